@@ -1,0 +1,59 @@
+/* Files and folders, with errors that name the path. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+/* A descriptor that its scope closes: `g_auto(Fd) fd = -1;`. */
+typedef int Fd;
+void fd_close(Fd *fd);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Fd, fd_close)
+
+/* The path of a folder that its scope removes, with all it holds. */
+typedef char Scratch;
+/* Makes a private folder in `parent`, and `parent` if need be. */
+Scratch *scratch_new(const char *parent, GError **error);
+void scratch_remove(Scratch *path);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scratch, scratch_remove)
+
+/* Writes everything, or leaves the cause in errno. */
+bool fd_write_all(int fd, const void *data, size_t size);
+
+/* Copies `size` bytes, or up to the end when it is negative, from position to position. Sets errno. */
+bool fd_copy(int from, int to, int64_t size);
+
+/* Returns a close-on-exec descriptor, or -1. */
+int file_open(const char *path, int flags, mode_t mode, GError **error);
+
+/* Opens a regular file in a tree that a build wrote. No link is followed, and ".." is refused. */
+int file_open_beneath(const char *folder, const char *relative, GError **error);
+
+/* Reads a whole file and ends it with a NUL. One past `limit` bytes, or unreadable, is bad input. */
+char *file_read(const char *path, size_t limit, size_t *size, GError **error);
+
+/* Replaces a file atomically. A negative size means a string. */
+bool file_write(const char *path, const void *data, gssize size, mode_t mode, GError **error);
+
+/* Copies into a new file, by reflink where the file system can. */
+bool file_copy(const char *from, const char *to, mode_t mode, GError **error);
+
+bool file_rename(const char *from, const char *to, GError **error);
+
+bool file_exists(const char *path);
+
+/* -1 if there is no such file. */
+int64_t file_size(const char *path);
+
+/* True for one path component of printable UTF-8 that is neither "." nor "..". */
+bool file_name_is_plain(const char *name);
+
+/* Makes a folder and its parents. */
+bool folder_make(const char *path, GError **error);
+
+/* The sorted names in a folder; none if it cannot be read. */
+GStrv folder_list(const char *path);
+
+/* Removes a file or a whole tree, following no link. A missing one is no error. */
+bool folder_remove(const char *path, GError **error);

@@ -1,0 +1,20 @@
+/* flock(2) locks. The kernel drops them with their process, so none goes stale. Lock files are never
+ * removed: a waiter would end up holding a file that nobody else sees. */
+#pragma once
+
+#include "base/error.h"
+#include "base/reporter.h"
+
+typedef enum {
+	LOCK_SHARED,
+	LOCK_EXCLUSIVE,
+} LockMode;
+
+/* Returns the descriptor that holds the lock, or -1. If it has to wait, it says for `what` and for whom. */
+int lock_take(const char *path, LockMode mode, const char *what, Reporter *reporter, GError **error);
+
+/* Does not wait: -1 with no error set means that the lock is busy. */
+int lock_try(const char *path, LockMode mode, GError **error);
+
+/* Names this process and its children to those who wait for their locks, such as "job 20261225-…". */
+void lock_set_holder(const char *name);

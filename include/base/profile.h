@@ -1,0 +1,40 @@
+/* A profile says what a build root is made of. The driver reads its folder and sends it to the host as
+ * one document, which also stands in the record. docs/profiles.md describes the files. */
+#pragma once
+
+#include "base/document.h"
+#include "base/machine.h"
+
+typedef struct {
+	/* {"name", "settings": {group: {key: value}}, "files": tree,
+	 *  "repositories": [{"name", "servers": [], "siglevel": []}]} */
+	json_t *document;
+	const char *name;
+	const char *arch; /* makepkg's CARCH */
+	const Machine *machine;
+} Profile;
+
+/* Loads a profile by name, or from a folder if the name holds a '/' or no profile has it. Its files go
+ * into the store. */
+Profile *profile_load(const char *name, GError **error);
+
+/* The name of an architecture's default profile. */
+char *profile_default_name(const char *arch, GError **error);
+
+/* Takes a reference to the document. */
+Profile *profile_from_document(json_t *document, GError **error);
+
+void profile_free(Profile *profile);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
+
+/* A value from profile.conf, or NULL. */
+const char *profile_get(const Profile *profile, const char *group, const char *key);
+
+/* The same, as a list. */
+GStrv profile_get_list(const Profile *profile, const char *group, const char *key);
+
+/* The store's path for a file of the profile, or NULL if it has no such file. */
+char *profile_file(const Profile *profile, const char *name);
+
+/* Whether its packages are converted from Debian's. */
+bool profile_is_stage0(const Profile *profile);

@@ -1,0 +1,25 @@
+/* Files kept by their SHA-256 in the cache: recipes, sources and packages. A file's access time says
+ * when it was last used; gc goes by that. */
+#pragma once
+
+#include "base/error.h"
+
+/* Where the file is or would be. `sha256` must be valid. */
+char *store_path(const char *sha256);
+
+/* A folder on the store's file system for files on their way in. gc removes what has long been idle. */
+char *store_incoming(GError **error);
+
+/* Whether the file is there, and marks it used. A small file, or one written to since it came in, is
+ * hashed; a corrupt one is removed. */
+bool store_has(const char *sha256);
+
+/* The same, but always hashes. For the moment before a file's content is relied on. */
+bool store_verify(const char *sha256);
+
+/* Moves in a file from the store's file system whose digest the caller has checked. */
+bool store_adopt(const char *path, const char *sha256, GError **error);
+
+/* These copy something in and return its digest. */
+char *store_add_file(const char *path, GError **error);
+char *store_add_data(const void *data, size_t size, GError **error);

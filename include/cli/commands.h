@@ -1,0 +1,10 @@
+/* The commands, one file each. A command gets its own name as argv[0]. It returns the exit status, or
+ * sets the error, which main() prints and turns into one. */
+#pragma once
+
+#include "base/error.h"
+
+typedef int CommandFunction(int argc, char **argv, GError **error);
+
+/* Runs the command that argv names. */
+CommandFunction commands_dispatch;

@@ -1,0 +1,26 @@
+/* A recipe's metadata, as `makepkg --printsrcinfo` writes it. */
+#pragma once
+
+#include "base/error.h"
+
+enum {
+	SRCINFO_SIZE_LIMIT = 8 * 1024 * 1024
+};
+
+typedef struct Srcinfo Srcinfo;
+
+/* Malformed text is bad input, reported with its line. */
+Srcinfo *srcinfo_parse(const char *text, size_t size, GError **error);
+void srcinfo_free(Srcinfo *srcinfo);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Srcinfo, srcinfo_free)
+
+const char *srcinfo_pkgbase(const Srcinfo *srcinfo);
+
+/* [epoch:]pkgver-pkgrel */
+char *srcinfo_version(const Srcinfo *srcinfo);
+
+GStrv srcinfo_pkgnames(const Srcinfo *srcinfo);
+
+/* The values of `key`, then those of `key_ARCH` unless `arch` is NULL. With a `pkgname`, that package's
+ * overrides count; with NULL, the pkgbase section alone does. */
+GStrv srcinfo_values(const Srcinfo *srcinfo, const char *pkgname, const char *key, const char *arch);

@@ -1,0 +1,20 @@
+# `make lint C_FILES='a.c b.h'` checks some files only.
+C_FILES ?= $(shell find src include tests -name '*.[ch]' | sort)
+SHELL_FILES = $(shell grep -rlE '^#!.*\b(ba)?sh\b' .ci scripts hooks tests contrib profiles examples 2>/dev/null)
+TIDY_TARGETS = $(addprefix tidy/,$(filter %.c,$(C_FILES)))
+
+.PHONY: lint format check-format shellcheck $(TIDY_TARGETS)
+
+lint: check-format shellcheck $(TIDY_TARGETS)
+
+format:
+	@clang-format -i $(C_FILES)
+
+check-format:
+	@clang-format --dry-run -Werror $(C_FILES)
+
+shellcheck:
+	@shellcheck -x $(SHELL_FILES)
+
+$(TIDY_TARGETS): tidy/%:
+	@clang-tidy --quiet $* -- $(PROJECT_CFLAGS) -fno-caret-diagnostics

@@ -1,0 +1,43 @@
+#include "cli/commands.h"
+
+#include <stdio.h>
+
+static const struct {
+	const char *name;
+	const char *summary; /* NULL for what pkgferry alone calls */
+	CommandFunction *run;
+} commands[] = {
+	{ NULL },
+};
+
+static void print_help(FILE *stream)
+{
+	fputs("Usage: pkgferry COMMAND [OPTION...]\n\n"
+	      "Builds PKGBUILDs for other architectures, here or on hosts reached by ssh.\n\nCommands:\n",
+	      stream);
+	for (size_t i = 0; commands[i].name; i++)
+		if (commands[i].summary)
+			fprintf(stream, "  %-10s %s\n", commands[i].name, commands[i].summary);
+	fputs("\n'pkgferry COMMAND --help' lists a command's options.\n", stream);
+}
+
+int commands_dispatch(int argc, char **argv, GError **error)
+{
+	if (argc < 2) {
+		print_help(stderr);
+		return ERROR_INPUT;
+	}
+	if (g_str_equal(argv[1], "--help") || g_str_equal(argv[1], "-h") || g_str_equal(argv[1], "help")) {
+		print_help(stdout);
+		return 0;
+	}
+	if (g_str_equal(argv[1], "--version")) {
+		puts("pkgferry " PKGFERRY_VERSION);
+		return 0;
+	}
+	for (size_t i = 0; commands[i].name; i++)
+		if (g_str_equal(argv[1], commands[i].name))
+			return commands[i].run(argc - 1, argv + 1, error);
+	return error_set(error, ERROR_INPUT, "unknown command '%s'\n'pkgferry --help' lists the commands.",
+			 argv[1]);
+}
