@@ -4,15 +4,20 @@
 #include "base/error.h"
 
 enum {
-	SRCINFO_SIZE_LIMIT = 8 * 1024 * 1024
+	SRCINFO_SIZE_LIMIT = 8 * 1024 * 1024,
+	SRCINFO_PACKAGE_LIMIT = 2000,
 };
 
 typedef struct Srcinfo Srcinfo;
 
-/* Malformed text is bad input, reported with its line. */
+/* Malformed text is bad input, reported with its line. The names and the version of a parsed recipe follow
+ * makepkg's rules, so they are safe in a file name. */
 Srcinfo *srcinfo_parse(const char *text, size_t size, GError **error);
 void srcinfo_free(Srcinfo *srcinfo);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Srcinfo, srcinfo_free)
+
+/* True for a name that makepkg accepts as pkgname or pkgbase. */
+bool srcinfo_name_is_valid(const char *name);
 
 const char *srcinfo_pkgbase(const Srcinfo *srcinfo);
 
