@@ -1,0 +1,25 @@
+/* The calls that an agent answers. src/agent/serve.c has their table. */
+#pragma once
+
+#include "wire/wire.h"
+
+/* Returns the reply, or NULL. It may send events and data first. A second thread sends pings meanwhile,
+ * so a call that needs identity_enter() does its work through relay_call(). */
+typedef json_t *CallFunction(Wire *wire, const json_t *call, GError **error);
+
+CallFunction call_missing; /* {files[]{sha256,size}} -> [{sha256, offset}] */
+CallFunction call_put;	   /* {sha256, size, offset} and the data from there on */
+CallFunction call_get;	   /* {sha256, offset} -> the data of a file in the store */
+CallFunction call_submit;  /* {request} -> the record; repeating it is harmless */
+CallFunction call_follow;  /* {job, offset, wait} -> log data, "checkpoint" and "progress"; the record */
+CallFunction call_fetch;   /* {job, name, offset} -> the data of an artifact, an attachment or "times" */
+CallFunction call_record;  /* {job} -> the record */
+CallFunction call_jobs;	   /* -> a "record" event for each */
+CallFunction call_cancel;  /* {job} -> the record, once nothing of the job runs */
+CallFunction call_forget;  /* {job}: removes a finished describe job */
+
+/* Speaks the protocol on standard input and output until the driver leaves. */
+bool agent_serve(GError **error);
+
+/* {name, machine, kernel, cpus, memory}: for the hello and for records. */
+json_t *agent_describe_host(void);

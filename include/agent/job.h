@@ -1,0 +1,51 @@
+/* What the stages of a running job share. They run in a worker process that the job's supervisor may kill
+ * at any moment, so they need no cancelling, and must publish what others reuse by rename. */
+#pragma once
+
+#include "recipe/srcinfo.h"
+#include "root/copy.h"
+
+typedef struct {
+	const char *id;
+	json_t *record; /* saved after each stage */
+	json_t *request;
+	json_t *options;
+	Profile *profile;
+	Identity identity;
+	Reporter *reporter; /* writes the log */
+	const char *cause;  /* a failing stage sets this to a cause of `diagnose`, if it knows one */
+
+	/* Each of these is set by its stage, and is zero before it and in the closing stages. */
+	SandboxFeatures features; /* host */
+	Copy *copy;		  /* host */
+	Root *base;		  /* base */
+	Srcinfo *srcinfo;	  /* describe: of the patched recipe */
+	Root *root;		  /* root: the base with the recipe's dependencies */
+
+	GPtrArray *makepkg_arguments; /* stages before the build may add strings, which it frees */
+} Job;
+
+/* Takes a reference to the record. */
+Job *job_new(json_t *record, const Identity *identity, Reporter *reporter, GError **error);
+void job_free(Job *job);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Job, job_free)
+
+/* An option of the request, else the port's setting `key`, else the profile's; or NULL. */
+const char *job_setting(const Job *job, const char *option, const char *key);
+
+/* Where this job's roots get their packages. `install` is left NULL. */
+RootSource job_root_source(const Job *job);
+
+/* A sandbox for the builder, in /startdir, on the job's copy of `root`, with the work folders, makepkg's
+ * configuration and environment, and no network. Change it as needed, then run it. */
+Sandbox *job_sandbox(Job *job, const Root *root, GError **error);
+
+/* Opens the network, with the host's name servers and proxies. */
+void job_sandbox_connect(Sandbox *sandbox);
+
+/* Makes an empty folder of that name in the work folder, owned by the builder, and returns its path. */
+char *job_make_work_folder(const Job *job, const char *name, GError **error);
+
+/* Copies an open file among those that go back to the driver, and returns a new {name, sha256, size} for
+ * the record's `artifacts` or `attachments`. An attachment's name is record_file_name(record, suffix). */
+json_t *job_keep_file(const Job *job, int fd, const char *name, GError **error);

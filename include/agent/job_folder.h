@@ -1,0 +1,36 @@
+/* A job's folder on its host, jobs/STEM/ in the state folder:
+ *
+ *   record.json    rewritten after each stage; holds the request
+ *   log            everything that the job printed
+ *   times          "pkgferry-times 1 START" (Unix milliseconds), then lines "OFFSET MILLISECONDS": the log's
+ *                  bytes from that offset on came that long after the start
+ *   files/         artifacts and attachments, by their names
+ *   progress, activity     passing state for whoever follows the job
+ *   lock, pid      held by the job's supervisor while it lives
+ *   change.lock    held by an agent that starts the job or declares it lost
+ *
+ * What the build itself writes is apart from this, in work/STEM/ in the cache. Every function takes a
+ * valid job id, with or without its host. */
+#pragma once
+
+#include "base/document.h"
+
+/* A path in the job's folder; the folder itself if `name` is NULL. */
+char *job_folder_path(const char *id, const char *name);
+
+/* The same in its work folder: "build", "startdir", "srcdest", "pkgdest" and "logdest". */
+char *job_work_path(const char *id, const char *name);
+
+/* The stems of this host's jobs, oldest first. */
+GStrv job_folder_list(void);
+
+/* Whether its supervisor lives. */
+bool job_folder_is_locked(const char *id);
+
+/* The record as it stands. A job that died without a result is first sealed as lost. */
+json_t *job_folder_record(const char *id, GError **error);
+
+bool job_folder_save(const json_t *record, GError **error);
+
+/* Adds the log's digest and the time to a record whose status is final, and saves it. */
+bool job_folder_seal(json_t *record, GError **error);

@@ -1,0 +1,16 @@
+/* How a host gets `pkgferry job ID` running, detached. The request's launcher.name picks one. */
+#pragma once
+
+#include "base/document.h"
+
+typedef struct {
+	const char *name;
+	/* Returns once the job holds its lock, or waits in a queue. */
+	bool (*start)(const json_t *request, GError **error);
+	/* Whether a job that holds no lock is still to start. NULL: never. */
+	bool (*is_waiting)(const json_t *request);
+	/* Asks the job to stop, as SIGTERM to its supervisor does, or takes it off the queue. */
+	bool (*cancel)(const json_t *request, GError **error);
+} Launcher;
+
+const Launcher *launcher_for(const json_t *request, GError **error);

@@ -1,0 +1,22 @@
+/* The stages of a job, one file each. src/agent/stages.c has their order. */
+#pragma once
+
+#include "agent/job.h"
+
+typedef bool StageFunction(Job *job, GError **error);
+
+StageFunction stage_host;
+StageFunction stage_base;
+StageFunction stage_patch;
+StageFunction stage_describe;
+StageFunction stage_root;
+StageFunction stage_build;
+StageFunction stage_collect;
+
+/* Runs the stages of the request's action until one fails, and leaves the outcome in the saved record's
+ * `outcome` and `error`. */
+void stages_run(Job *job);
+
+/* Runs the closing stages, in a new worker, however the first one ended. The record has its outcome and
+ * the log is complete but for what these print. Their errors are only warnings. */
+void stages_close(Job *job);

@@ -1,0 +1,19 @@
+/* The reporter that a person watches: makepkg-style lines and a job's log, with a progress line below
+ * them on a terminal. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/reporter.h"
+
+typedef struct Console Console;
+
+/* Messages and progress go to standard error, a job's log to `log_stream`. */
+Console *console_new(FILE *log_stream);
+void console_free(Console *console);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Console, console_free)
+
+Reporter *console_reporter(Console *console);
+
+/* Clears the progress line and ends an open line, so that other text can follow. */
+void console_settle(Console *console);

@@ -1,0 +1,25 @@
+/* A build host: this machine, an ssh destination, or a section of hosts.conf. */
+#pragma once
+
+#include "base/document.h"
+
+typedef struct {
+	char *name;	   /* as in job ids; NULL for this machine */
+	char *destination; /* for ssh; NULL for this machine */
+	char *agent_path;  /* NULL: "pkgferry" there, or this very program here */
+	json_t *settings;  /* its section of hosts.conf, as strings */
+} Host;
+
+/* A NULL name, or "local", is this machine. `agent_path` overrides the configured one, unless NULL. */
+Host *host_find(const char *name, const char *agent_path, GError **error);
+void host_free(Host *host);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Host, host_free)
+
+/* The names in hosts.conf. */
+GStrv host_list_names(GError **error);
+
+/* For messages: its name, or "this machine". */
+const char *host_label(const Host *host);
+
+/* The local command that runs pkgferry there with these arguments, which stay text. */
+GStrv host_command(const Host *host, const char *const *arguments, bool terminal, GError **error);

@@ -1,0 +1,27 @@
+/* What a driver does with jobs. Every call blocks, reports through the connection's reporter, survives a
+ * broken link, and fails with ERROR_INTERRUPTED after Ctrl-C. Records from a host are validated. */
+#pragma once
+
+#include "driver/connection.h"
+
+/* Sends the files that the host lacks, from the driver's store, and starts the job. Returns its record. */
+json_t *jobs_submit(Connection *connection, json_t *request, GError **error);
+
+/* Streams the log to the reporter, and to `log_fd` unless that is -1, checking it as it comes. With
+ * `wait` it goes on until the job has finished. Returns the record. */
+json_t *jobs_follow(Connection *connection, const char *id, bool wait, int log_fd, GError **error);
+
+/* Follows a job to its end, and leaves its log, its other files and its record in `output`, each checked
+ * before it gets its name. Returns the record, whatever its status. */
+json_t *jobs_collect(Connection *connection, const char *id, const char *output, GError **error);
+
+/* Fetches a file into `path`, going on from a partial one. `call` is a "fetch" or a "get" without its
+ * offset, whose reference is taken; `file` is {name, sha256, size}. */
+bool jobs_download(Connection *connection, json_t *call, const json_t *file, const char *path,
+		   GError **error);
+
+json_t *jobs_record(Connection *connection, const char *id, GError **error);
+json_t *jobs_cancel(Connection *connection, const char *id, GError **error);
+
+/* The host's records, oldest first, with ids that name this host. */
+json_t *jobs_list(Connection *connection, GError **error);

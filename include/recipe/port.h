@@ -1,0 +1,20 @@
+/* A port is a folder PORTS/<pkgbase>/ that is laid over a recipe. Its patch for the architecture is then
+ * applied to the result. */
+#pragma once
+
+#include "base/profile.h"
+
+/* Optional settings, in the recipe's folder or in the port's, which wins. */
+#define PORT_SETTINGS_FILE "pkgferry.conf"
+
+/* The port's folder for a pkgbase, or NULL. */
+char *port_find(const char *ports, const char *pkgbase);
+
+/* "riscv64.patch", unless the profile names another. */
+char *port_patch_name(const Profile *profile);
+
+/* The arguments with which `patch`, run in the recipe's folder, applies that file. */
+GStrv port_patch_command(const Profile *profile);
+
+/* The [port] settings of both folders, as an object of strings. `port` may be NULL. */
+json_t *port_load_settings(const char *recipe, const char *port, GError **error);

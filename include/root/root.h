@@ -1,0 +1,44 @@
+/* A root is a stack of cached, immutable layers that holds a set of packages. */
+#pragma once
+
+#include "base/profile.h"
+#include "base/reporter.h"
+#include "sandbox/sandbox.h"
+
+/* The database in a request's `repository` tree, and the origin of its packages. */
+#define LOCAL_REPOSITORY "local-repo"
+#define LOCAL_REPOSITORY_DATABASE "local.db"
+/* The origin of a package given with -I. */
+#define INSTALL_ORIGIN "install"
+
+/* Where packages come from. All is borrowed. */
+typedef struct {
+	const Profile *profile;
+	const Identity *identity;
+	const SandboxFeatures *features;
+	const json_t *repository; /* a tree whose packages outrank the profile's, or NULL */
+	const json_t *install;	  /* a tree of package files to install in any case, or NULL */
+	Reporter *reporter;
+} RootSource;
+
+typedef struct {
+	GStrv keys;	   /* of its layers, top first; the first one identifies the root */
+	GStrv layers;	   /* their folders */
+	GStrv names;	   /* what was asked for, with the parent's */
+	json_t *installed; /* as in a record, in the order of installation */
+	GArray *locks;	   /* keep gc away from the layers until root_free() */
+} Root;
+
+/* Resolves the dependencies `names` and returns a root that has them, on top of `parent` (or NULL).
+ * Layers that exist are used as they are. A dependency that nothing provides is ERROR_FAILED. */
+Root *root_assemble(const RootSource *source, const Root *parent, const char *const *names, GError **error);
+
+/* The same for an exact list of packages, as in a record's `installed`. Each must be in the store, or on
+ * one of the profile's servers under its `file` name. */
+Root *root_from_packages(const RootSource *source, const Root *parent, json_t *packages, GError **error);
+
+void root_free(Root *root);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Root, root_free)
+
+/* The entry of `installed` with that name, or NULL. Borrowed. */
+json_t *root_package(const Root *root, const char *name);
