@@ -15,6 +15,9 @@ typedef struct {
 /* By uname's name or a distribution's (loong64, arm64). NULL if unknown. */
 const Machine *machine_find(const char *name);
 
+/* By an ELF file's e_machine, class and byte order. NULL if unknown. */
+const Machine *machine_from_elf(uint16_t elf_machine, bool is_64_bit, bool is_big_endian);
+
 /* This machine's uname -m. */
 const char *machine_host_name(void);
 

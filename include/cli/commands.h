@@ -6,5 +6,7 @@
 
 typedef int CommandFunction(int argc, char **argv, GError **error);
 
+CommandFunction cmd_targets;
+
 /* Runs the command that argv names. */
 CommandFunction commands_dispatch;

@@ -35,6 +35,17 @@ const Machine *machine_find(const char *name)
 	return NULL;
 }
 
+const Machine *machine_from_elf(uint16_t elf_machine, bool is_64_bit, bool is_big_endian)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(machines); i++) {
+		const Machine *machine = &machines[i].machine;
+		if (machine->elf_machine == elf_machine && machine->is_64_bit == is_64_bit &&
+		    machine->is_big_endian == is_big_endian)
+			return machine;
+	}
+	return NULL;
+}
+
 const char *machine_host_name(void)
 {
 	struct utsname system;

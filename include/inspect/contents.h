@@ -1,0 +1,47 @@
+/* What one file holds: GPU code, host code and what that links to. The format is told by the first bytes,
+ * never by the name. */
+#pragma once
+
+#include "base/machine.h"
+#include "inspect/finding.h"
+#include "inspect/span.h"
+
+enum {
+	CONTENTS_MAGIC_BYTES = 24
+};
+
+/* The bundles of a file that have the same targets. The runtime picks code from each bundle by itself. */
+typedef struct {
+	GStrv targets; /* sorted canonical IDs */
+	uint64_t bundles;
+	bool is_loose; /* code for one processor, outside any host binary */
+	char *member;  /* the first member of a static library that has such a bundle, or NULL */
+} CodeSet;
+
+typedef struct {
+	/* Set by the caller. */
+	const Machine *machine; /* what host code should be for; NULL for any */
+	const char *spill_folder;
+
+	GPtrArray *code;	       /* of CodeSet */
+	GPtrArray *needed;	       /* library names */
+	GPtrArray *search_path;	       /* folders of RPATH and RUNPATH */
+	char *findings[FINDING_KINDS]; /* the first of each kind */
+
+	/* The parsers' state. */
+	const char *member;
+	uint64_t inflation_left;
+} Contents;
+
+Contents *contents_new(const Machine *machine, const char *spill_folder);
+void contents_free(Contents *contents);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Contents, contents_free)
+
+/* Whether a file that starts with these bytes is in a format that contents_read() knows. */
+bool contents_is_known(const uint8_t *first_bytes, size_t size);
+
+/* A fault of the file becomes a finding. Fails only for a fault of this host, such as a full disk. */
+bool contents_read(Contents *contents, Span file, GError **error);
+
+/* Keeps the first finding of each kind. The text follows the file's name and a colon. */
+void contents_note(Contents *contents, FindingKind kind, const char *format, ...) G_GNUC_PRINTF(3, 4);

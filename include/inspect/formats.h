@@ -1,0 +1,45 @@
+/* The parsers behind contents.h, a file each. They fail with ERROR_INPUT for a damaged file. */
+#pragma once
+
+#include "inspect/contents.h"
+#include "inspect/elf_file.h"
+#include "inspect/target.h"
+
+#define ELF_MAGIC "\177ELF"
+#define BUNDLE_MAGIC "__CLANG_OFFLOAD_BUNDLE__"
+#define COMPRESSED_BUNDLE_MAGIC "CCOB"
+#define OFFLOAD_BINARY_MAGIC "\x10\xff\x10\xad"
+#define BITCODE_MAGIC "BC\xc0\xde"
+#define WRAPPED_BITCODE_MAGIC "\xde\xc0\x17\x0b"
+#define SPIRV_MAGIC "\x03\x02\x23\x07"
+#define AR_MAGIC "!<arch>\n"
+
+bool bytes_start_with(const uint8_t *bytes, size_t size, const char *magic);
+
+/* Reads a member of a static library as if it were a file. */
+bool contents_read_member(Contents *contents, Span member, const char *name, GError **error);
+
+/* An empty set for target_set_add(). */
+GPtrArray *contents_new_targets(void);
+
+/* Counts one bundle. It `stands_alone` if it is not part of a host binary. */
+bool contents_add_bundle(Contents *contents, const GPtrArray *targets, bool stands_alone, GError **error);
+
+/* Any number of bundles, plain or compressed, with zeros between them. */
+bool bundles_read(Contents *contents, Span span, bool stands_alone, GError **error);
+
+/* The same for the new offload driver's binaries. */
+bool offload_binaries_read(Contents *contents, Span span, bool stands_alone, GError **error);
+
+bool host_elf_read(Contents *contents, const ElfHeader *header, Span span, GError **error);
+
+/* A GPU's ELF file outside any bundle. */
+bool code_object_read(Contents *contents, const ElfHeader *header, Span span, GError **error);
+
+/* Checks code against its label, a bundle's entry ID or a target ID, and adds its target to `targets`.
+ * Reads the start of the code, once. Entries for hosts and for other makers' GPUs add nothing. */
+bool labelled_code_read(Contents *contents, const char *label, Span code, GPtrArray *targets, GError **error);
+
+/* Calls `visit` for each member of an ar archive, but not for its tables, until one fails. */
+typedef bool ArVisitor(void *data, Span member, const char *name, GError **error);
+bool ar_each(Span archive, ArVisitor *visit, void *data, GError **error);
