@@ -6,7 +6,8 @@
 #include "base/error.h"
 #include "base/reporter.h"
 
-typedef struct {
+typedef struct Download Download;
+struct Download {
 	const char *name;	     /* for messages */
 	GStrv urls;		     /* tried in turn */
 	const char *expected_sha256; /* NULL if unknown; a file that differs counts as a failed mirror */
@@ -14,8 +15,15 @@ typedef struct {
 	bool allow_local;	     /* file:// may be read; never set this for a URL from a recipe */
 	bool optional;		     /* a failure leaves `sha256` empty and is no error */
 	char sha256[65];	     /* the result */
-} Download;
+	/* For a file whose SHA-256 is not known. The result is remembered by this alias, and not fetched
+	 * again while the store has it. NULL always asks the server. */
+	const char *alias;
+	/* A further test of a fetched file, or NULL. One that fails it counts as a failed mirror. */
+	bool (*check)(const Download *download, const char *path, GError **error);
+	void *data;   /* for `check` */
+	bool differs; /* a result: it failed, and some URL did answer, but with the wrong content */
+};
 
 /* Fetches what the store lacks. On failure the error names the file and what each URL answered. No thread
- * is left running afterwards. */
+ * is left running afterwards. $PKGFERRY_STALL_TIMEOUT says how long a server may be silent. */
 bool download_all(Download *downloads, size_t count, Reporter *reporter, GError **error);
