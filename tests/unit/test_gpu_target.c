@@ -1,0 +1,181 @@
+#include <string.h>
+
+#include "base/child.h"
+#include "base/files.h"
+#include "inspect/gpus.h"
+#include "inspect/target.h"
+
+static void test_lists_as_people_write_them(void)
+{
+	static const char *const cases[][2] = {
+		{ "gfx906;gfx1030", "gfx1030 gfx906" },
+		{ " gfx906, gfx1030 ,;\r\n", "gfx1030 gfx906" },
+		{ "\"gfx906\xc2\xa0gfx1030\"", "gfx1030 gfx906" },
+		{ "gfx90a:xnack+:sramecc-", "gfx90a:sramecc-:xnack+" },
+		{ "gfx90a-xnack- gfx90a:xnack+", "gfx90a:xnack+ gfx90a:xnack-" },
+		{ "fiji polaris10 gfx803 carrizo:xnack-", "gfx801:xnack- gfx803" },
+		{ "gfx9-4-generic:sramecc+,amdgcnspirv", "amdgcnspirv gfx9-4-generic:sramecc+" },
+		{ "gfx1400:xnack+ gfx14-generic", "gfx14-generic gfx1400:xnack+" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_autoptr(GError) error = NULL;
+		g_auto(GStrv) ids = target_list_parse(cases[i][0], &error);
+		g_assert_no_error(error);
+		g_autofree char *joined = g_strjoinv(" ", ids);
+		g_assert_cmpstr(joined, ==, cases[i][1]);
+	}
+}
+
+static void test_bad_lists_say_why(void)
+{
+	static const char *const cases[][2] = {
+		{ " ;, ", "is empty" },
+		{ "GFX1100", "Did you mean gfx1100?" },
+		{ "1100", "Did you mean gfx1100?" },
+		{ "gxf90a", "Did you mean gfx90a?" },
+		{ "gfx11000", "Did you mean gfx1100?" },
+		{ "gfx11_generic", "Did you mean gfx11-generic?" },
+		{ "sm_80", "A target looks like" },
+		{ "$(reboot)", "is not a GPU target" },
+		{ "native", "something else on each host" },
+		{ "gfx1100:xnack-", "gfx1100 has no xnack" },
+		{ "gfx906:xnack", "unknown feature 'xnack'" },
+		{ "gfx906:", "unknown feature ''" },
+		{ "gfx906:xnack+:xnack-", "names xnack twice" },
+		{ "gfx906,gfx1030,gfx906:xnack+", "cannot be built together" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_autoptr(GError) error = NULL;
+		g_assert_null(target_list_parse(cases[i][0], &error));
+		g_assert_error(error, FERRY_ERROR, ERROR_INPUT);
+		if (!strstr(error->message, cases[i][1]))
+			g_error("%s gave: %s", cases[i][0], error->message);
+	}
+}
+
+static void test_suggestions(void)
+{
+	g_assert_cmpstr(target_suggest("gfx1300"), ==, "gfx1030");
+	g_assert_cmpstr(target_suggest("gfx960:xnack-"), ==, "gfx906");
+	g_assert_null(target_suggest("gfx1030"));
+	g_assert_null(target_suggest(TARGET_SPIRV));
+}
+
+static void test_verdicts(void)
+{
+	static const char *const cases[][3] = {
+		{ "gfx1030", "gfx1030", "exact" },
+		{ "gfx1031", "gfx1030", "missing" },
+		{ "gfx1031", "gfx10-3-generic", "covered" },
+		{ "gfx10-3-generic", "gfx1030", "missing" },
+		{ "gfx906:xnack-", "gfx9-generic", "covered" },
+		{ "gfx908", "gfx9-generic", "missing" },
+		{ "gfx906:xnack-", "gfx906", "covered" },
+		{ "gfx906:xnack-", "gfx906:xnack+", "missing" },
+		{ "gfx906", "gfx906:xnack-", "partial" },
+		{ "gfx90a", "gfx90a:xnack- gfx90a:xnack+", "covered" },
+		{ "gfx90a", "gfx90a:sramecc+:xnack- gfx90a:sramecc-:xnack+", "partial" },
+		{ "gfx942", "gfx942:xnack- gfx9-4-generic:xnack+", "covered" },
+		{ "gfx1201", "gfx1100 amdgcnspirv", "spirv" },
+		{ "amdgcnspirv", "gfx1100", "missing" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_auto(GStrv) present = g_strsplit(cases[i][1], " ", -1);
+		g_assert_cmpstr(verdict_name(target_judge(cases[i][0], (const char *const *)present)), ==,
+				cases[i][2]);
+	}
+}
+
+static void test_any_text_is_refused_or_canonical(void)
+{
+	static const char *const pieces[] = {
+		"gfx", "90a",	 "1100",     "9",	 "-", ":",    "+",
+		";",   "xnack+", "sramecc-", "-generic", " ", "\xff", "gfx906"
+	};
+	g_autoptr(GRand) random = g_rand_new_with_seed(6);
+	int accepted = 0;
+
+	for (int round = 0; round < 3000; round++) {
+		g_autoptr(GString) text = g_string_new(NULL);
+		for (int count = g_rand_int_range(random, 1, 5); count > 0; count--)
+			g_string_append(text, pieces[g_rand_int_range(random, 0, G_N_ELEMENTS(pieces))]);
+		g_auto(GStrv) ids = target_list_parse(text->str, NULL);
+		if (!ids)
+			continue;
+		g_autofree char *canonical = g_strjoinv(",", ids);
+		g_auto(GStrv) again = target_list_parse(canonical, NULL);
+		g_assert_cmpstrv(again, ids);
+		accepted++;
+	}
+	g_assert_cmpint(accepted, >, 10);
+}
+
+static void add_node(const char *topology, const char *node, const char *properties)
+{
+	g_autofree char *folder = g_build_filename(topology, "nodes", node, NULL);
+	g_autofree char *path = g_build_filename(folder, "properties", NULL);
+
+	g_assert_true(folder_make(folder, NULL));
+	g_assert_true(!properties || file_write(path, properties, -1, 0644, NULL));
+}
+
+static void test_topology(void)
+{
+	g_autoptr(Scratch) topology = scratch_new(g_get_tmp_dir(), NULL);
+
+	add_node(topology, "0", "cpu_cores_count 8\nsimd_count 0\n");
+	add_node(topology, "1", NULL);
+	add_node(topology, "10", "simd_count 4\ngfx_target_version 110501\ndrm_render_minor 129\n");
+	add_node(topology, "2", "simd_count 4\ngfx_target_version 90006\ncapability 524288\n");
+
+	g_autoptr(json_t) gpus = gpus_find(
+		topology, STRINGS("HSA_OVERRIDE_GFX_VERSION=9.0.12", "HSA_OVERRIDE_GFX_VERSION_10=11.0.0"));
+	g_autofree char *text = gpus_describe(gpus);
+	g_assert_cmpstr(text, ==, "gfx906:sramecc-, gfx1151");
+	g_assert_cmpstr(gpu_effective_target(json_array_get(gpus, 0)), ==, "gfx90c");
+	g_assert_cmpstr(gpu_effective_target(json_array_get(gpus, 1)), ==, "gfx1100");
+	g_assert_cmpint(document_integer(json_array_get(gpus, 1), "render_minor"), ==, 129);
+
+	g_autoptr(json_t) plain = gpus_find(topology, STRINGS("HSA_OVERRIDE_GFX_VERSION=11.0"));
+	g_assert_cmpstr(gpu_effective_target(json_array_get(plain, 1)), ==, "gfx1151");
+
+	g_autoptr(json_t) none = gpus_find("/nonexistent", NULL);
+	g_assert_cmpuint(json_array_size(none), ==, 0);
+}
+
+static void test_captured_topologies(void)
+{
+	static const char *const cases[][2] = {
+		{ "gfx90a-mi210", "8 x gfx90a:sramecc+" },
+		{ "gfx942-mi300-cpx", "63 x gfx942:sramecc+" },
+		{ "gfx900-vega10-old-kernel", "2 x unknown (PCI device 6860)" },
+	};
+
+	if (!file_exists("../shared/data/kfd")) {
+		g_test_skip("../shared/data/kfd is absent");
+		return;
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_autofree char *topology = g_build_filename("../shared/data/kfd", cases[i][0], NULL);
+		g_autoptr(json_t) gpus = gpus_find(topology, NULL);
+		g_autofree char *text = gpus_describe(gpus);
+		g_assert_cmpstr(text, ==, cases[i][1]);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	g_test_init(&argc, &argv, NULL);
+	g_test_add_func("/gpu-target/lists-as-people-write-them", test_lists_as_people_write_them);
+	g_test_add_func("/gpu-target/bad-lists-say-why", test_bad_lists_say_why);
+	g_test_add_func("/gpu-target/suggestions", test_suggestions);
+	g_test_add_func("/gpu-target/verdicts", test_verdicts);
+	g_test_add_func("/gpu-target/any-text-is-refused-or-canonical",
+			test_any_text_is_refused_or_canonical);
+	g_test_add_func("/gpu-target/topology", test_topology);
+	g_test_add_func("/gpu-target/captured-topologies", test_captured_topologies);
+	return g_test_run();
+}
