@@ -6,6 +6,7 @@
 
 typedef int CommandFunction(int argc, char **argv, GError **error);
 
+CommandFunction cmd_plan;
 CommandFunction cmd_targets;
 
 /* Runs the command that argv names. */

@@ -7,6 +7,7 @@ static const struct {
 	const char *summary; /* NULL for what pkgferry alone calls */
 	CommandFunction *run;
 } commands[] = {
+	{ "plan", "Order recipes by their dependencies", cmd_plan },
 	{ "targets", "List and check the GPU code in packages and files", cmd_targets },
 	{ NULL },
 };

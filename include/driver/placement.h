@@ -1,0 +1,44 @@
+/* Which job goes to which host. This module only decides: it reads nothing and starts nothing. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Lists may be NULL. */
+typedef struct {
+	bool is_lost;
+	bool is_native; /* for the target's architecture */
+	bool can_emulate;
+	unsigned slots;
+	int64_t memory; /* bytes; 0 is unknown */
+	GStrv labels;
+	GStrv gpus;	    /* processors, such as gfx1030 */
+	GHashTable *layers; /* the set of package names that it has installed before, or NULL */
+
+	unsigned busy_slots;
+	int64_t busy_memory;
+} PlacementHost;
+
+typedef struct {
+	bool needs_native;
+	bool needs_gpu;
+	GStrv gpu_targets; /* it prefers a host with one of them; with `needs_gpu` it takes no other */
+	GStrv labels;
+	GStrv dependencies; /* names */
+	int64_t memory;	    /* its peak last time; 0 is unknown */
+	GPtrArray *shunned; /* hosts on which it has had trouble, or NULL */
+	double chain;	    /* seconds from its start to the end of its last dependent */
+
+	PlacementHost *host; /* the decision, or NULL */
+} PlacementJob;
+
+/* Why the job can never run on that host, to follow the host's name; NULL if it can. */
+char *placement_obstacle(const PlacementHost *host, const PlacementJob *job);
+
+/* Sorts the PlacementJobs in `ready`, longest chain first, and gives a host to each that can start now. */
+void placement_assign(GPtrArray *ready, const GPtrArray *hosts);
+
+/* Counts a job against a host, as placement_assign() does, and gives the room back. */
+void placement_claim(PlacementJob *job, PlacementHost *host);
+void placement_release(PlacementJob *job);

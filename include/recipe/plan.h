@@ -1,0 +1,42 @@
+/* The order in which to build a set of recipes. Add what there is, then solve once. Time and memory grow with
+ * the number of dependencies. docs/farm.md describes the rules and the document. */
+#pragma once
+
+#include "base/document.h"
+#include "recipe/srcinfo.h"
+
+enum {
+	PLAN_FORMAT = 1,
+	/* How many of the causes that block its dependencies a recipe is listed under. */
+	PLAN_INHERITED_CAUSES = 8,
+};
+
+typedef enum {
+	RECIPE_WANTED,
+	RECIPE_HELD,	  /* a repository has it */
+	RECIPE_CURRENT,	  /* we built it; it is wanted again if something that it installs is */
+	RECIPE_UNCHECKED, /* the same, but check() has yet to run */
+} RecipeState;
+
+typedef struct Plan Plan;
+
+/* `arch` selects depends_ARCH and the like. With `nocheck`, checkdepends do not count. */
+Plan *plan_new(const char *arch, bool nocheck);
+void plan_free(Plan *plan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
+
+/* Keeps no reference to `srcinfo`. Each pkgbase may come once. */
+void plan_add_recipe(Plan *plan, const Srcinfo *srcinfo, RecipeState state);
+
+/* Adds a package that a repository has, after the last plan_add_recipe(). Local ones come before the
+ * profile's. */
+void plan_add_package(Plan *plan, bool is_local, const char *name, const char *version,
+		      const char *const *provides, const char *const *depends);
+
+/* {"format", "arch",
+ *  "steps": [{"pkgbase", "version", "nocheck", "recheck", "blocked", "after": [index]}],
+ *  "held": [{"pkgbase", "version"}],
+ *  "missing": [dependency], "missing_details": [{"dependency", "offered", "needed_by": [], "blocks": []}],
+ *  "cycles": [[pkgbase]], "cycle_details": [{"edges": [{"from", "to", "kind", "dependency"}], "blocks": []}],
+ *  "duplicates": [{"pkgname", "pkgbases": []}]} */
+json_t *plan_solve(Plan *plan);

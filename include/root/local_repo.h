@@ -1,0 +1,50 @@
+/* A pacman repository in a folder on the driver, as repo-add would make it. Beside the database,
+ * pkgferry-repo.json remembers how each pkgbase was built. Any number of processes and threads may read and
+ * add at once. docs/farm.md describes the files. */
+#pragma once
+
+#include "root/package_set.h"
+
+enum {
+	LOCAL_REPO_FORMAT = 1
+};
+
+typedef struct LocalRepo LocalRepo;
+
+/* Reads the repository; a folder that does not exist or has no database is an empty one. One that holds
+ * packages for another architecture than `arch` is bad input. Writers wait until it is closed. */
+LocalRepo *local_repo_open(const char *folder, const char *arch, GError **error);
+void local_repo_close(LocalRepo *repo);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(LocalRepo, local_repo_close)
+
+/* The packages whose files are there. Borrowed, like all that follows. */
+const PackageSet *local_repo_packages(const LocalRepo *repo);
+
+/* Puts these RepoPackages into the store, checked against the database, and returns a request's `repository`
+ * tree that has them alone. The same packages in the same order give the same tree. */
+json_t *local_repo_export(const LocalRepo *repo, const GPtrArray *packages, GError **error);
+
+/* A new tree with the packages of `tree` (or NULL) and the package files of the tree `added`, which take the
+ * place of those with their names. All are in the store. */
+json_t *local_repo_extend(const json_t *tree, const json_t *added, GError **error);
+
+/* What local_repo_add() was told about the pkgbase, or NULL if pkgferry never added it. */
+const json_t *local_repo_build(const LocalRepo *repo, const char *pkgbase);
+
+/* Whether the packages of that build are all still there. */
+bool local_repo_holds_build(const LocalRepo *repo, const json_t *build);
+
+/* What local_repo_note_usage() was last told about the pkgbase, or NULL. */
+const json_t *local_repo_usage(const LocalRepo *repo, const char *pkgbase);
+
+/* A name that no other repository has had, not even in that folder. It makes the folder if need be. */
+char *local_repo_identity(const char *folder, GError **error);
+
+/* Copies in the packages of one build, in place of the entries of that pkgbase and of those names, and
+ * remembers the object `build` with "packages": {name: sha256} added. A reader sees the database from before
+ * or after. If this is cut short, local_repo_holds_build() is false. */
+bool local_repo_add(const char *folder, const char *pkgbase, const char *const *files, json_t *build,
+		    GError **error);
+
+/* Remembers the object `usage`, which a failed build has too. */
+bool local_repo_note_usage(const char *folder, const char *pkgbase, json_t *usage, GError **error);
