@@ -21,3 +21,6 @@ bool child_check(const Child *child, char **out, GError **error);
 
 /* A wait(2) status as a shell would give it. */
 int child_exit_status(int wait_status);
+
+/* Waits for a forked child, and returns its status in that form. */
+int child_wait(GPid child);

@@ -11,6 +11,14 @@ typedef int Fd;
 void fd_close(Fd *fd);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Fd, fd_close)
 
+/* Close-on-exec. `g_auto(Pipe) pipe = { -1, -1 };` is closed by its scope. */
+typedef struct {
+	Fd read, write;
+} Pipe;
+bool pipe_open(Pipe *pipe, GError **error);
+void pipe_close(Pipe *pipe);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Pipe, pipe_close)
+
 /* The path of a folder that its scope removes, with all it holds. */
 typedef char Scratch;
 /* Makes a private folder in `parent`, and `parent` if need be. */

@@ -3,10 +3,19 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 int child_exit_status(int wait_status)
 {
 	return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
+}
+
+int child_wait(GPid child)
+{
+	int status = 0;
+
+	TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+	return child_exit_status(status);
 }
 
 static void die_with_parent(void *unused G_GNUC_UNUSED)

@@ -21,6 +21,21 @@ void fd_close(Fd *fd)
 	errno = saved;
 }
 
+bool pipe_open(Pipe *pipe, GError **error)
+{
+	int ends[2] = { -1, -1 };
+	bool ok = pipe2(ends, O_CLOEXEC) == 0 || error_set_errno(error, ERROR_HOST, "cannot make a pipe");
+
+	*pipe = (Pipe){ ends[0], ends[1] };
+	return ok;
+}
+
+void pipe_close(Pipe *pipe)
+{
+	fd_close(&pipe->read);
+	fd_close(&pipe->write);
+}
+
 Scratch *scratch_new(const char *parent, GError **error)
 {
 	g_autofree char *path = g_build_filename(parent, "tmp.XXXXXX", NULL);

@@ -1,11 +1,9 @@
 #include "base/relay.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/child.h"
@@ -117,32 +115,27 @@ bool relay_collect(int channel, int output, Reporter *reporter, json_t **result,
 json_t *relay_call(RelayFunction *function, void *data, Reporter *reporter, GError **error)
 {
 	g_autoptr(json_t) result = NULL;
+	g_auto(Pipe) channel = { -1, -1 };
 	pid_t parent = getpid();
-	int ends[2];
-	int status = 0;
 
-	if (pipe2(ends, O_CLOEXEC) < 0) {
-		error_set_errno(error, ERROR_HOST, "cannot make a pipe");
+	if (!pipe_open(&channel, error))
 		return NULL;
-	}
-	g_auto(Fd) channel = ends[0];
 	pid_t child = fork();
 	if (child == 0) {
-		fd_close(&channel);
+		fd_close(&channel.read);
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		if (getppid() == parent)
-			relay_serve(ends[1], function, data);
+			relay_serve(channel.write, function, data);
 		_exit(0);
 	}
-	fd_close(&ends[1]);
+	fd_close(&channel.write);
 	if (child < 0) {
 		error_set_errno(error, ERROR_HOST, "cannot start a process");
 		return NULL;
 	}
-	bool ok = relay_collect(channel, -1, reporter, &result, error);
-	TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+	bool ok = relay_collect(channel.read, -1, reporter, &result, error);
+	int status = child_wait(child);
 	if (ok && !result)
-		error_set(error, ERROR_HOST, "a process of pkgferry died with status %d",
-			  child_exit_status(status));
+		error_set(error, ERROR_HOST, "a process of pkgferry died with status %d", status);
 	return ok ? g_steal_pointer(&result) : NULL;
 }
