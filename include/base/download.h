@@ -20,8 +20,9 @@ struct Download {
 	const char *alias;
 	/* A further test of a fetched file, or NULL. One that fails it counts as a failed mirror. */
 	bool (*check)(const Download *download, const char *path, GError **error);
-	void *data;   /* for `check` */
-	bool differs; /* a result: it failed, and some URL did answer, but with the wrong content */
+	void *data;	 /* for `check` */
+	bool has_failed; /* a result: no URL gave the file */
+	bool differs;	 /* a result: it has failed, and a URL answered with the wrong content */
 };
 
 /* Fetches what the store lacks. On failure the error names the file and what each URL answered. No thread

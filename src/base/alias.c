@@ -22,6 +22,13 @@ bool alias_set(const char *alias, const char *sha256, GError **error)
 	return folder_make(folder, error) && file_write(path, sha256, -1, 0644, error);
 }
 
+void alias_remove(const char *alias)
+{
+	g_autofree char *path = alias_path(alias);
+
+	folder_remove(path, NULL);
+}
+
 char *alias_find(const char *alias)
 {
 	g_autofree char *path = alias_path(alias);

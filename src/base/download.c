@@ -135,6 +135,7 @@ static bool give_up(Transfer *transfer, GError **error)
 	g_autoptr(GString) answers = g_string_new(NULL);
 
 	transfer->is_over = true;
+	download->has_failed = true;
 	download->differs = transfer->got_wrong_content;
 	if (download->optional)
 		return true;
@@ -389,7 +390,7 @@ bool download_all(Download *downloads, size_t count, Reporter *reporter, GError 
 
 	for (size_t i = 0; i < count; i++) {
 		downloads[i].sha256[0] = '\0';
-		downloads[i].differs = false;
+		downloads[i].has_failed = downloads[i].differs = false;
 		if (take_from_store(&downloads[i]))
 			continue;
 		g_queue_push_tail(unopened, &downloads[i]);
