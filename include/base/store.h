@@ -14,6 +14,9 @@ char *store_incoming(GError **error);
  * hashed; a corrupt one is removed. */
 bool store_has(const char *sha256);
 
+/* The same, but hashes only a file that was written to. For hundreds of files at a time. */
+bool store_has_sealed(const char *sha256);
+
 /* The same, but always hashes. For the moment before a file's content is relied on. */
 bool store_verify(const char *sha256);
 

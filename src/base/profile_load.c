@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/settings.h"
+#include "base/store.h"
 #include "base/tree.h"
 
 enum {
@@ -17,7 +18,7 @@ enum {
 static const SettingsGroup schema[] = {
 	{ "profile", "Format Description Extends Arch Machine Base Network Keyring Archive GpuTargets "
 		     "Patch PatchStrip" },
-	{ "stage0", "Suite Architecture Components Mirror Keyring Refresh" },
+	{ "stage0", "Suite Architecture Components Mirror Keyring Refresh Omit" },
 	{ "twins", "Profile" },
 	{ NULL },
 };
@@ -175,6 +176,31 @@ static bool merge_folder(json_t *document, const char *folder, int depth, GError
 	return merge_files(document_array(document, "files"), folder, error);
 }
 
+/* Appends makepkg.conf.d to makepkg.conf, so that a root needs one file whatever its makepkg's age. */
+static bool join_makepkg_conf(json_t *files, GError **error)
+{
+	g_autoptr(GString) whole = g_string_new(NULL);
+
+	if (!tree_find(files, "makepkg.conf"))
+		return true;
+	document_each(entry, files) {
+		const char *name = document_text(entry, "path");
+		if (!g_str_equal(name, "makepkg.conf") &&
+		    !g_pattern_match_simple("makepkg.conf.d/*.conf", name))
+			continue;
+		g_autofree char *path = store_path(document_text(entry, "sha256"));
+		g_autofree char *text = file_read(path, SETTINGS_SIZE_LIMIT, NULL, error);
+		if (!text)
+			return false;
+		g_string_append_printf(whole, "%s\n",
+				       text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0));
+	}
+	g_string_replace(whole, "\r\n", "\n", 0);
+	g_autofree char *sha256 = store_add_data(whole->str, whole->len, error);
+	g_autofree char *joined = sha256 ? store_path(sha256) : NULL;
+	return joined && tree_add_file(files, "makepkg.conf", joined, error);
+}
+
 /* Reads pacman-conf's dump, in which includes, $repo and $arch are expanded. */
 static json_t *parse_repositories(const char *dump)
 {
@@ -255,7 +281,8 @@ Profile *profile_load(const char *name, GError **error)
 	g_autofree char *folder = find_folder(name, NULL, error);
 	g_autoptr(json_t) document = json_object();
 
-	if (!folder || !merge_folder(document, folder, 0, error))
+	if (!folder || !merge_folder(document, folder, 0, error) ||
+	    !join_makepkg_conf(document_array(document, "files"), error))
 		return NULL;
 	g_autofree char *own_name = g_path_get_basename(folder);
 	document_set_string(document, "name", own_name);

@@ -52,16 +52,26 @@ bool store_verify(const char *sha256)
 	return false;
 }
 
-bool store_has(const char *sha256)
+static bool check(const char *sha256, off_t hash_below)
 {
 	g_autofree char *path = store_path(sha256);
 	struct stat status;
 
 	if (stat(path, &status) < 0)
 		return false;
-	if (status.st_size < ALWAYS_HASH_BELOW || status.st_mtime != seal_time(sha256, status.st_size).tv_sec)
+	if (status.st_size < hash_below || status.st_mtime != seal_time(sha256, status.st_size).tv_sec)
 		return store_verify(sha256);
 	return seal(path, sha256);
+}
+
+bool store_has(const char *sha256)
+{
+	return check(sha256, ALWAYS_HASH_BELOW);
+}
+
+bool store_has_sealed(const char *sha256)
+{
+	return check(sha256, 0);
 }
 
 bool store_adopt(const char *path, const char *sha256, GError **error)
