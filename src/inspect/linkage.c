@@ -41,12 +41,12 @@ static bool climbs_out(const char *file, const char *relative)
 /* What is wrong with a folder, or NULL. */
 static const char *judge_folder(const char *folder, const char *file)
 {
-	const char *relative = after_origin(folder);
-
-	if (relative)
+	if (*folder != '/') {
+		const char *relative = after_origin(folder);
+		if (!relative)
+			return "depends on the folder that the program is run from";
 		return file && climbs_out(file, relative) ? "leads out of the root" : NULL;
-	if (*folder != '/')
-		return "depends on the folder that the program is run from";
+	}
 	g_autofree char *plain = g_canonicalize_filename(folder, "/");
 	if (fnmatch(BUILD_FOLDERS, plain, FNM_EXTMATCH | FNM_LEADING_DIR) == 0)
 		return "points into the build's folders";

@@ -9,7 +9,7 @@
 #include "base/tree.h"
 #include "inspect/formats.h"
 
-#define DEB_MAGIC AR_MAGIC "debian-binary"
+#define DEB_MAGIC (AR_MAGIC "debian-binary")
 
 enum {
 	BLOCK_BYTES = 128 * 1024,
