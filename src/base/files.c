@@ -150,7 +150,9 @@ char *file_read(const char *path, size_t limit, size_t *size, GError **error)
 
 bool file_write(const char *path, const void *data, gssize size, mode_t mode, GError **error)
 {
-	g_autofree char *temporary = g_strconcat(path, ".XXXXXX", NULL);
+	const char *slash = strrchr(path, '/');
+	int longest = (int)((slash ? slash + 1 - path : 0) + NAME_MAX - strlen(".XXXXXX"));
+	g_autofree char *temporary = g_strdup_printf("%.*s.XXXXXX", longest, path);
 	g_auto(Fd) fd = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, mode);
 
 	if (fd >= 0 && fd_write_all(fd, data, size < 0 ? strlen(data) : (size_t)size) &&
@@ -261,6 +263,8 @@ bool folder_remove(const char *path, GError **error)
 
 	if (unlink(path) == 0 || errno == ENOENT)
 		return true;
+	if (errno == EISDIR)
+		chmod(path, 0700);
 	g_auto(Fd) fd = open(path, flags);
 	for (size_t depth = 0; fd >= 0;) {
 		g_autofree char *full = NULL;

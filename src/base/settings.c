@@ -73,7 +73,7 @@ static bool allows_key(const SettingsGroup *group, const char *key)
 
 static bool add_group(const SettingsGroup *schema, const char *name, GError **error)
 {
-	if (*name && !strpbrk(name, "[]\t") && find_group(schema, name))
+	if (g_regex_match_simple("^[^][[:cntrl:]]+$", name, 0, 0) && find_group(schema, name))
 		return true;
 	g_autoptr(GString) known = g_string_new(NULL);
 	for (; schema->group; schema++)

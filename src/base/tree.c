@@ -32,14 +32,21 @@ json_t *tree_find(const json_t *tree, const char *path)
 	return g_strcmp0(document_string(entry, "path"), path) == 0 ? entry : NULL;
 }
 
+/* The entry displaces one of its own path, a file where it needs a folder, and a folder of its name. */
 static void put(json_t *tree, json_t *entry)
 {
 	const char *path = document_text(entry, "path");
+	g_autofree char *folder = g_strconcat(path, "/", NULL);
+	size_t inside = position(tree, folder);
 
-	if (tree_find(tree, path))
-		json_array_set(tree, position(tree, path), entry);
-	else
-		json_array_insert(tree, position(tree, path), entry);
+	while (g_str_has_prefix(document_text(json_array_get(tree, inside), "path"), folder))
+		json_array_remove(tree, inside);
+	for (char *slash; (slash = strrchr(folder, '/'));) {
+		*slash = '\0';
+		if (tree_find(tree, folder))
+			json_array_remove(tree, position(tree, folder));
+	}
+	json_array_insert(tree, position(tree, path), entry);
 }
 
 void tree_overlay(json_t *tree, const json_t *upper)
@@ -161,7 +168,9 @@ bool tree_validate(const json_t *tree, GError **error)
 				 TREE_FILE_LIMIT);
 	document_each(entry, tree) {
 		const char *path = document_text(entry, "path");
-		if (!is_safe_path(path) || strcmp(previous, path) >= 0 ||
+		int64_t size = document_integer(entry, "size");
+		if (!is_safe_path(path) || strcmp(previous, path) >= 0 || size < 0 ||
+		    size > TREE_SIZE_LIMIT ||
 		    !(document_string(entry, "link") ? !json_object_get(entry, "sha256")
 						     : digest_is_valid(document_string(entry, "sha256"))))
 			return error_set(error, ERROR_INPUT, "the file list's entry '%.200s' is damaged",
@@ -216,7 +225,9 @@ bool tree_write(const json_t *tree, const char *folder, uid_t owner, gid_t group
 					 "Run the command again, which sends it anew.",
 					 path);
 		g_auto(Fd) parent = open_parent(top, parts, owner, group);
-		if (parent < 0 || (unlinkat(parent, name, 0) < 0 && errno != ENOENT) ||
+		/* No link is left on this path now. */
+		g_autofree char *in_the_way = g_strdup_printf("%s/%s", folder, path);
+		if (parent < 0 || !folder_remove(in_the_way, NULL) ||
 		    !(link ? symlinkat(link, parent, name) == 0 : copy_from_store(entry, parent, name)) ||
 		    fchownat(parent, name, owner, group, AT_SYMLINK_NOFOLLOW) < 0)
 			return error_set_errno(error, ERROR_HOST, "cannot write %s in %s", path, folder);

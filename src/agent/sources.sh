@@ -1,0 +1,116 @@
+#!/bin/bash
+# Runs in a sandbox as `sources FUNCTION ARGUMENT...`. It calls the root's makepkg library, and never reads
+# the PKGBUILD: no recipe's code runs while a shared mirror or the network is within reach.
+# shellcheck disable=SC1090,SC2034,SC2317 # the library is in the root, and reads these variables
+shopt -s extglob
+export LC_ALL=C GIT_TERMINAL_PROMPT=0
+gettext() { printf '%s\n' "$@"; }
+for part in util source integrity; do
+	source "/usr/share/makepkg/$part.sh"
+done
+startdir=/startdir SRCDEST=/srcdest
+cd "$SRCDEST" || exit
+
+# Prints what a fragment such as tag=v1 names in a repository.
+git_reference() {
+	case $1 in
+	'') echo HEAD ;;
+	branch=*) echo "refs/heads/${1##*=}" ;;
+	*) echo "${1##*=}" ;;
+	esac
+}
+
+git_commit() {
+	git -C "$1" rev-parse --quiet --verify --end-of-options "$2^{commit}"
+}
+
+# Pinned commits must stay after a forced push, and nothing may outlive the sandbox.
+configure_git() {
+	export GIT_CONFIG_COUNT=3
+	export GIT_CONFIG_KEY_0=gc.pruneExpire GIT_CONFIG_VALUE_0=never
+	export GIT_CONFIG_KEY_1=gc.autoDetach GIT_CONFIG_VALUE_1=false
+	export GIT_CONFIG_KEY_2=maintenance.autoDetach GIT_CONFIG_VALUE_2=false
+}
+
+# fetch_git ENTRY PIN: asks the server unless the wanted commit is here.
+fetch_git() {
+	local fragment wanted=$2 folder
+	fragment=$(get_uri_fragment "$1")
+	[[ -z $wanted && $fragment =~ ^commit=([0-9a-f]{40,64})$ ]] && wanted=${BASH_REMATCH[1]}
+	configure_git
+	if folder=$(get_filepath "$1"); then
+		# We hold the mirror's lock, so these are from a job that was killed.
+		find "$folder" -name '*.lock' -delete
+		[[ $wanted ]] && git_commit "$folder" "$wanted" >/dev/null && return
+	fi
+	(download_git "$1") || return
+	folder=$(get_filepath "$1")
+	if [[ $wanted ]] && ! git_commit "$folder" "$wanted" >/dev/null; then
+		git -C "$folder" fetch --quiet --end-of-options origin "$wanted"
+	fi
+	return 0
+}
+
+# fetch PROTOCOL ENTRY PIN
+fetch() {
+	if [[ $1 == git ]]; then
+		fetch_git "$2" "$3"
+	elif [[ $1 == svn && $3 ]]; then
+		download_svn "${2%%#*}#revision=$3"
+	else
+		"download_$1" "$2"
+	fi
+}
+
+# pin_git FOLDER FRAGMENT PIN: makes the branch or tag name the pinned commit again.
+pin_git() {
+	local reference
+	reference=$(git_reference "$2")
+	[[ $2 == commit=* || $(git_commit "$1" "$reference") == "$3" ]] && return
+	[[ $2 == tag=* ]] && reference=refs/tags/$reference
+	git_commit "$1" "$3" >/dev/null && git -C "$1" update-ref -- "$reference" "$3"
+}
+
+# settle PROTOCOL ENTRY PIN: prints the commit that makepkg will check out of the job's own copy.
+settle() {
+	local folder fragment name commit
+	folder=$(get_filepath "$2") || return
+	fragment=$(get_uri_fragment "$2")
+	name=${fragment##*=}
+	case $1 in
+	git)
+		[[ -z $3 ]] || pin_git "$folder" "$fragment" "$3" || return
+		commit=$(git_commit "$folder" "$(git_reference "$fragment")")
+		;;
+	hg)
+		[[ -z $name ]] && hg identify -r @ "$folder" &>/dev/null && name=@
+		commit=$(hg log --repository "$folder" --rev "${name:-default}" --limit 1 --template '{node}')
+		;;
+	svn) commit=$(svn info --show-item revision --no-newline "$folder") ;;
+	bzr) commit=$(bzr revno --revision "${name:-last:1}" "$folder") ;;
+	fossil) commit=$(fossil info -R "$folder" "${name:-tip}" | awk '$1 == "hash:" { print $2 }') ;;
+	esac
+	[[ $commit ]] && echo "commit=$commit"
+}
+
+# check_signatures KEY-FOLDER 'FINGERPRINT...' ENTRY...: status 3 means that a key is unknown.
+check_signatures() {
+	local key report status
+	read -ra validpgpkeys <<<"$2"
+	source=("${@:3}")
+	mkdir -p ~/.gnupg && chmod 700 ~/.gnupg || return
+	echo no-autostart >~/.gnupg/gpg.conf
+	# With a common.conf in place, gpg 2.4 keeps keys in a file and needs no daemon.
+	: >~/.gnupg/common.conf
+	for key in "$startdir"/keys/pgp/*.asc "$1"/*; do
+		[[ -f $key ]] && gpg --batch --quiet --import "$key"
+	done
+	report=$(check_pgpsigs 2>&1)
+	status=$?
+	((status)) || return 0
+	printf '%s\n' "$report"
+	[[ $report == *'unknown public key'* ]] && return 3
+	return 1
+}
+
+"$@"
