@@ -67,6 +67,24 @@ static Node *choose_provider(const Node *node, const Edge *edge)
 	return candidates->len ? candidates->pdata[0] : NULL;
 }
 
+/* Where two recipes make one package, its users wait for both. */
+static void hint_at_rivals(Node *node)
+{
+	guint count = node_is_recipe(node) ? node->edges->len : 0;
+
+	for (guint i = 0; i < count; i++) {
+		Edge chosen = g_array_index(node->edges, Edge, i);
+
+		for (guint k = 0; chosen.to && k < chosen.need->candidates->len; k++) {
+			Edge hint = { chosen.need->candidates->pdata[k], chosen.need, EDGE_HINT };
+
+			if (hint.to != chosen.to && hint.to->recipe != node &&
+			    g_str_equal(hint.to->name, chosen.to->name))
+				g_array_append_val(node->edges, hint);
+		}
+	}
+}
+
 static void link_node(Node *node)
 {
 	guint kept = 0;
@@ -84,6 +102,7 @@ static void link_node(Node *node)
 		g_array_index(node->edges, Edge, kept++) = *edge;
 	}
 	g_array_set_size(node->edges, kept);
+	hint_at_rivals(node);
 }
 
 /* node -> GPtrArray of the nodes whose edges lead to it */

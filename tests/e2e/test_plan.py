@@ -81,7 +81,7 @@ def assert_valid_order(parent, document):
         base = re.search(r"^pkgbase = (.*)", text, re.M)[1]
         head = re.split(r"^pkgname", text, flags=re.M)[0]
         needs[base] = re.findall(r"^\s*(make|check|)depends = (\S+)$", head, re.M)
-        for name in re.findall(r"^pkgname = (.*)", text, re.M):
+        for name in re.findall(r"^\s*(?:pkgname|provides) = ([^=\n]+)", text, re.M):
             makers.setdefault(name, set()).add(base)
     steps = document["steps"]
     in_cycles = {base for cycle in document["cycles"] for base in cycle}

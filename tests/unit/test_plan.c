@@ -155,7 +155,7 @@ static void test_duplicates(void)
 {
 	g_autoptr(json_t) plan = solve(STRINGS("u depends=x", "x", "big pkgver=2 pkgname=x"));
 
-	assert_steps(plan, "big u(0) x");
+	assert_steps(plan, "big x u(0,1)");
 	assert_json(plan, "duplicates", "[{'pkgname':'x','pkgbases':['x','big']}]");
 }
 
