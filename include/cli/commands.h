@@ -7,6 +7,8 @@
 typedef int CommandFunction(int argc, char **argv, GError **error);
 
 CommandFunction cmd_plan;
+CommandFunction cmd_diagnose;
+CommandFunction cmd_diff;
 CommandFunction cmd_targets;
 
 /* Runs the command that argv names. */

@@ -8,6 +8,8 @@ static const struct {
 	CommandFunction *run;
 } commands[] = {
 	{ "plan", "Order recipes by their dependencies", cmd_plan },
+	{ "diagnose", "Explain a build log or a CMake cache", cmd_diagnose },
+	{ "diff", "List what changed between two records or CMake caches", cmd_diff },
 	{ "targets", "List and check the GPU code in packages and files", cmd_targets },
 	{ NULL },
 };

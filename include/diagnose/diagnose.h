@@ -1,0 +1,31 @@
+/* From a build log to its cause. docs/diagnose.md lists the fields of a diagnosis. */
+#pragma once
+
+#include "base/document.h"
+#include "diagnose/log_reader.h"
+#include "diagnose/rules.h"
+
+typedef struct Diagnoser Diagnoser;
+
+/* The rules must outlive it. */
+Diagnoser *diagnoser_new(const Rules *rules);
+void diagnoser_free(Diagnoser *diagnoser);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Diagnoser, diagnoser_free)
+
+/* Takes any bytes, cut anywhere. Memory does not grow with the log. */
+void diagnoser_feed(Diagnoser *diagnoser, const char *data, size_t size);
+
+/* Call once. With `has_failed` the build is known to have failed, whatever its log says. */
+json_t *diagnoser_finish(Diagnoser *diagnoser, bool has_failed);
+
+/* All of the above, for what a reader gives. */
+json_t *diagnose_log(const Rules *rules, LogReader *reader, bool has_failed);
+
+/* A diagnosis with every field of the contract, and nothing found. */
+json_t *diagnosis_new(const char *status);
+
+void diagnosis_add_warning(json_t *diagnosis, const char *kind, const char *text);
+
+/* Looks in the build tree for the names that the compiler missed, and for #error lines. Where an #if
+ * chain has no branch for `arch` (NULL: the log's), the cause becomes unsupported-arch. Follows no link. */
+void diagnosis_search_tree(json_t *diagnosis, const char *folder, const char *arch);

@@ -1,0 +1,303 @@
+#include "diagnose/rules.h"
+
+#include <string.h>
+
+#include "base/child.h"
+#include "base/files.h"
+#include "base/paths.h"
+#include "base/settings.h"
+
+enum {
+	RULES_FORMAT = 1
+};
+
+/* Compilers quote by locale, and a log that went through the wrong encoding has question marks. */
+#define ANY_QUOTE "(?:['`\"]|\\xe2\\x80[\\x98\\x99\\x9c\\x9d]|\\xef\\xbf\\xbd|[\\x91\\x92]|\\?{1,3})"
+
+/* In the order of RuleType. */
+static const SettingsGroup schema[] = {
+	{ "error *", "Match Match.* Cause Rank Hint Stage Unless Before UnlessBefore After Together Lookup "
+		     "Anywhere Summary" },
+	{ "warning *", "Match Match.* Kind Text Unless Before UnlessBefore After" },
+	{ "mark *", "Match Match.* Means Name Unless" },
+	{ "ignore *", "Match Match.*" },
+	{ "ending *", "Match Match.*" },
+	{ "start *", "Match Match.*" },
+	{ "rules", "Format" },
+	{ NULL },
+};
+static const char *const rank_names[] = { "symptom", "weak", "general", "specific", "host", NULL };
+static const char *const mark_names[] = { "stage",  "passed", "succeeded",   "failed",		"stopped",
+					  "folder", "arch",   "gpu-targets", "gpu-pass-failed", NULL };
+
+typedef struct {
+	Rules *rules;
+	GHashTable *seen;		/* section names */
+	GString *lists[RULE_START + 1]; /* the alternatives of the types that make one expression */
+	const char *path;
+	GKeyFile *file;
+	const char *section;
+} Loader;
+
+static void regex_free(GRegex *regex)
+{
+	if (regex)
+		g_regex_unref(regex);
+}
+
+static void rule_free(void *data)
+{
+	Rule *rule = data;
+
+	g_free(rule->name);
+	g_free(rule->cause);
+	g_free(rule->text);
+	g_free(rule->stage);
+	regex_free(rule->unless);
+	regex_free(rule->before);
+	regex_free(rule->unless_before);
+	regex_free(rule->after);
+	g_free(rule);
+}
+
+static void pattern_free(void *data)
+{
+	Pattern *pattern = data;
+
+	regex_free(pattern->regex);
+	g_ptr_array_unref(pattern->keywords);
+	g_free(pattern);
+}
+
+void rules_free(Rules *rules)
+{
+	g_ptr_array_unref(rules->patterns);
+	g_ptr_array_unref(rules->rules);
+	keywords_free(rules->keywords);
+	regex_free(rules->ignore);
+	regex_free(rules->ending);
+	regex_free(rules->start);
+	g_free(rules);
+}
+
+static GRegex *compile(const char *source, GError **error)
+{
+	g_autoptr(GString) expanded = g_string_new(NULL);
+	bool in_class = false;
+
+	for (const char *at = source; *at; at++) {
+		if (*at == '\'' && !in_class) {
+			g_string_append(expanded, ANY_QUOTE);
+			continue;
+		}
+		if (*at == '\\' && at[1])
+			g_string_append_c(expanded, *at++);
+		else if (*at == '[' || *at == ']')
+			in_class = *at == '[';
+		g_string_append_c(expanded, *at);
+	}
+	return g_regex_new(expanded->str, G_REGEX_RAW | G_REGEX_OPTIMIZE | G_REGEX_DUPNAMES, 0, error);
+}
+
+static char *read_text(const Loader *loader, const char *key)
+{
+	return g_key_file_get_string(loader->file, loader->section, key, NULL);
+}
+
+static bool reject(const Loader *loader, const char *key, const char *expected, GError **error)
+{
+	return settings_reject(loader->path, loader->section, key, expected, error);
+}
+
+static bool read_regex(const Loader *loader, const char *key, GRegex **regex, GError **error)
+{
+	g_autofree char *source = read_text(loader, key);
+	g_autoptr(GError) fault = NULL;
+
+	if (!source || (*source && (*regex = compile(source, &fault))))
+		return true;
+	g_autofree char *expected = g_strdup_printf("a regular expression (%s)",
+						    fault ? strrchr(fault->message, ':') + 2 : "it is empty");
+	return reject(loader, key, expected, error);
+}
+
+static bool read_flag(const Loader *loader, const char *key, bool *flag, GError **error)
+{
+	g_autofree char *text = read_text(loader, key);
+
+	return !text || settings_parse_flag(text, flag) || reject(loader, key, "yes or no", error);
+}
+
+/* The index of the key's value among `names`, or -1. */
+static int read_choice(const Loader *loader, const char *key, const char *const *names, const char *otherwise,
+		       GError **error)
+{
+	g_autofree char *text = read_text(loader, key);
+
+	for (int i = 0; names[i]; i++)
+		if (g_ascii_strcasecmp(names[i], text ? text : otherwise) == 0)
+			return i;
+	g_autofree char *list = g_strjoinv(", ", (char **)names);
+	g_autofree char *expected = g_strconcat("one of ", list, NULL);
+	reject(loader, key, expected, error);
+	return -1;
+}
+
+static bool read_properties(const Loader *loader, Rule *rule, GError **error)
+{
+	int rank = read_choice(loader, "Rank", rank_names, "specific", error);
+	if (rank < 0)
+		return false;
+	int mark = read_choice(loader, "Means", mark_names, rule->type == RULE_MARK ? "" : "stage", error);
+	if (mark < 0)
+		return false;
+
+	rule->rank = rank;
+	rule->mark = mark;
+	rule->cause = read_text(loader, rule->type == RULE_ERROR ? "Cause" : "Kind");
+	if (!rule->cause)
+		rule->cause = g_strdup(rule->name);
+	rule->text = read_text(loader, rule->type == RULE_ERROR ? "Hint" : "Text");
+	rule->stage = read_text(loader, rule->type == RULE_MARK ? "Name" : "Stage");
+	return read_flag(loader, "Together", &rule->together, error) &&
+	       read_flag(loader, "Lookup", &rule->lookup, error) &&
+	       read_flag(loader, "Summary", &rule->summary, error) &&
+	       read_flag(loader, "Anywhere", &rule->anywhere, error) &&
+	       read_regex(loader, "Unless", &rule->unless, error) &&
+	       read_regex(loader, "Before", &rule->before, error) &&
+	       read_regex(loader, "UnlessBefore", &rule->unless_before, error) &&
+	       read_regex(loader, "After", &rule->after, error);
+}
+
+static bool read_pattern(Loader *loader, const Rule *rule, const char *key, GError **error)
+{
+	g_autofree char *source = read_text(loader, key);
+	g_autoptr(GRegex) regex = NULL;
+
+	if (!read_regex(loader, key, &regex, error))
+		return false;
+	if (rule->type >= RULE_IGNORE) {
+		g_string_append_printf(loader->lists[rule->type], "|(?:%s)", source);
+		return true;
+	}
+	Pattern pattern = { .rule = rule, .keywords = keywords_of_pattern(source) };
+	if (!pattern.keywords)
+		return reject(loader, key,
+			      "an expression that needs four plain characters in a row, in each of its "
+			      "alternatives",
+			      error);
+	pattern.regex = g_steal_pointer(&regex);
+	g_ptr_array_add(loader->rules->patterns, g_memdup2(&pattern, sizeof(pattern)));
+	return true;
+}
+
+static bool read_section(Loader *loader, GError **error)
+{
+	g_auto(GStrv) keys = g_key_file_get_keys(loader->file, loader->section, NULL, NULL);
+	Rule *rule = g_new0(Rule, 1);
+	bool has_pattern = false;
+
+	g_ptr_array_add(loader->rules->rules, rule);
+	while (!g_pattern_match_simple(schema[rule->type].group, loader->section))
+		rule->type++;
+	rule->name = g_strstrip(g_strdup(strchr(loader->section, ' ')));
+	/* An empty section only hides the rule of its name. */
+	if (!keys[0])
+		return true;
+	if (!read_properties(loader, rule, error))
+		return false;
+	for (char **key = keys; *key; key++) {
+		if (!g_str_has_prefix(*key, "Match"))
+			continue;
+		has_pattern = true;
+		if (!read_pattern(loader, rule, *key, error))
+			return false;
+	}
+	return has_pattern || reject(loader, "Match", "a regular expression", error);
+}
+
+static bool read_file(Loader *loader, const char *path, GError **error)
+{
+	g_autoptr(GKeyFile) file = settings_load(path, schema, RULES_FORMAT, error);
+
+	if (!file)
+		return false;
+	g_auto(GStrv) sections = g_key_file_get_groups(file, NULL);
+	loader->path = path;
+	loader->file = file;
+	for (char **section = sections; *section; section++) {
+		loader->section = *section;
+		if (!g_str_equal(*section, "rules") && g_hash_table_add(loader->seen, g_strdup(*section)) &&
+		    !read_section(loader, error))
+			return false;
+	}
+	return true;
+}
+
+static bool read_folders(Loader *loader, const char *const *folders, GError **error)
+{
+	for (const char *const *folder = folders; *folder; folder++) {
+		g_auto(GStrv) names = folder_list(*folder);
+		for (char **name = names; *name; name++) {
+			g_autofree char *path = g_build_filename(*folder, *name, NULL);
+			if (**name != '.' && g_str_has_suffix(*name, ".rules") &&
+			    !read_file(loader, path, error))
+				return false;
+		}
+	}
+	if (loader->rules->patterns->len)
+		return true;
+	g_autofree char *list = g_strjoinv(" or ", (char **)folders);
+	return error_set(error, ERROR_HOST, "there are no rules in %s\nInstall pkgferry again.", list);
+}
+
+static int compare_ranks(const void *first, const void *second)
+{
+	return (int)(*(Pattern *const *)second)->rule->rank - (int)(*(Pattern *const *)first)->rule->rank;
+}
+
+static bool finish(Loader *loader, GError **error)
+{
+	Rules *rules = loader->rules;
+	g_autofree char *start = g_strdup_printf(" (?=%s)", loader->lists[RULE_START]->str);
+
+	/* The sort is stable, so the order of the files decides within a rank. */
+	g_ptr_array_sort(rules->patterns, compare_ranks);
+	for (guint i = 0; i < rules->patterns->len; i++) {
+		const GPtrArray *words = ((Pattern *)rules->patterns->pdata[i])->keywords;
+		for (guint word = 0; word < words->len; word++)
+			keywords_add(rules->keywords, words->pdata[word], i);
+	}
+	if ((rules->ignore = compile(loader->lists[RULE_IGNORE]->str, error)) &&
+	    (rules->ending = compile(loader->lists[RULE_ENDING]->str, error)) &&
+	    (rules->start = compile(start, error)))
+		return true;
+	return error_recode(error, ERROR_INPUT);
+}
+
+Rules *rules_load(const char *const *folders, GError **error)
+{
+	g_autoptr(Rules) rules = g_new0(Rules, 1);
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GString) ignore = g_string_new("(?!)");
+	g_autoptr(GString) ending = g_string_new("(?!)");
+	g_autoptr(GString) start = g_string_new("(?!)");
+	Loader loader = { rules,
+			  seen,
+			  { [RULE_IGNORE] = ignore, [RULE_ENDING] = ending, [RULE_START] = start } };
+
+	rules->rules = g_ptr_array_new_with_free_func(rule_free);
+	rules->patterns = g_ptr_array_new_with_free_func(pattern_free);
+	rules->keywords = keywords_new();
+	if (!read_folders(&loader, folders, error) || !finish(&loader, error))
+		return NULL;
+	return g_steal_pointer(&rules);
+}
+
+GStrv rules_default_folders(void)
+{
+	g_autofree char *own = paths_config("rules", NULL);
+	g_autofree char *shipped = paths_data("rules");
+
+	return g_strdupv((char **)STRINGS(own, shipped));
+}
