@@ -62,6 +62,20 @@ static char *locate(const Profile *profile, const char *name)
 	return g_file_test(name, G_FILE_TEST_IS_REGULAR) ? g_strdup(name) : NULL;
 }
 
+/* A name that is no file of the profile is looked for where Arch and Debian install keyrings. */
+static char *full_name(const Profile *profile, const char *name)
+{
+	g_autofree char *own = locate(profile, name);
+
+	for (const char *const *folder = STRINGS("/usr/share/pacman/keyrings", "/usr/share/keyrings");
+	     !own && *folder; folder++) {
+		g_autofree char *path = g_build_filename(*folder, name, NULL);
+		if (file_exists(path))
+			return g_steal_pointer(&path);
+	}
+	return g_strdup(name);
+}
+
 static char *locate_list(const Profile *profile, const char *name, const char *suffix)
 {
 	const char *dot = strrchr(name, '.');
@@ -74,10 +88,12 @@ static char *locate_list(const Profile *profile, const char *name, const char *s
 static bool report_missing(const Profile *profile, const char *name, GError **error)
 {
 	if (!g_path_is_absolute(name))
-		return error_set(error, ERROR_INPUT,
-				 "the profile %s has no keyring file %s\n"
-				 "Add the file to its folder, or correct Keyring in its profile.conf.",
-				 profile->name, name);
+		return error_set(
+			error, ERROR_INPUT,
+			"the profile %s has no keyring file %s\n"
+			"Install the keyring's package on the build host (archlinux-keyring for Arch's), add "
+			"the file to the profile's folder, or correct Keyring in its profile.conf.",
+			profile->name, name);
 	return error_set(error, ERROR_HOST,
 			 "the keyring %s of the profile %s is not on %s\nInstall the package that holds it "
 			 "there, or copy it into the profile's folder and set Keyring to its name.",
@@ -89,10 +105,11 @@ static bool find_keyrings(const Profile *profile, GPtrArray *keyrings, GError **
 	g_auto(GStrv) names = profile_get_list(profile, "profile", "Keyring");
 
 	for (char **name = names; *name; name++) {
+		g_autofree char *full = full_name(profile, *name);
 		Keyring *keyring = g_new(Keyring, 1);
-		*keyring = (Keyring){ g_strdup(*name), locate(profile, *name),
-				      locate_list(profile, *name, "-trusted"),
-				      locate_list(profile, *name, "-revoked") };
+		*keyring = (Keyring){ g_strdup(*name), locate(profile, full),
+				      locate_list(profile, full, "-trusted"),
+				      locate_list(profile, full, "-revoked") };
 		g_ptr_array_add(keyrings, keyring);
 		if (!keyring->keys)
 			return report_missing(profile, *name, error);
