@@ -24,7 +24,7 @@ typedef struct {
 	const char *arch;
 	const DebianPackage *debian; /* NULL: it holds only what its fixups add */
 	GPtrArray *fixups;
-	GPtrArray *depends; /* names; these stand in the database alone */
+	GPtrArray *depends; /* names; these and `provides` stand in the database alone */
 	GPtrArray *provides;
 	json_t *made; /* {"sha256", "size", "installed_size"}, once it is in the store */
 } Stage0Package;

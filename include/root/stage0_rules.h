@@ -40,5 +40,8 @@ bool stage0_rules_add_fixup(Stage0Rules *rules, const char *line, const json_t *
 /* Debian's names for one of Arch's, or NULL if the table has none. */
 GStrv stage0_rules_translate(const Stage0Rules *rules, const char *name);
 
+/* The name of the first line that starts with this Debian package, or NULL. Borrowed. */
+const char *stage0_rules_arch_name(const Stage0Rules *rules, const char *debian_name);
+
 /* The fixups for a package, in order. The array borrows them. */
 GPtrArray *stage0_rules_fixups(const Stage0Rules *rules, const char *package);

@@ -120,11 +120,10 @@ static bool write_status(const Apt *apt, const GPtrArray *installed, GError **er
 
 	for (unsigned i = 0; installed && i < installed->len; i++) {
 		const DebianPackage *package = installed->pdata[i];
-		/* The epoch puts it above any version that is asked for, and spares it an upgrade. */
 		g_string_append_printf(text,
-				       "Package: %s\nStatus: install ok installed\nVersion: 999:0\n"
+				       "Package: %s\nStatus: install ok installed\nVersion: %s\n"
 				       "Architecture: %s\nMulti-Arch: %s\n",
-				       package->name,
+				       package->name, package->version,
 				       package->is_portable ? "all" : setting(apt->profile, "Architecture"),
 				       *package->multi_arch ? package->multi_arch : "no");
 		if (*package->provides_text)

@@ -183,6 +183,33 @@ static void add_name(Plan *plan, const char *name)
 		add_dependency(package, ((DebianPackage *)meaning->pdata[i])->name);
 }
 
+/* The name under which a porter's own package would hold the same headers, if there may be one. */
+static const char *rival_name(const Plan *plan, const char *name)
+{
+	const char *rival = stage0_rules_arch_name(plan->source->rules, name);
+
+	if (!rival || !g_str_has_suffix(name, "-dev") || !is_pacman_name(rival))
+		return NULL;
+	return g_hash_table_contains(plan->by_name, rival) ? NULL : rival;
+}
+
+/* zlib1g-dev provides zlib, and is depended on by that name. A zlib that the porter has built then takes
+ * its place, where the two would otherwise clash over zlib.h. */
+static void yield_to_rivals(const Plan *plan, Stage0Package *package)
+{
+	const char *own = rival_name(plan, package->name);
+
+	if (own)
+		g_ptr_array_add(package->provides, g_strdup(own));
+	for (unsigned i = 0; i < package->depends->len; i++) {
+		const char *rival = rival_name(plan, package->depends->pdata[i]);
+		if (rival) {
+			g_free(package->depends->pdata[i]);
+			package->depends->pdata[i] = g_strdup(rival);
+		}
+	}
+}
+
 static int compare_packages(const void *a, const void *b)
 {
 	return strcmp((*(Stage0Package *const *)a)->name, (*(Stage0Package *const *)b)->name);
@@ -216,6 +243,8 @@ GPtrArray *stage0_plan(const Stage0Source *source, const char *const *names, GEr
 		return NULL;
 	for (const char *const *name = names; *name; name++)
 		add_name(&plan, *name);
+	for (unsigned i = 0; i < plan.packages->len; i++)
+		yield_to_rivals(&plan, plan.packages->pdata[i]);
 	g_ptr_array_sort(plan.packages, compare_packages);
 	return g_steal_pointer(&plan.packages);
 }

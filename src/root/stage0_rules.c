@@ -12,7 +12,9 @@ enum {
 };
 
 struct Stage0Rules {
-	GHashTable *names; /* Arch's name, or a prefix and '*', to a GStrv */
+	GHashTable *names;   /* Arch's name or pattern, to a GStrv */
+	GPtrArray *patterns; /* the names with a '*', in order */
+	GHashTable *owners;  /* the first Debian name of a line, to the Arch name of the earliest such line */
 	GPtrArray *fixups;
 };
 
@@ -38,6 +40,8 @@ Stage0Rules *stage0_rules_new(void)
 	Stage0Rules *rules = g_new0(Stage0Rules, 1);
 
 	rules->names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_strfreev);
+	rules->patterns = g_ptr_array_new_with_free_func(g_free);
+	rules->owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	rules->fixups = g_ptr_array_new_with_free_func((GDestroyNotify)fixup_free);
 	return rules;
 }
@@ -45,6 +49,8 @@ Stage0Rules *stage0_rules_new(void)
 void stage0_rules_free(Stage0Rules *rules)
 {
 	g_hash_table_unref(rules->names);
+	g_ptr_array_unref(rules->patterns);
+	g_hash_table_unref(rules->owners);
 	g_ptr_array_unref(rules->fixups);
 	g_free(rules);
 }
@@ -81,6 +87,10 @@ bool stage0_rules_add_name(Stage0Rules *rules, const char *line, GError **error)
 		else
 			g_strv_builder_add(names, *word);
 	}
+	if (strchr(words[0], '*'))
+		g_ptr_array_add(rules->patterns, g_strdup(words[0]));
+	else if (!g_hash_table_contains(rules->owners, words[1]))
+		g_hash_table_insert(rules->owners, g_strdup(words[1]), g_strdup(words[0]));
 	g_hash_table_insert(rules->names, g_strdup(words[0]), g_strv_builder_end(names));
 	return true;
 }
@@ -97,19 +107,36 @@ static GStrv fill_patterns(char *const *patterns, const char *rest)
 	return g_strv_builder_end(names);
 }
 
+/* The part of the name that the pattern's '*' stands for, or NULL. */
+static char *match_star(const char *pattern, const char *name)
+{
+	size_t before = strcspn(pattern, "*");
+	const char *after = pattern + before + 1;
+
+	if (strlen(name) < strlen(pattern) || strncmp(name, pattern, before) != 0 ||
+	    !g_str_has_suffix(name, after))
+		return NULL;
+	return g_strndup(name + before, strlen(name) - before - strlen(after));
+}
+
 GStrv stage0_rules_translate(const Stage0Rules *rules, const char *name)
 {
 	char **names = g_hash_table_lookup(rules->names, name);
 
 	if (names)
 		return g_strdupv(names);
-	for (int length = strnlen(name, NAME_MAX); length > 0; length--) {
-		g_autofree char *pattern = g_strdup_printf("%.*s*", length, name);
-		names = g_hash_table_lookup(rules->names, pattern);
-		if (names)
-			return fill_patterns(names, name + length);
+	for (unsigned i = rules->patterns->len; i-- > 0;) {
+		const char *pattern = rules->patterns->pdata[i];
+		g_autofree char *part = match_star(pattern, name);
+		if (part)
+			return fill_patterns(g_hash_table_lookup(rules->names, pattern), part);
 	}
 	return NULL;
+}
+
+const char *stage0_rules_arch_name(const Stage0Rules *rules, const char *debian_name)
+{
+	return g_hash_table_lookup(rules->owners, debian_name);
 }
 
 static bool check_path(const char *path, GError **error)
