@@ -18,6 +18,9 @@ typedef struct {
  * into the store. */
 Profile *profile_load(const char *name, GError **error);
 
+/* Whether there is a profile of that name, shipped or the user's. */
+bool profile_exists(const char *name);
+
 /* The name of an architecture's default profile. */
 char *profile_default_name(const char *arch, GError **error);
 

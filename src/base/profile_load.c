@@ -52,6 +52,13 @@ static char *find_by_name(const char *name)
 	return NULL;
 }
 
+bool profile_exists(const char *name)
+{
+	g_autofree char *folder = find_by_name(name);
+
+	return folder != NULL;
+}
+
 static char *known_names(void)
 {
 	g_auto(GStrv) folders = search_path();
@@ -176,24 +183,35 @@ static bool merge_folder(json_t *document, const char *folder, int depth, GError
 	return merge_files(document_array(document, "files"), folder, error);
 }
 
-/* Appends makepkg.conf.d to makepkg.conf, so that a root needs one file whatever its makepkg's age. */
+static bool append_shell_file(GString *whole, const json_t *entry, GError **error)
+{
+	g_autofree char *path = store_path(document_text(entry, "sha256"));
+	g_autofree char *text = file_read(path, SETTINGS_SIZE_LIMIT, NULL, error);
+
+	if (text)
+		g_string_append_printf(whole, "%s\n",
+				       text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0));
+	return text != NULL;
+}
+
+/* Moves makepkg.conf.d to the end of makepkg.conf, so that a root needs one file whatever its makepkg's age.
+ */
 static bool join_makepkg_conf(json_t *files, GError **error)
 {
 	g_autoptr(GString) whole = g_string_new(NULL);
 
 	if (!tree_find(files, "makepkg.conf"))
 		return true;
-	document_each(entry, files) {
+	for (size_t i = 0; i < json_array_size(files);) {
+		const json_t *entry = json_array_get(files, i);
 		const char *name = document_text(entry, "path");
 		if (!g_str_equal(name, "makepkg.conf") &&
 		    !g_pattern_match_simple("makepkg.conf.d/*.conf", name))
-			continue;
-		g_autofree char *path = store_path(document_text(entry, "sha256"));
-		g_autofree char *text = file_read(path, SETTINGS_SIZE_LIMIT, NULL, error);
-		if (!text)
+			i++;
+		else if (append_shell_file(whole, entry, error))
+			json_array_remove(files, i);
+		else
 			return false;
-		g_string_append_printf(whole, "%s\n",
-				       text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0));
 	}
 	g_string_replace(whole, "\r\n", "\n", 0);
 	g_autofree char *sha256 = store_add_data(whole->str, whole->len, error);

@@ -176,11 +176,11 @@ static void add_name(Plan *plan, const char *name)
 
 	if (!meaning)
 		return;
-	const DebianPackage *first = meaning->len ? meaning->pdata[0] : NULL;
+	DebianPackage **members = (DebianPackage **)meaning->pdata;
 	if (!package)
-		package = add_package(plan, name, first ? first->version : "1", NULL);
+		package = add_package(plan, name, meaning->len ? members[0]->version : "1", NULL);
 	for (unsigned i = 0; i < meaning->len; i++)
-		add_dependency(package, ((DebianPackage *)meaning->pdata[i])->name);
+		add_dependency(package, members[i]->name);
 }
 
 /* The name under which a porter's own package would hold the same headers, if there may be one. */
