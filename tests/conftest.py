@@ -1,3 +1,29 @@
+import pytest
+from support.machines import Driver, SshHost
+
+
+@pytest.fixture
+def driver(tmp_path_factory):
+    machine = Driver(tmp_path_factory.mktemp("driver"))
+    yield machine
+    machine.end_jobs()
+
+
+@pytest.fixture(scope="module")
+def module_driver(tmp_path_factory):
+    """For builds that several tests look at."""
+    machine = Driver(tmp_path_factory.mktemp("driver"))
+    yield machine
+    machine.end_jobs()
+
+
+@pytest.fixture(scope="session")
+def lapras():
+    """A host behind ssh. A driver reaches it after `driver.know(lapras)`."""
+    with SshHost() as host:
+        yield host
+
+
 def pytest_unconfigure(config):
     """Ends the run with one line that counts every test."""
     terminal = config.pluginmanager.get_plugin("terminalreporter")

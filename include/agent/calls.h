@@ -23,3 +23,6 @@ bool agent_serve(GError **error);
 
 /* {name, machine, kernel, cpus, memory}: for the hello and for records. */
 json_t *agent_describe_host(void);
+
+/* A call's `job`, if it is a valid id. */
+const char *call_job_id(const json_t *call, GError **error);

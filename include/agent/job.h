@@ -2,6 +2,7 @@
  * at any moment, so they need no cancelling, and must publish what others reuse by rename. */
 #pragma once
 
+#include "base/child.h"
 #include "recipe/srcinfo.h"
 #include "root/copy.h"
 
@@ -42,6 +43,15 @@ Sandbox *job_sandbox(Job *job, const Root *root, GError **error);
 
 /* Opens the network, with the host's name servers and proxies. */
 void job_sandbox_connect(Sandbox *sandbox);
+
+/* Runs the root's makepkg for the target's architecture. The result is sandbox_run()'s. */
+int job_run_makepkg(const Job *job, const Sandbox *sandbox, const char *const *arguments, GError **error);
+
+/* The path on this host of one of the request's binds. A relative one is from the home folder. */
+char *job_bind_source(const json_t *bind);
+
+/* The folders of the work folder that every job_sandbox() has at its top. */
+#define JOB_WORK_FOLDERS STRINGS("build", "startdir", "srcdest", "pkgdest", "logdest")
 
 /* Makes an empty folder of that name in the work folder, owned by the builder, and returns its path. */
 char *job_make_work_folder(const Job *job, const char *name, GError **error);

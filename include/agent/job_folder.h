@@ -7,6 +7,8 @@
  *   files/         artifacts and attachments, by their names
  *   progress, activity     passing state for whoever follows the job
  *   lock, pid      held by the job's supervisor while it lives
+ *   cancel         asks the supervisor to stop
+ *   reserve        disk space that is given up to seal the record on a full disk
  *   change.lock    held by an agent that starts the job or declares it lost
  *
  * What the build itself writes is apart from this, in work/STEM/ in the cache. Every function takes a
@@ -30,7 +32,14 @@ bool job_folder_is_locked(const char *id);
 /* The record as it stands. A job that died without a result is first sealed as lost. */
 json_t *job_folder_record(const char *id, GError **error);
 
+/* The record as it was last saved. */
+json_t *job_folder_load(const char *id, GError **error);
+
 bool job_folder_save(const json_t *record, GError **error);
 
-/* Adds the log's digest and the time to a record whose status is final, and saves it. */
+/* Notes how a job has ended, in `outcome` and `error`. Its status stays as it is until it is sealed. */
+void job_folder_set_outcome(json_t *record, const char *outcome, int exit_status, const char *cause,
+			    const char *message);
+
+/* Makes the outcome the status, adds the log's digest and the time, and saves the record. */
 bool job_folder_seal(json_t *record, GError **error);

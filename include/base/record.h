@@ -52,3 +52,6 @@ json_t *record_files(const json_t *record);
 
 /* The present time as records write it. */
 char *record_now(void);
+
+/* Whether an artifact may have this name: a package's or its signature's. */
+bool record_is_package_name(const char *name);

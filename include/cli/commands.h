@@ -6,6 +6,14 @@
 
 typedef int CommandFunction(int argc, char **argv, GError **error);
 
+CommandFunction cmd_agent;
+CommandFunction cmd_attach;
+CommandFunction cmd_build;
+CommandFunction cmd_cancel;
+CommandFunction cmd_job;
+CommandFunction cmd_jobs;
+CommandFunction cmd_log;
+CommandFunction cmd_verify;
 CommandFunction cmd_plan;
 CommandFunction cmd_diagnose;
 CommandFunction cmd_diff;

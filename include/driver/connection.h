@@ -28,6 +28,9 @@ const json_t *connection_hello(Connection *connection, GError **error);
 typedef json_t *Attempt(Wire *wire, void *data, GError **error);
 json_t *connection_retry(Connection *connection, Attempt *attempt, void *data, GError **error);
 
+/* For attempts: more of a transfer is done, so the link is worth another try however often it breaks. */
+void connection_note_progress(Connection *connection);
+
 /* Makes a call that is safe to repeat, and returns the reply. Takes the caller's reference to `call`. */
 json_t *connection_call(Connection *connection, json_t *call, GError **error);
 

@@ -23,5 +23,11 @@ bool jobs_download(Connection *connection, json_t *call, const json_t *file, con
 json_t *jobs_record(Connection *connection, const char *id, GError **error);
 json_t *jobs_cancel(Connection *connection, const char *id, GError **error);
 
-/* The host's records, oldest first, with ids that name this host. */
-json_t *jobs_list(Connection *connection, GError **error);
+/* The host's records, oldest first, with ids that name this host. `brief` drops their long lists. */
+json_t *jobs_list(Connection *connection, bool brief, GError **error);
+
+/* Passes on a record from a host, or NULL, if it is valid and of that job. Takes the reference. */
+json_t *jobs_accept_record(const Connection *connection, json_t *record, const char *id, GError **error);
+
+/* Sends those of the files, each {path, size, sha256} and in the driver's store, that the host lacks. */
+bool jobs_upload(Connection *connection, json_t *files, GError **error);

@@ -6,6 +6,7 @@
  * works it also sends empty data frames, so that silence means a dead link. */
 #pragma once
 
+#include "base/digest.h"
 #include "base/document.h"
 
 enum {
@@ -50,3 +51,7 @@ bool wire_send_data(Wire *wire, const void *data, size_t size, GError **error);
 
 /* The next frame that is not a ping. A malformed or oversized one is ERROR_HOST. */
 bool wire_receive(Wire *wire, Frame *frame, GError **error);
+
+/* Sends up to `size` bytes of a file (negative: all) from `*offset` on, which it advances. The bytes are
+ * also added to `digest`, unless that is NULL. */
+bool wire_send_file(Wire *wire, int fd, int64_t *offset, int64_t size, Digest *digest, GError **error);

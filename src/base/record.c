@@ -74,6 +74,12 @@ json_t *record_files(const json_t *record)
 	return files;
 }
 
+bool record_is_package_name(const char *name)
+{
+	return file_name_is_plain(name) &&
+	       g_regex_match_simple("^[^.-].*\\.pkg\\.tar(\\.[A-Za-z0-9]+){0,2}$", name, 0, 0);
+}
+
 static bool damaged(const char *field, GError **error)
 {
 	return error_set(error, ERROR_INPUT, "the record is damaged: '%s' is missing or wrong", field);
@@ -88,12 +94,9 @@ static bool check_names(const json_t *record, GError **error)
 	if (!file_name_is_plain(log) ||
 	    !g_str_equal(document_text(json_object_get(record, "log"), "name"), log))
 		return damaged("log.name", error);
-	document_each(artifact, json_object_get(record, "artifacts")) {
-		const char *name = document_string(artifact, "name");
-		if (!file_name_is_plain(name) ||
-		    !g_regex_match_simple("^[^.-].*\\.pkg\\.tar(\\.[A-Za-z0-9]+){0,2}$", name, 0, 0))
+	document_each(artifact, json_object_get(record, "artifacts"))
+		if (!record_is_package_name(document_string(artifact, "name")))
 			return damaged("artifacts[].name", error);
-	}
 	document_each(attachment, json_object_get(record, "attachments")) {
 		const char *name = document_string(attachment, "name");
 		if (!file_name_is_plain(name) || !g_str_has_prefix(name, prefix) || g_str_equal(name, log))

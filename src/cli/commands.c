@@ -7,10 +7,18 @@ static const struct {
 	const char *summary; /* NULL for what pkgferry alone calls */
 	CommandFunction *run;
 } commands[] = {
+	{ "build", "Build recipes in a clean root, here or on a host", cmd_build },
+	{ "jobs", "List a host's jobs", cmd_jobs },
+	{ "attach", "Follow a job to its end and fetch its results", cmd_attach },
+	{ "log", "Print a job's log", cmd_log },
+	{ "cancel", "Stop a job", cmd_cancel },
+	{ "verify", "Check the files beside a record against its hashes", cmd_verify },
 	{ "plan", "Order recipes by their dependencies", cmd_plan },
 	{ "diagnose", "Explain a build log or a CMake cache", cmd_diagnose },
 	{ "diff", "List what changed between two records or CMake caches", cmd_diff },
 	{ "targets", "List and check the GPU code in packages and files", cmd_targets },
+	{ "agent", NULL, cmd_agent },
+	{ "job", NULL, cmd_job },
 	{ NULL },
 };
 

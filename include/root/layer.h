@@ -1,0 +1,21 @@
+/* A layer is layers/KEY/ in the cache: `root`, its files, and `layer.json`. It is made as KEY.tmp and gets
+ * its name only when it is whole and on disk. The time of `layer.json` says when it was last used.
+ *
+ * A heavy package has a layer to itself, with no parent, that holds its files alone. Any root can stack
+ * it, so it is unpacked once; the layer above enters it in the database and runs its scriptlet. */
+#pragma once
+
+#include "root/root.h"
+
+/* A path in a layer's folder; the folder itself if `name` is NULL. */
+char *layer_path(const char *key, const char *name);
+
+/* The lock that is shared by all who use or make the layer. To remove it, hold this exclusively. */
+char *layer_lock_path(const char *key);
+
+/* Puts a layer under the root's others, and holds it for as long as the root lives. */
+bool layer_hold(Root *root, const char *key, Reporter *reporter, GError **error);
+
+/* Gives an empty root the layers that turn `parent` (or nothing) into its `installed`, making those that
+ * are missing. */
+bool layers_provide(const RootSource *source, const Root *parent, Root *root, GError **error);

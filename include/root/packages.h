@@ -1,0 +1,17 @@
+/* The files of a list of packages, in the store. */
+#pragma once
+
+#include "root/root.h"
+
+/* The profile's repository that a package came from, or NULL. Borrowed. */
+const json_t *packages_repository(const Profile *profile, const json_t *package);
+
+/* The package's URLs on that repository's servers, each followed by `suffix`. */
+GStrv packages_urls(const Profile *profile, const json_t *package, const char *suffix);
+
+/* Downloads those that the store lacks. With `verify`, stored ones are hashed first and fetched again if
+ * corrupt. A package that cannot be had is ERROR_HOST. */
+bool packages_fetch(const RootSource *source, const json_t *packages, bool verify, GError **error);
+
+/* Those of `packages` whose value for `key` is not among `others`. */
+json_t *packages_without(const json_t *packages, const json_t *others, const char *key);

@@ -1,0 +1,33 @@
+/* The steps that make a sandbox. Private to src/sandbox. */
+#pragma once
+
+#include "base/files.h"
+#include "sandbox/sandbox.h"
+
+/* Reports errno as the kernel's refusal to do `what`, with the likely fix. Returns false. */
+bool setup_refused(const char *what, GError **error);
+
+/* The rest runs in the sandbox's first process, in this order. */
+
+/* Mounts that are made and not yet attached. */
+typedef struct MountPlan MountPlan;
+
+/* Opens what is to be mounted. This comes first, while the process can still reach the caller's files. */
+MountPlan *setup_open_mounts(const Sandbox *sandbox, GError **error);
+
+/* As the sandbox's root: makes the mounts, and leaves the host's file system behind. */
+bool setup_enter_root(const Sandbox *sandbox, MountPlan *plan, GError **error);
+
+/* Mounts a file system where nobody sees it, and returns a descriptor that keeps it alive, or -1. */
+int setup_detached_mount(const char *type, unsigned long flags, const char *options);
+
+/* Registers the interpreter for the machine's programs in a binfmt_misc instance. */
+bool setup_register_interpreter(int binfmt, const Machine *machine, const char *interpreter, GError **error);
+
+/* In the program's process: gives up the sandbox's powers and installs the seccomp filter. */
+bool setup_confine(const Sandbox *sandbox, GError **error);
+
+bool setup_emulates(const Sandbox *sandbox);
+
+/* Checks for an entry in the host's own binfmt_misc that works inside a sandbox. */
+bool setup_check_host_binfmt(const Machine *machine, GError **error);

@@ -1,0 +1,152 @@
+#include "agent/job_folder.h"
+
+#include <unistd.h>
+
+#include "agent/launcher.h"
+#include "base/digest.h"
+#include "base/files.h"
+#include "base/lock.h"
+#include "base/paths.h"
+#include "base/record.h"
+#include "base/request.h"
+
+char *job_folder_path(const char *id, const char *name)
+{
+	g_autofree char *stem = job_id_stem(id);
+
+	return paths_state("jobs", stem, name, NULL);
+}
+
+char *job_work_path(const char *id, const char *name)
+{
+	g_autofree char *stem = job_id_stem(id);
+
+	return paths_cache("work", stem, name, NULL);
+}
+
+GStrv job_folder_list(void)
+{
+	g_autofree char *folder = paths_state("jobs", NULL);
+	g_auto(GStrv) names = folder_list(folder);
+	g_autoptr(GStrvBuilder) stems = g_strv_builder_new();
+
+	for (char **name = names; *name; name++)
+		if (job_id_is_valid(*name))
+			g_strv_builder_add(stems, *name);
+	return g_strv_builder_end(stems);
+}
+
+bool job_folder_is_locked(const char *id)
+{
+	g_autofree char *path = job_folder_path(id, "lock");
+
+	if (!file_exists(path))
+		return false;
+	g_auto(Fd) lock = lock_try(path, LOCK_SHARED, NULL);
+	return lock < 0;
+}
+
+json_t *job_folder_load(const char *id, GError **error)
+{
+	g_autofree char *path = job_folder_path(id, "record.json");
+
+	if (!file_exists(path)) {
+		error_set(error, ERROR_INPUT,
+			  "there is no job %s on %s\n'pkgferry jobs -H HOST' lists a host's jobs.", id,
+			  g_get_host_name());
+		return NULL;
+	}
+	json_t *record = record_load(path, error);
+	if (!record)
+		error_recode(error, ERROR_HOST);
+	return record;
+}
+
+bool job_folder_save(const json_t *record, GError **error)
+{
+	g_autofree char *path = job_folder_path(document_text(record, "job"), "record.json");
+
+	return document_save(record, path, error);
+}
+
+void job_folder_set_outcome(json_t *record, const char *outcome, int exit_status, const char *cause,
+			    const char *message)
+{
+	g_autofree char *status = g_strdup(document_text(record, "status"));
+
+	record_set_error(record, status, exit_status, cause, message);
+	document_set_string(record, "outcome", outcome);
+}
+
+static void remove_file(const char *id, const char *name)
+{
+	g_autofree char *path = job_folder_path(id, name);
+
+	unlink(path);
+}
+
+bool job_folder_seal(json_t *record, GError **error)
+{
+	const char *id = document_text(record, "job");
+	g_autofree char *log = job_folder_path(id, "log");
+	g_autofree char *sha256 = file_exists(log) ? digest_of_file(log, error) : digest_of_data("", 0);
+	g_autofree char *now = record_now();
+
+	if (!sha256)
+		return false;
+	document_set_string(json_object_get(record, "log"), "sha256", sha256);
+	document_set_integer(json_object_get(record, "log"), "size", MAX(file_size(log), 0));
+	document_set_string(record, "finished", now);
+	json_object_set(record, "status", json_object_get(record, "outcome"));
+	json_object_del(record, "outcome");
+	remove_file(id, "progress");
+	remove_file(id, "activity");
+	remove_file(id, "reserve");
+	return job_folder_save(record, error);
+}
+
+static bool is_alive(const json_t *record)
+{
+	const json_t *request = json_object_get(record, "request");
+	const Launcher *launcher = launcher_for(request, NULL);
+
+	/* The lock is asked twice, since a job may leave its queue in between. */
+	if (job_folder_is_locked(document_text(record, "job")))
+		return true;
+	return launcher && launcher->is_waiting &&
+	       (launcher->is_waiting(request) || job_folder_is_locked(document_text(record, "job")));
+}
+
+static bool seal_dead(json_t *record, GError **error)
+{
+	g_autofree char *cancel = job_folder_path(document_text(record, "job"), "cancel");
+
+	/* A job that died after its last stage has lost nothing. */
+	if (json_object_get(record, "outcome"))
+		return job_folder_seal(record, error);
+	if (file_exists(cancel))
+		job_folder_set_outcome(record, "cancelled", ERROR_FAILED, NULL, "the job was cancelled");
+	else
+		job_folder_set_outcome(
+			record, "lost", ERROR_HOST, NULL,
+			"the job died without a result: it was killed, or its host went down\n"
+			"Build again; 'pkgferry doctor' there looks for what may have killed it.");
+	return job_folder_seal(record, error);
+}
+
+json_t *job_folder_record(const char *id, GError **error)
+{
+	g_autoptr(json_t) first = job_folder_load(id, error);
+
+	if (!first || record_is_finished(first) || is_alive(first))
+		return g_steal_pointer(&first);
+
+	/* It may be starting, or have finished since it was read. */
+	g_autofree char *lock_path = job_folder_path(id, "change.lock");
+	g_auto(Fd) lock = lock_take(lock_path, LOCK_EXCLUSIVE, "the job", NULL, error);
+	bool alive = lock >= 0 && is_alive(first);
+	g_autoptr(json_t) record = lock >= 0 ? job_folder_load(id, error) : NULL;
+	if (record && !alive && !record_is_finished(record) && !seal_dead(record, error))
+		return NULL;
+	return g_steal_pointer(&record);
+}

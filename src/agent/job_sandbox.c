@@ -1,0 +1,137 @@
+/* What a recipe finds around it. Paths and variables are those of devtools. */
+#include "agent/job.h"
+
+#include <string.h>
+
+#include "agent/hooks.h"
+#include "agent/job_folder.h"
+#include "base/files.h"
+#include "base/settings.h"
+
+static void set_environment(const Job *job, Sandbox *sandbox)
+{
+	static const char *const fixed[][2] = {
+		{ "HOME", "/build" },
+		{ "USER", "builduser" },
+		{ "LOGNAME", "builduser" },
+		{ "SHELL", "/bin/bash" },
+		{ "BUILDDIR", "/build" },
+		{ "PKGDEST", "/pkgdest" },
+		{ "SRCDEST", "/srcdest" },
+		{ "LOGDEST", "/logdest" },
+		{ "SRCPKGDEST", "/logdest" },
+		{ "BUILDTOOL", "pkgferry" },
+		{ "BUILDTOOLVER", PKGFERRY_VERSION },
+		/* The describe stage lints, once for each recipe. */
+		{ "MAKEPKG_LINT_PKGBUILD", "0" },
+	};
+	g_autofree char *parallel = g_strdup_printf("-j%u", g_get_num_processors());
+	const char *name;
+	json_t *value;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(fixed); i++)
+		sandbox_setenv(sandbox, fixed[i][0], fixed[i][1]);
+	sandbox_setenv(sandbox, "MAKEFLAGS", parallel);
+	json_object_foreach(json_object_get(job->request, "environment"), name, value)
+		if (json_is_string(value) && *name && !strchr(name, '='))
+			sandbox_setenv(sandbox, name, json_string_value(value));
+}
+
+static GString *read_shell_file(const Profile *profile, const char *name, GError **error)
+{
+	g_autofree char *path = profile_file(profile, name);
+	g_autofree char *text = file_read(path ? path : name, SETTINGS_SIZE_LIMIT, NULL, error);
+
+	if (!text)
+		return NULL;
+	GString *clean = g_string_new(text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0));
+	g_string_replace(clean, "\r\n", "\n", 0);
+	return g_string_append_c(clean, '\n');
+}
+
+static bool add_makepkg_configuration(const Job *job, Sandbox *sandbox, GError **error)
+{
+	g_autoptr(GString) text = read_shell_file(job->profile, "makepkg.conf", error);
+	const char *makeflags = document_string(json_object_get(job->request, "environment"), "MAKEFLAGS");
+	g_autofree char *quoted = makeflags ? g_shell_quote(makeflags) : NULL;
+
+	if (!text)
+		return false;
+	/* makepkg lets its configuration win over this variable. */
+	if (quoted)
+		g_string_append_printf(text, "MAKEFLAGS=%s\n", quoted);
+	hooks_add(job, sandbox, text);
+	sandbox_add_file(sandbox, "/etc/makepkg.conf", text->str);
+
+	document_each(entry, json_object_get(job->profile->document, "files")) {
+		const char *name = document_text(entry, "path");
+		if (!g_str_has_prefix(name, "makepkg.conf.d/"))
+			continue;
+		g_autoptr(GString) part = read_shell_file(job->profile, name, error);
+		g_autofree char *path = g_build_filename("/etc", name, NULL);
+		if (!part)
+			return false;
+		sandbox_add_file(sandbox, path, part->str);
+	}
+	return true;
+}
+
+Sandbox *job_sandbox(Job *job, const Root *root, GError **error)
+{
+	g_autoptr(Sandbox) sandbox = sandbox_new(&job->identity, &job->features, job->profile->machine);
+
+	if (!copy_use(job->copy, root, sandbox, error) || !add_makepkg_configuration(job, sandbox, error))
+		return NULL;
+	for (const char *const *name = JOB_WORK_FOLDERS; *name; name++) {
+		g_autofree char *source = job_work_path(job->id, *name);
+		g_autofree char *target = g_strconcat("/", *name, NULL);
+		sandbox_mount(sandbox, MOUNT_WRITABLE, source, target);
+	}
+	document_each(bind, json_object_get(job->options, "binds")) {
+		g_autofree char *source = job_bind_source(bind);
+		sandbox_mount(sandbox, document_flag(bind, "writable") ? MOUNT_WRITABLE : MOUNT_READ_ONLY,
+			      source,
+			      document_string(bind, "target") ? document_text(bind, "target") : source);
+	}
+	sandbox_add_file(sandbox, "/etc/hosts", "127.0.0.1 localhost pkgferry\n::1 localhost\n");
+	set_environment(job, sandbox);
+	g_free(sandbox->folder);
+	sandbox->folder = g_strdup("/startdir");
+	return g_steal_pointer(&sandbox);
+}
+
+char *job_bind_source(const json_t *bind)
+{
+	const char *source = document_text(bind, "source");
+
+	return g_canonicalize_filename(source + (g_str_has_prefix(source, "~/") ? 2 : 0), g_get_home_dir());
+}
+
+void job_sandbox_connect(Sandbox *sandbox)
+{
+	g_autofree char *servers = file_read("/etc/resolv.conf", SETTINGS_SIZE_LIMIT, NULL, NULL);
+	g_autofree char *hosts = file_read("/etc/hosts", 64 * SETTINGS_SIZE_LIMIT, NULL, NULL);
+	g_autofree char *with_own = g_strconcat(hosts ? hosts : "", "\n127.0.0.1 localhost pkgferry\n", NULL);
+
+	sandbox->network = true;
+	sandbox_add_file(sandbox, "/etc/resolv.conf", servers ? servers : "");
+	sandbox_add_file(sandbox, "/etc/hosts", with_own);
+	for (const char *const *name = STRINGS("http_proxy", "https_proxy", "ftp_proxy", "all_proxy",
+					       "no_proxy", "HTTPS_PROXY", "NO_PROXY");
+	     *name; name++)
+		if (g_getenv(*name))
+			sandbox_setenv(sandbox, *name, g_getenv(*name));
+}
+
+int job_run_makepkg(const Job *job, const Sandbox *sandbox, const char *const *arguments, GError **error)
+{
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+
+	/* Packages such as ROCm's extend PATH from /etc/profile.d. libalpm has seen to the dependencies. */
+	g_strv_builder_add_many(builder, "bash", "-c",
+				"[[ ! -r /etc/profile ]] || source /etc/profile; exec makepkg \"$@\"",
+				"makepkg", "--ignorearch", "--nodeps", "--noconfirm", NULL);
+	g_strv_builder_addv(builder, (const char **)arguments);
+	g_auto(GStrv) argv = g_strv_builder_end(builder);
+	return sandbox_run(sandbox, (const char *const *)argv, job->reporter, error);
+}

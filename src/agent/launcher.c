@@ -1,0 +1,84 @@
+#include "agent/launcher.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#include "agent/job_folder.h"
+#include "base/child.h"
+#include "base/files.h"
+
+static void leave_session(void *unused G_GNUC_UNUSED)
+{
+	setsid();
+}
+
+/* `argv` is the file to execute and then its vector. No stream is inherited: it would hold ssh open. */
+static bool spawn_and_await(const char *id, const char *const *argv, GError **error)
+{
+	const GSpawnFlags flags = G_SPAWN_SEARCH_PATH | G_SPAWN_FILE_AND_ARGV_ZERO |
+				  G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL |
+				  G_SPAWN_STDERR_TO_DEV_NULL;
+	g_autofree char *started = job_folder_path(id, "pid");
+	GPid child;
+
+	if (!g_spawn_async("/", (char **)argv, NULL, flags, leave_session, NULL, &child, error))
+		return error_recode(error, ERROR_HOST);
+	int status = child_wait(child);
+	return file_exists(started) ||
+	       error_set(error, ERROR_HOST,
+			 "the job did not start: %s ended with status %d\nRun 'pkgferry doctor' on %s.",
+			 argv[1], status, g_get_host_name());
+}
+
+/* Through /proc the job runs this very program, even if an upgrade has replaced its file. */
+static bool start_detached(const json_t *request, GError **error)
+{
+	const char *id = document_text(request, "job");
+
+	return spawn_and_await(id, STRINGS("/proc/self/exe", "pkgferry", "job", "--detach", id), error);
+}
+
+/* A scope of the user's manager is outside the login session, whose processes logind may kill. */
+static bool start_in_scope(const json_t *request, GError **error)
+{
+	const char *id = document_text(request, "job");
+	g_autofree char *program = g_strdup_printf("/proc/%d/exe", getpid());
+
+	return spawn_and_await(id,
+			       STRINGS("systemd-run", "systemd-run", "--user", "--scope", "--quiet",
+				       "--collect", program, "job", "--detach", id),
+			       error);
+}
+
+static bool signal_supervisor(const json_t *request, GError **error G_GNUC_UNUSED)
+{
+	const char *id = document_text(request, "job");
+	g_autofree char *path = job_folder_path(id, "pid");
+	g_autofree char *text = file_read(path, 32, NULL, NULL);
+	gint64 process;
+
+	if (text && g_ascii_string_to_signed(g_strstrip(text), 10, 2, G_MAXINT, &process, NULL) &&
+	    job_folder_is_locked(id)) {
+		kill((pid_t)process, SIGTERM);
+		kill((pid_t)process, SIGCONT);
+	}
+	return true;
+}
+
+static const Launcher launchers[] = {
+	{ "setsid", start_detached, NULL, signal_supervisor },
+	{ "systemd", start_in_scope, NULL, signal_supervisor },
+};
+
+const Launcher *launcher_for(const json_t *request, GError **error)
+{
+	const char *name = document_string(json_object_get(request, "launcher"), "name");
+
+	for (size_t i = 0; i < G_N_ELEMENTS(launchers); i++)
+		if (!name || g_str_equal(launchers[i].name, name))
+			return &launchers[i];
+	error_set(error, ERROR_HOST,
+		  "the pkgferry on %s has no launcher '%s'\nUpgrade it, or correct hosts.conf.",
+		  g_get_host_name(), name);
+	return NULL;
+}

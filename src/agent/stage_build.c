@@ -1,0 +1,62 @@
+/* Runs the root's makepkg on the recipe. */
+#include "agent/stages.h"
+
+#include "agent/job_folder.h"
+
+static void note_environment(Job *job, const Sandbox *sandbox)
+{
+	json_t *environment = document_object(job->record, "environment");
+
+	for (char **variable = sandbox->environment; *variable; variable++) {
+		g_auto(GStrv) pair = g_strsplit(*variable, "=", 2);
+		document_set_string(environment, pair[0], pair[1]);
+	}
+}
+
+/* `step` is the option that makes this one half of a build, or NULL for the whole. */
+static bool run_makepkg(Job *job, const char *step, bool network, GError **error)
+{
+	g_autoptr(Sandbox) sandbox = job_sandbox(job, job->root, error);
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	g_auto(GStrv) users = document_strings(json_object_get(job->options, "makepkg"));
+
+	if (!sandbox)
+		return false;
+	/* Before the proxies are added, whose addresses may hold passwords. */
+	note_environment(job, sandbox);
+	if (!job_folder_save(job->record, error))
+		return false;
+	if (network)
+		job_sandbox_connect(sandbox);
+	g_strv_builder_add_many(builder, "--holdver", step, NULL);
+	if (document_flag(job->options, "nocheck"))
+		g_strv_builder_add(builder, "--nocheck");
+	if (document_flag(job->options, "skippgpcheck"))
+		g_strv_builder_add(builder, "--skippgpcheck");
+	for (guint i = 0; i < job->makepkg_arguments->len; i++)
+		g_strv_builder_add(builder, job->makepkg_arguments->pdata[i]);
+	g_strv_builder_addv(builder, (const char **)users);
+
+	g_auto(GStrv) arguments = g_strv_builder_end(builder);
+	int status = job_run_makepkg(job, sandbox, (const char *const *)arguments, error);
+	if (status > 0) {
+		document_set_integer(job->record, "makepkg_status", status);
+		error_set(error, ERROR_FAILED, "makepkg failed with status %d", status);
+	}
+	return status == 0;
+}
+
+bool stage_build(Job *job, GError **error)
+{
+	const char *network = job_setting(job, "network", "Network");
+
+	if (!network)
+		network = profile_is_stage0(job->profile) ? "off" : "on";
+	document_set_string(job->record, "network", network);
+	reporter_step(job->reporter, "Building in the chroot copy [%s], with %zu packages...",
+		      copy_name(job->copy), json_array_size(job->root->installed));
+	if (g_str_equal(network, "prepare"))
+		return run_makepkg(job, "--nobuild", true, error) &&
+		       run_makepkg(job, "--noextract", false, error);
+	return run_makepkg(job, NULL, g_str_equal(network, "on"), error);
+}

@@ -1,0 +1,147 @@
+/* Gets the patched recipe's metadata from makepkg, which also lints it. The answer is cached. */
+#include "agent/stages.h"
+
+#include <string.h>
+
+#include "base/files.h"
+#include "base/paths.h"
+#include "base/request.h"
+
+#define ANSWER_FOLDER SANDBOX_RUN "/describe"
+
+/* makepkg prints the arrays of an architecture only if the recipe lists it, so a throw-away copy does. */
+static const char script[] =
+	"cp -as /startdir /tmp/recipe && cd /tmp/recipe && cp --remove-destination /startdir/PKGBUILD . &&\n"
+	"printf '\\n\\n[[ \" ${arch[*]} \" =~ \" \"(any|%q)\" \" ]] || arch+=(%q)\\n' \"$1\" \"$1\" "
+	">>PKGBUILD &&\n"
+	"MAKEPKG_LINT_PKGBUILD=1 exec makepkg --ignorearch --printsrcinfo >" ANSWER_FOLDER "/SRCINFO\n";
+
+static char *cache_path(const Job *job)
+{
+	g_autoptr(json_t) inputs =
+		json_pack("[O? O? O? O O?]", request_input(job->request, "recipe"),
+			  request_input(job->request, "port"), request_input(job->request, "hooks"),
+			  job->profile->document, json_object_get(job->options, "binds"));
+	g_autofree char *key = document_digest(inputs);
+
+	return paths_cache("describe", key, NULL);
+}
+
+static char *read_answer(const char *folder, GError **error)
+{
+	g_auto(Fd) fd = file_open_beneath(folder, "SRCINFO", error);
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
+
+	if (fd >= 0 && file_size(path) > SRCINFO_SIZE_LIMIT) {
+		error_set(error, ERROR_INPUT, "the recipe's metadata is larger than the limit of %d MiB",
+			  SRCINFO_SIZE_LIMIT >> 20);
+		return NULL;
+	}
+	g_autofree char *text = fd >= 0 ? file_read(path, SRCINFO_SIZE_LIMIT, NULL, error) : NULL;
+	if (!text)
+		return NULL;
+	/* What the PKGBUILD's top level prints comes first. */
+	const char *start = g_strrstr(text, "\npkgbase = ");
+	if (!start)
+		start = strstr(text, "pkgbase = ");
+	return g_utf8_make_valid(start ? start + (*start == '\n') : text, -1);
+}
+
+static char *ask_makepkg(Job *job, GError **error)
+{
+	g_autofree char *folder = job_make_work_folder(job, "describe", error);
+	g_autoptr(Sandbox) sandbox = folder ? job_sandbox(job, job->base, error) : NULL;
+
+	if (!sandbox)
+		return NULL;
+	reporter_step(job->reporter, "Reading the recipe...");
+	sandbox_mount(sandbox, MOUNT_WRITABLE, folder, ANSWER_FOLDER);
+	int status = sandbox_run(sandbox, STRINGS("bash", "-c", script, "describe", job->profile->arch),
+				 job->reporter, error);
+	if (status > 0)
+		error_set(error, ERROR_INPUT,
+			  "makepkg cannot read the PKGBUILD\nCorrect what the lines above name%s.",
+			  json_array_size(request_input(job->request, "port"))
+				  ? ", in the recipe or in its port"
+				  : "");
+	return status == 0 ? read_answer(folder, error) : NULL;
+}
+
+static void add_values(json_t *set, const Job *job, const char *pkgname, const char *key)
+{
+	g_auto(GStrv) values = srcinfo_values(job->srcinfo, pkgname, key, job->profile->arch);
+
+	for (char **value = values; *value; value++)
+		json_object_set_new(set, *value, json_true());
+}
+
+static json_t *keys_of(json_t *set)
+{
+	json_t *keys = json_array();
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(set, key, value)
+		json_array_append_new(keys, json_string(key));
+	return keys;
+}
+
+static void note_recipe(Job *job)
+{
+	g_auto(GStrv) pkgnames = srcinfo_pkgnames(job->srcinfo);
+	g_autofree char *version = srcinfo_version(job->srcinfo);
+	g_autoptr(json_t) provides = json_object();
+	g_autoptr(json_t) depends = json_object();
+
+	for (const char *const *key = STRINGS("depends", "makedepends", "checkdepends"); *key; key++)
+		add_values(depends, job, NULL, *key);
+	for (char **pkgname = pkgnames; *pkgname; pkgname++) {
+		add_values(provides, job, *pkgname, "provides");
+		add_values(depends, job, *pkgname, "depends");
+	}
+	json_object_set_new(job->record, "recipe",
+			    json_pack("{ss ss so so so}", "pkgbase", srcinfo_pkgbase(job->srcinfo), "version",
+				      version, "pkgnames",
+				      document_new_strings((const char *const *)pkgnames), "provides",
+				      keys_of(provides), "depends", keys_of(depends)));
+}
+
+static void warn_of_lost_arrays(const Job *job)
+{
+	for (const char *const *key = STRINGS("source", "depends", "makedepends"); *key; key++) {
+		g_autofree char *theirs = g_strconcat(*key, "_x86_64", NULL);
+		g_autofree char *ours = g_strconcat(*key, "_", job->profile->arch, NULL);
+		g_auto(GStrv) for_x86 = srcinfo_values(job->srcinfo, NULL, theirs, NULL);
+		g_auto(GStrv) for_target = srcinfo_values(job->srcinfo, NULL, ours, NULL);
+		if (*for_x86 && !*for_target)
+			reporter_warn(job->reporter,
+				      "the recipe has %s and no %s; the port may need to add it", theirs,
+				      ours);
+	}
+}
+
+bool stage_describe(Job *job, GError **error)
+{
+	g_autofree char *cached = cache_path(job);
+	g_autofree char *folder = g_path_get_dirname(cached);
+	g_autoptr(json_t) answer = document_load(cached, 4 * SRCINFO_SIZE_LIMIT, NULL);
+	g_autofree char *text = g_strdup(document_string(answer, "srcinfo"));
+	bool is_new = !text;
+
+	if (is_new && !(text = ask_makepkg(job, error)))
+		return false;
+	if (!(job->srcinfo = srcinfo_parse(text, strlen(text), error))) {
+		g_prefix_error(error, "the recipe's metadata: ");
+		return false;
+	}
+	/* As JSON, so that a file cut short by a power failure is not taken for an answer. */
+	g_autoptr(json_t) fresh = json_pack("{ss}", "srcinfo", text);
+	if (is_new && !(folder_make(folder, error) && document_save(fresh, cached, error)))
+		return false;
+	if (g_str_equal(document_text(job->request, "action"), "describe"))
+		document_set_string(job->record, "srcinfo", text);
+	else
+		warn_of_lost_arrays(job);
+	note_recipe(job);
+	return true;
+}

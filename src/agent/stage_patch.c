@@ -1,0 +1,41 @@
+/* Lays the port over a private copy of the recipe, and applies its patch. */
+#include "agent/stages.h"
+
+#include "agent/hooks.h"
+#include "agent/job_folder.h"
+#include "base/request.h"
+#include "base/tree.h"
+#include "recipe/port.h"
+
+static bool apply_patch(Job *job, const Sandbox *sandbox, const char *name, GError **error)
+{
+	g_auto(GStrv) command = port_patch_command(job->profile);
+
+	reporter_step(job->reporter, "Applying the port's %s...", name);
+	int status = sandbox_run(sandbox, (const char *const *)command, job->reporter, error);
+	if (status <= 0)
+		return status == 0;
+	job->cause = "patch-fails";
+	return error_set(
+		error, ERROR_FAILED,
+		"the port's %s does not apply to this recipe\n"
+		"Bring it up to date with 'pkgferry port edit', or remove it if the recipe has the change.",
+		name);
+}
+
+bool stage_patch(Job *job, GError **error)
+{
+	g_autofree char *startdir = job_work_path(job->id, "startdir");
+	g_autofree char *name = port_patch_name(job->profile);
+	const json_t *port = request_input(job->request, "port");
+	const Identity *ids = &job->identity;
+
+	if (!tree_write(request_input(job->request, "recipe"), startdir, ids->builder_uid, ids->builder_gid,
+			error) ||
+	    !tree_write(port, startdir, ids->builder_uid, ids->builder_gid, error))
+		return false;
+	g_autoptr(Sandbox) sandbox = job_sandbox(job, job->base, error);
+	/* A file of that name in the recipe itself is one of its sources. */
+	return sandbox && (!tree_find(port, name) || apply_patch(job, sandbox, name, error)) &&
+	       hooks_run(job, sandbox, "post-patch", error);
+}

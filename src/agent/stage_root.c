@@ -1,0 +1,68 @@
+/* The two roots of a job: the profile's base, and on top of it the recipe's dependencies. */
+#include "agent/stages.h"
+
+#include "base/request.h"
+
+static json_t *pinned_packages(const Job *job)
+{
+	return json_object_get(json_object_get(job->request, "pinned"), "installed");
+}
+
+static bool note_root(Job *job, const Root *root, GError *const *error)
+{
+	if (!root) {
+		if (error_is(*error, ERROR_FAILED) && g_strstr_len((*error)->message, -1, "nothing provides"))
+			job->cause = "missing-dependency";
+		return false;
+	}
+	json_object_set(job->record, "installed", root->installed);
+	json_object_set_new(job->record, "layers", document_new_strings((const char *const *)root->keys));
+	return true;
+}
+
+bool stage_base(Job *job, GError **error)
+{
+	RootSource source = job_root_source(job);
+	g_auto(GStrv) names = profile_get_list(job->profile, "profile", "Base");
+	g_autoptr(json_t) pinned = json_array();
+
+	reporter_step(job->reporter, "Preparing the base root of %s...", job->profile->name);
+	document_each(package, pinned_packages(job))
+		if (document_flag(package, "base"))
+			json_array_append(pinned, package);
+	if (json_array_size(pinned))
+		job->base = root_from_packages(&source, NULL, pinned, error);
+	else
+		job->base = root_assemble(&source, NULL,
+					  *names ? (const char *const *)names : STRINGS("base-devel"), error);
+	return note_root(job, job->base, error);
+}
+
+/* As for makepkg, a split package's own depends are not needed to build it. */
+static GStrv list_dependencies(const Job *job)
+{
+	g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+
+	for (const char *const *key = STRINGS("depends", "makedepends", "checkdepends"); *key; key++) {
+		g_auto(GStrv) values = srcinfo_values(job->srcinfo, NULL, *key, job->profile->arch);
+		if (!g_str_equal(*key, "checkdepends") || !document_flag(job->options, "nocheck"))
+			g_strv_builder_addv(names, (const char **)values);
+	}
+	return g_strv_builder_end(names);
+}
+
+bool stage_root(Job *job, GError **error)
+{
+	RootSource source = job_root_source(job);
+	g_auto(GStrv) names = list_dependencies(job);
+
+	source.install = request_input(job->request, "install");
+	reporter_step(job->reporter, "Resolving dependencies...");
+	if (json_array_size(pinned_packages(job)))
+		job->root = root_from_packages(&source, job->base, pinned_packages(job), error);
+	else if (*names || json_array_size(source.install))
+		job->root = root_assemble(&source, job->base, (const char *const *)names, error);
+	else
+		job->root = root_from_packages(&source, job->base, job->base->installed, error);
+	return note_root(job, job->root, error);
+}

@@ -1,0 +1,86 @@
+#include "agent/stages.h"
+
+#include <string.h>
+
+#include "agent/job_folder.h"
+#include "base/settings.h"
+
+typedef struct {
+	const char *name;
+	const char *actions; /* those of a request that it is part of */
+	StageFunction *run;
+} Stage;
+
+/* clang-format off */
+static const Stage stages[] = {
+	{ "host",     "describe build", stage_host },
+	{ "base",     "describe build", stage_base },
+	{ "patch",    "describe build", stage_patch },
+	{ "describe", "describe build", stage_describe },
+	{ "root",     "build",          stage_root },
+	{ "build",    "build",          stage_build },
+	{ "collect",  "build",          stage_collect },
+	{ NULL },
+};
+
+static const Stage closing_stages[] = {
+	{ NULL },
+};
+/* clang-format on */
+
+static bool applies(const Stage *stage, const Job *job)
+{
+	g_auto(GStrv) actions = settings_split(stage->actions);
+
+	return g_strv_contains((const char *const *)actions, document_text(job->request, "action"));
+}
+
+const char *stages_cause_of(const GError *error)
+{
+	return strstr(error->message, g_strerror(ENOSPC)) || strstr(error->message, g_strerror(EDQUOT))
+		       ? "disk-full"
+		       : NULL;
+}
+
+static bool run_timed(const Stage *stage, Job *job, GError **error)
+{
+	gint64 start = g_get_monotonic_time();
+
+	job->cause = NULL;
+	document_set_string(job->record, "stage", stage->name);
+	bool ok = job_folder_save(job->record, error) && stage->run(job, error);
+	gint64 milliseconds = (g_get_monotonic_time() - start) / 1000;
+	json_array_append_new(
+		document_array(job->record, "stages"),
+		json_pack("{ss sf}", "name", stage->name, "seconds", (double)milliseconds / 1000));
+	reporter_progress(job->reporter, NULL, 0, 0);
+	return ok;
+}
+
+void stages_run(Job *job)
+{
+	g_autoptr(GError) error = NULL;
+	const Stage *stage = stages;
+
+	while (stage->name && (!applies(stage, job) || run_timed(stage, job, &error)))
+		stage++;
+	if (!json_array_size(json_object_get(job->record, "stages")) && !error)
+		error_set(&error, ERROR_HOST, "the pkgferry on %s does not know the action '%s'\nUpgrade it.",
+			  g_get_host_name(), document_text(job->request, "action"));
+	if (error)
+		job_folder_set_outcome(job->record, "failed", error_exit_status(error),
+				       stages_cause_of(error) ? stages_cause_of(error) : job->cause,
+				       error->message);
+	else
+		document_set_string(job->record, "outcome", "ok");
+	job_folder_save(job->record, NULL);
+}
+
+void stages_close(Job *job)
+{
+	for (const Stage *stage = closing_stages; stage->name; stage++) {
+		g_autoptr(GError) error = NULL;
+		if (applies(stage, job) && !(stage->run(job, &error) && job_folder_save(job->record, &error)))
+			reporter_warn(job->reporter, "%s: %s", stage->name, error->message);
+	}
+}

@@ -1,0 +1,44 @@
+#include "cli/commands.h"
+
+#include "base/child.h"
+#include "cli/build_options.h"
+#include "cli/session.h"
+#include "driver/build_request.h"
+
+static json_t *build_one(Session *session, const BuildOptions *options, const Profile *profile,
+			 const char *folder, GError **error)
+{
+	const BuildSettings settings = { profile, options->ports, (const char *const *)options->install, NULL,
+					 options->options };
+	g_autoptr(json_t) request = build_request_new(&settings, folder, "build", session->connection, error);
+	g_autofree char *output = request ? build_options_output(options->output, folder, error) : NULL;
+
+	return output ? session_run(session, request, output, options->detach, error) : NULL;
+}
+
+int cmd_build(int argc G_GNUC_UNUSED, char **argv, GError **error)
+{
+	static const Usage usage = { "[DIR...] [-- MAKEPKG-ARGS]",
+				     "Builds the recipe in each folder in a clean root.", 0, -1 };
+	g_autoptr(BuildOptions) options = build_options_parse(argv, &usage, NULL, error);
+
+	if (!options)
+		return ERROR_INPUT;
+	/* With --detach standard output holds the id alone, whatever a describe job prints. */
+	g_autoptr(Session) session =
+		session_new(host_find(options->hosts ? *options->hosts : NULL, options->agent_path, error),
+			    options->json || options->detach);
+	g_autoptr(Profile) profile =
+		session ? build_options_profile(options, session->connection, error) : NULL;
+	g_autoptr(json_t) records = json_array();
+
+	if (!profile)
+		return ERROR_INPUT;
+	session->json = options->json;
+	for (const char *const *folder = *options->operands ? (const char *const *)options->operands
+							    : STRINGS(".");
+	     *folder; folder++)
+		if (json_array_append_new(records, build_one(session, options, profile, *folder, error)) != 0)
+			return ERROR_HOST;
+	return session_conclude(options->json, records);
+}

@@ -1,0 +1,31 @@
+#include "cli/commands.h"
+
+#include <signal.h>
+
+#include "base/interrupt.h"
+#include "cli/options.h"
+#include "cli/session.h"
+#include "driver/jobs.h"
+#include "driver/submitted.h"
+
+int cmd_log(int argc G_GNUC_UNUSED, char **argv, GError **error)
+{
+	static const Usage usage = { "JOB", "Prints a job's log from its host.", 1, 1 };
+	g_autofree char *agent_path = NULL;
+	gboolean follow = FALSE;
+	const GOptionEntry entries[] = {
+		{ "follow", 'f', 0, G_OPTION_ARG_NONE, &follow, "Go on until the job ends" },
+		AGENT_PATH_OPTION(agent_path),
+		{ NULL },
+	};
+	g_auto(GStrv) ids = options_parse(argv, &usage, entries, NULL, error);
+	g_autoptr(Session) session = ids ? session_new(submitted_host(*ids, agent_path, error), false) : NULL;
+
+	if (!session)
+		return ERROR_INPUT;
+	g_autoptr(json_t) record = jobs_follow(session->connection, *ids, follow, -1, error);
+	if (!interrupt_is_pending())
+		return 0;
+	g_clear_error(error);
+	return 128 + SIGINT;
+}

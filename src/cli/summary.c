@@ -1,0 +1,75 @@
+#include "cli/summary.h"
+
+#include <string.h>
+
+#include "base/record.h"
+#include "cli/print.h"
+
+#define SHORTEST_STAGE 0.05
+
+static double total_seconds(const json_t *record)
+{
+	double total = 0;
+
+	document_each(stage, json_object_get(record, "stages"))
+		total += json_number_value(json_object_get(stage, "seconds"));
+	return total;
+}
+
+static void print_headline(const json_t *record)
+{
+	const json_t *profile = json_object_get(json_object_get(record, "request"), "profile");
+	const char *message = document_text(json_object_get(record, "error"), "message");
+	const char *stage = document_string(record, "stage");
+	g_autofree char *time = print_duration(total_seconds(record));
+
+	if (record_has_status(record, "ok"))
+		print(stderr, GREEN "==>" PLAIN BOLD " Built %s for %s in %s" PLAIN "\n",
+		      document_text(record, "name"), document_text(profile, "name"), time);
+	else
+		print(stderr, RED "==>" PLAIN BOLD " %s: %s%s%s:" PLAIN " %.*s\n",
+		      document_text(record, "name"), document_text(record, "status"),
+		      stage ? " in the stage " : "", stage ? stage : "", (int)strcspn(message, "\n"),
+		      message);
+	/* The log ends with the next step, but for a job that died before it could write it. */
+	if (record_has_status(record, "lost") && strchr(message, '\n'))
+		print(stderr, "    %s\n", strchr(message, '\n') + 1);
+}
+
+static void print_stages(const json_t *record)
+{
+	g_autoptr(GString) line = g_string_new(NULL);
+	g_autofree char *memory = g_format_size(document_integer(record, "peak_memory"));
+
+	document_each(stage, json_object_get(record, "stages")) {
+		double seconds = json_number_value(json_object_get(stage, "seconds"));
+		g_autofree char *time = print_duration(seconds);
+		if (seconds >= SHORTEST_STAGE)
+			g_string_append_printf(line, "%s%s %s", line->len ? ", " : "",
+					       document_text(stage, "name"), time);
+	}
+	if (line->len)
+		print(stderr, "    stages   %s\n", line->str);
+	if (document_integer(record, "peak_memory") > 0)
+		print(stderr, "    memory   %s at the peak\n", memory);
+}
+
+static void print_file(const char *kind, const char *output, const char *name)
+{
+	g_autofree char *path = g_build_filename(output, name, NULL);
+
+	print(stderr, "    %-8s %s\n", kind, path);
+}
+
+void summary_print(const json_t *record, const char *output)
+{
+	g_autofree char *record_name = record_file_name(record, ".ferry.json");
+
+	print_headline(record);
+	print(stderr, "    job      %s\n", document_text(record, "job"));
+	print_stages(record);
+	document_each(artifact, json_object_get(record, "artifacts"))
+		print_file("package", output, document_text(artifact, "name"));
+	print_file("log", output, document_text(json_object_get(record, "log"), "name"));
+	print_file("record", output, record_name);
+}

@@ -1,0 +1,163 @@
+#include "driver/build_request.h"
+
+#include <string.h>
+
+#include "base/child.h"
+#include "base/files.h"
+#include "base/paths.h"
+#include "base/record.h"
+#include "base/request.h"
+#include "base/tree.h"
+#include "driver/jobs.h"
+#include "recipe/port.h"
+#include "recipe/recipe.h"
+
+static bool set_input(json_t *request, const char *name, json_t *tree)
+{
+	return tree && json_object_set_new(json_object_get(request, "inputs"), name, tree) == 0;
+}
+
+static bool add_packages(json_t *request, const char *const *files, GError **error)
+{
+	json_t *tree = document_array(json_object_get(request, "inputs"), "install");
+
+	for (; files && *files; files++) {
+		g_autofree char *name = g_path_get_basename(*files);
+		if (!tree_add_file(tree, name, *files, error))
+			return false;
+	}
+	return true;
+}
+
+/* A hook of the user's replaces the one of its name that ships. Links are followed: the folder is theirs. */
+static bool add_hooks(json_t *request, GError **error)
+{
+	json_t *hooks = document_array(json_object_get(request, "inputs"), "hooks");
+	g_autofree char *shipped = paths_data("hooks");
+	g_autofree char *own = paths_config("hooks", NULL);
+
+	for (const char *const *folder = STRINGS(shipped, own); *folder; folder++) {
+		g_autoptr(json_t) tree =
+			file_exists(*folder) ? tree_from_folder(*folder, NULL, error) : json_array();
+		if (!tree)
+			return false;
+		document_each(entry, tree) {
+			g_autofree char *file = g_build_filename(*folder, document_text(entry, "path"), NULL);
+			if (!tree_add_file(hooks, document_text(entry, "path"), file, error))
+				return false;
+		}
+	}
+	return true;
+}
+
+static bool add_environment(json_t *request, GError **error)
+{
+	json_t *environment = json_object_get(request, "environment");
+	g_autofree char *now = g_strdup_printf("%" G_GINT64_FORMAT, g_get_real_time() / G_USEC_PER_SEC);
+
+	document_set_string(environment, "SOURCE_DATE_EPOCH", now);
+	for (const char *const *name = STRINGS("SOURCE_DATE_EPOCH", "MAKEFLAGS", "NPROC", "PACKAGER"); *name;
+	     name++)
+		if (g_getenv(*name) && *g_getenv(*name))
+			document_set_string(environment, *name, g_getenv(*name));
+	const char *epoch = document_text(environment, "SOURCE_DATE_EPOCH");
+	return g_ascii_string_to_unsigned(epoch, 10, 0, G_MAXINT64, NULL, NULL) ||
+	       error_set(error, ERROR_INPUT,
+			 "SOURCE_DATE_EPOCH is '%s'\nSet it to a number of seconds, or unset it.", epoch);
+}
+
+/* A host for which there is no such profile builds without twins. */
+static bool add_twin_profile(json_t *request, const Profile *profile, Connection *connection, GError **error)
+{
+	const json_t *hello = connection_hello(connection, error);
+	const Machine *machine = machine_find(document_string(json_object_get(hello, "host"), "machine"));
+	const char *pattern = profile_get(profile, "twins", "Profile");
+
+	if (!machine || !pattern || machine == profile->machine)
+		return hello != NULL;
+	g_autoptr(GString) name = g_string_new(pattern);
+	g_autoptr(GError) fault = NULL;
+	g_string_replace(name, "$machine", machine->name, 0);
+	g_autoptr(Profile) twin = profile_load(name->str, &fault);
+	if (twin)
+		json_object_set(request, "twin_profile", twin->document);
+	else
+		reporter_warn(connection_reporter(connection), "No twins: %.*s",
+			      (int)strcspn(fault->message, "\n"), fault->message);
+	return true;
+}
+
+json_t *build_request_describe(const json_t *request, Connection *connection, GError **error)
+{
+	g_autoptr(json_t) describe = json_deep_copy(request);
+
+	document_set_string(describe, "action", "describe");
+	json_object_del(request_options(describe), "copy");
+	json_object_del(json_object_get(describe, "inputs"), "install");
+	/* It is short, so it waits in no queue. */
+	json_object_set_new(describe, "launcher", json_object());
+	request_renew(describe, connection_host(connection)->name);
+
+	const char *id = document_text(describe, "job");
+	g_autoptr(json_t) submitted = jobs_submit(connection, describe, error);
+	json_t *record = submitted ? jobs_follow(connection, id, true, -1, error) : NULL;
+	if (record)
+		json_decref(
+			connection_call(connection, json_pack("{ss ss}", "call", "forget", "job", id), NULL));
+	return record;
+}
+
+/* A recipe that cannot be described keeps its folder's name, and its build then says what is wrong. */
+static bool learn_pkgbase(json_t *request, Connection *connection, GError **error)
+{
+	g_autoptr(json_t) record = build_request_describe(request, connection, error);
+	const char *pkgbase = document_string(json_object_get(record, "recipe"), "pkgbase");
+
+	if (record && file_name_is_plain(pkgbase))
+		document_set_string(request, "name", pkgbase);
+	return record != NULL;
+}
+
+static bool add_port(json_t *request, const char *ports, const char *folder, GError **error)
+{
+	g_autofree char *port = ports ? port_find(ports, document_text(request, "name")) : NULL;
+
+	if (port && !set_input(request, "port", recipe_port_tree(port, error)))
+		return false;
+	return json_object_set_new(request, "port", port_load_settings(folder, port, error)) == 0;
+}
+
+static char *folder_name(const char *folder)
+{
+	g_autofree char *absolute = g_canonicalize_filename(folder, NULL);
+	g_autofree char *name = g_path_get_basename(absolute);
+
+	return g_regex_match_simple("^[A-Za-z0-9@_+][A-Za-z0-9@._+-]{0,150}\\z", name, G_REGEX_RAW, 0)
+		       ? g_steal_pointer(&name)
+		       : g_strdup("recipe");
+}
+
+json_t *build_request_new(const BuildSettings *settings, const char *folder, const char *action,
+			  Connection *connection, GError **error)
+{
+	g_autofree char *pkgbase = recipe_literal_pkgbase(folder);
+	g_autofree char *fallback = folder_name(folder);
+	g_autoptr(json_t) request =
+		request_new(action, pkgbase ? pkgbase : fallback, connection_host(connection)->name);
+
+	json_object_set(request, "profile", settings->profile->document);
+	if (settings->options)
+		json_object_set_new(request, "options", json_deep_copy(settings->options));
+	if (settings->repository)
+		set_input(request, "repository", json_deep_copy(settings->repository));
+	if (!set_input(request, "recipe", recipe_tree(folder, error)) ||
+	    !add_packages(request, settings->install, error) || !add_hooks(request, error) ||
+	    !add_environment(request, error) ||
+	    !add_port(request, pkgbase ? settings->ports : NULL, folder, error) ||
+	    !add_twin_profile(request, settings->profile, connection, error))
+		return NULL;
+	if (!pkgbase && settings->ports &&
+	    !(learn_pkgbase(request, connection, error) && add_port(request, settings->ports, folder, error)))
+		return NULL;
+	return g_steal_pointer(&request);
+}

@@ -1,0 +1,98 @@
+/* The calls about jobs that move no file. */
+#include "driver/jobs.h"
+
+#include "base/record.h"
+#include "base/request.h"
+
+json_t *jobs_accept_record(const Connection *connection, json_t *record, const char *id, GError **error)
+{
+	g_autoptr(json_t) owned = record;
+	g_autofree char *stem = id ? job_id_stem(id) : NULL;
+
+	if (!owned)
+		return NULL;
+	if (record_validate(owned, error) && (!id || g_str_has_prefix(document_text(owned, "job"), stem) ||
+					      error_set(error, ERROR_HOST, "the record is of another job")))
+		return g_steal_pointer(&owned);
+	g_prefix_error(error, "from %s: ", host_label(connection_host(connection)));
+	error_recode(error, ERROR_HOST);
+	return NULL;
+}
+
+json_t *jobs_submit(Connection *connection, json_t *request, GError **error)
+{
+	const char *launcher = document_string(connection_host(connection)->settings, "Launcher");
+	g_autoptr(json_t) files = request_files(request);
+
+	if (launcher && !json_object_get(request, "launcher"))
+		document_set_string(document_object(request, "launcher"), "name", launcher);
+	if (!jobs_upload(connection, files, error))
+		return NULL;
+	json_t *record = connection_call(connection,
+					 json_pack("{ss sO}", "call", "submit", "request", request), error);
+	return jobs_accept_record(connection, record, document_text(request, "job"), error);
+}
+
+static json_t *ask(Connection *connection, const char *call, const char *id, GError **error)
+{
+	json_t *record = connection_call(connection, json_pack("{ss ss}", "call", call, "job", id), error);
+
+	return jobs_accept_record(connection, record, id, error);
+}
+
+json_t *jobs_record(Connection *connection, const char *id, GError **error)
+{
+	return ask(connection, "record", id, error);
+}
+
+json_t *jobs_cancel(Connection *connection, const char *id, GError **error)
+{
+	return ask(connection, "cancel", id, error);
+}
+
+typedef struct {
+	Connection *connection;
+	json_t *records;
+	bool brief;
+} Listing;
+
+static bool add_record(const Frame *frame, void *data, GError **error)
+{
+	Listing *listing = data;
+	const char *host = connection_host(listing->connection)->name;
+	json_t *sent = json_incref(json_object_get(frame->message, "record"));
+
+	if (!sent)
+		return true;
+	json_t *record = jobs_accept_record(listing->connection, sent, NULL, error);
+	if (!record)
+		return false;
+	/* Whoever submitted it may know the host by another name. */
+	g_autofree char *stem = job_id_stem(document_text(record, "job"));
+	g_autofree char *id = g_strconcat(stem, host ? "@" : NULL, host, NULL);
+	document_set_string(record, "job", id);
+	if (listing->brief) {
+		json_array_clear(json_object_get(record, "installed"));
+		json_object_del(json_object_get(record, "request"), "inputs");
+		json_object_del(json_object_get(record, "request"), "pinned");
+	}
+	json_array_append_new(listing->records, record);
+	return true;
+}
+
+static json_t *list_records(Wire *wire, void *data, GError **error)
+{
+	g_autoptr(json_t) call = json_pack("{ss}", "call", "jobs");
+
+	json_array_clear(((Listing *)data)->records);
+	return wire_send(wire, call, error) ? connection_await_reply(wire, add_record, data, error) : NULL;
+}
+
+json_t *jobs_list(Connection *connection, bool brief, GError **error)
+{
+	g_autoptr(json_t) records = json_array();
+	g_autoptr(json_t) reply =
+		connection_retry(connection, list_records, &(Listing){ connection, records, brief }, error);
+
+	return reply ? g_steal_pointer(&records) : NULL;
+}

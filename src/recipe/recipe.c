@@ -1,0 +1,101 @@
+#include "recipe/recipe.h"
+
+#include <string.h>
+
+#include "base/child.h"
+#include "base/files.h"
+#include "base/tree.h"
+
+enum {
+	PKGBUILD_SIZE_LIMIT = 8 * 1024 * 1024
+};
+
+/* Packages, the files of earlier jobs, and the logs of makepkg and devtools. */
+#define RESULT_PATTERN                                                                                       \
+	"\\.(pkg|src)\\.tar(\\.[a-z0-9]+){0,2}$|-[0-9]{8}-[0-9]{6}-[0-9a-f]{6}\\.|^\\..*\\.part$|"           \
+	"-(prepare|build|check|namcap|package(_.*)?)\\.log(\\.[0-9]+)?$"
+
+static bool is_left_out(const char *path, bool is_folder)
+{
+	if (strchr(path, '/'))
+		return false;
+	if (g_str_equal(path, ".git"))
+		return true;
+	return is_folder ? g_strv_contains(STRINGS("src", "pkg"), path)
+			 : g_regex_match_simple(RESULT_PATTERN, path, G_REGEX_RAW, 0);
+}
+
+static char *read_pkgbuild(const char *folder, GError **error)
+{
+	g_autofree char *path = g_build_filename(folder, "PKGBUILD", NULL);
+
+	if (!g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
+		error_set(error, ERROR_INPUT,
+			  "there is no PKGBUILD in %s\nName the folder that holds the recipe.", folder);
+		return NULL;
+	}
+	return file_read(path, PKGBUILD_SIZE_LIMIT, NULL, error);
+}
+
+/* bash would report these as commands that it cannot find. */
+static bool check_encoding(const char *folder, const char *text, GError **error)
+{
+	if (g_str_has_prefix(text, "\xef\xbb\xbf") || g_str_has_prefix(text, "\xff\xfe") ||
+	    g_str_has_prefix(text, "\xfe\xff"))
+		return error_set(error, ERROR_INPUT,
+				 "%s/PKGBUILD starts with a byte-order mark\nSave it as UTF-8 without one.",
+				 folder);
+	if (strstr(text, "\r\n"))
+		return error_set(
+			error, ERROR_INPUT,
+			"%s/PKGBUILD has CRLF line ends, which makepkg refuses\nSave it with LF line ends.",
+			folder);
+	return true;
+}
+
+json_t *recipe_tree(const char *folder, GError **error)
+{
+	g_autofree char *text = read_pkgbuild(folder, error);
+
+	if (!text || !check_encoding(folder, text, error))
+		return NULL;
+	g_autoptr(json_t) tree = tree_from_folder(folder, is_left_out, error);
+	const char *link = document_string(tree_find(tree, "PKGBUILD"), "link");
+	if (link && !tree_find(tree, link)) {
+		error_set(error, ERROR_INPUT,
+			  "%s/PKGBUILD is a link that leads out of the recipe\nName the folder that holds "
+			  "the file itself.",
+			  folder);
+		return NULL;
+	}
+	return g_steal_pointer(&tree);
+}
+
+json_t *recipe_port_tree(const char *folder, GError **error)
+{
+	return tree_from_folder(folder, is_left_out, error);
+}
+
+/* The value, or first item, of a variable that is set once, at the start of a line, to a plain name. */
+static char *literal_value(const char *text, const char *variable, guint *assignments)
+{
+	g_autofree char *any = g_strdup_printf("(?<![\\w$])%s\\+?=", variable);
+	g_autofree char *plain =
+		g_strdup_printf("^%s=(?:\\(\\s*)?(['\"]?)([\\w@+][\\w@+.-]*)\\1(?=[\\s);]|\\z)", variable);
+	g_auto(GStrv) pieces = g_regex_split_simple(any, text, G_REGEX_RAW, 0);
+	g_autoptr(GRegex) regex = g_regex_new(plain, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+
+	*assignments = MAX(g_strv_length(pieces), 1) - 1;
+	return *assignments == 1 && g_regex_match(regex, text, 0, &match) ? g_match_info_fetch(match, 2)
+									  : NULL;
+}
+
+char *recipe_literal_pkgbase(const char *folder)
+{
+	g_autofree char *text = read_pkgbuild(folder, NULL);
+	guint assignments = 0;
+	char *pkgbase = text ? literal_value(text, "pkgbase", &assignments) : NULL;
+
+	return assignments || !text ? pkgbase : literal_value(text, "pkgname", &assignments);
+}

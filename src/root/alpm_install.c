@@ -1,0 +1,200 @@
+/* Installs packages from inside a sandbox: libalpm runs natively, and scriptlets see nothing but the root. */
+#include "root/alpm.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/statvfs.h>
+
+#include "base/files.h"
+
+#define DATABASE "/var/lib/pacman"
+#define THROWAWAY_DATABASE "/tmp/pacman"
+#define NEARLY_FULL (16 * 1024 * 1024)
+
+typedef struct {
+	const Installation *installation;
+	Reporter *reporter;
+	alpm_handle_t *handle;
+	char *activity; /* the package or hook in hand */
+	bool in_hook;
+	char *fault;
+	json_t *warnings;
+} Installer;
+
+/* libalpm commits with success after a failed scriptlet or a file that it could not write. */
+G_GNUC_PRINTF(3, 0)
+static void watch_log(void *context, alpm_loglevel_t level, const char *format, va_list arguments)
+{
+	Installer *installer = context;
+
+	if (level != ALPM_LOG_ERROR && !(level == ALPM_LOG_WARNING && strstr(format, "when extracting")))
+		return;
+	g_autofree char *text = g_strchomp(g_strdup_vprintf(format, arguments));
+	g_autofree char *message = g_strdup_printf("%s: %s", installer->activity, text);
+	/* Hooks that tend a running system fail in any build root, and pacman goes on after them too. */
+	if (installer->in_hook)
+		json_array_append_new(installer->warnings, document_new_string(message));
+	else if (!installer->fault)
+		installer->fault = g_steal_pointer(&message);
+}
+
+static void set_activity(Installer *installer, const char *kind, const char *name)
+{
+	g_free(installer->activity);
+	installer->activity = g_strdup_printf("%s %s", kind, name);
+}
+
+static void watch_events(void *context, alpm_event_t *event)
+{
+	Installer *installer = context;
+
+	if (event->type == ALPM_EVENT_SCRIPTLET_INFO) {
+		reporter_output(installer->reporter, event->scriptlet_info.line,
+				strlen(event->scriptlet_info.line));
+	} else if (event->type == ALPM_EVENT_PACKAGE_OPERATION_START) {
+		const alpm_event_package_operation_t *operation = &event->package_operation;
+		set_activity(installer, "the package",
+			     alpm_pkg_get_name(operation->newpkg ? operation->newpkg : operation->oldpkg));
+	} else if (event->type == ALPM_EVENT_HOOK_RUN_START) {
+		set_activity(installer, "the hook", event->hook_run.name);
+	} else if (event->type == ALPM_EVENT_HOOK_START || event->type == ALPM_EVENT_HOOK_DONE) {
+		installer->in_hook = event->type == ALPM_EVENT_HOOK_START;
+	}
+}
+
+static void watch_progress(void *context, alpm_progress_t kind, const char *package,
+			   int percent G_GNUC_UNUSED, size_t count, size_t current)
+{
+	const Installer *installer = context;
+
+	if (kind != ALPM_PROGRESS_ADD_START && kind != ALPM_PROGRESS_UPGRADE_START)
+		return;
+	g_autofree char *label = g_strconcat("installing ", package, NULL);
+	reporter_progress(installer->reporter, label, (int64_t)current, (int64_t)count);
+}
+
+static void answer(void *context G_GNUC_UNUSED, alpm_question_t *question)
+{
+	if (question->type == ALPM_QUESTION_CONFLICT_PKG)
+		question->conflict.remove = 1;
+}
+
+static bool add_file(Installer *installer, const json_t *package, GError **error)
+{
+	g_autofree char *path = g_build_filename(INSTALL_PACKAGES, document_text(package, "sha256"), NULL);
+	alpm_pkg_t *loaded;
+
+	if (alpm_pkg_load(installer->handle, path, 1, 0, &loaded) == 0 &&
+	    alpm_add_pkg(installer->handle, loaded) == 0)
+		return true;
+	return error_set(error, ERROR_FAILED, "cannot install %s: %s", document_text(package, "file"),
+			 alpm_strerror(alpm_errno(installer->handle)));
+}
+
+static bool add_removal(Installer *installer, const json_t *package, GError **error G_GNUC_UNUSED)
+{
+	alpm_pkg_t *present =
+		alpm_db_get_pkg(alpm_get_localdb(installer->handle), document_text(package, "name"));
+
+	if (present)
+		alpm_remove_pkg(installer->handle, present);
+	return true;
+}
+
+/* The packages are resolved and in order already. */
+static bool transact(Installer *installer, const json_t *packages, int flags,
+		     bool (*add)(Installer *, const json_t *, GError **), GError **error)
+{
+	alpm_handle_t *handle = installer->handle;
+	alpm_list_t *details = NULL;
+
+	if (alpm_trans_init(handle, flags | ALPM_TRANS_FLAG_NODEPS) != 0)
+		return handle_transaction_error(handle, NULL, error);
+	document_each(package, packages)
+		if (!add(installer, package, error))
+			return false;
+	bool is_empty = !alpm_trans_get_add(handle) && !alpm_trans_get_remove(handle);
+	bool ok = is_empty ||
+		  (alpm_trans_prepare(handle, &details) == 0 && alpm_trans_commit(handle, &details) == 0);
+	if (installer->fault && !details)
+		return error_set(error, ERROR_FAILED, "cannot install %s\nThe lines above may say why.",
+				 installer->fault);
+	if (!ok)
+		return handle_transaction_error(handle, details, error);
+	alpm_trans_release(handle);
+	return true;
+}
+
+static bool append_once(const char *path, const char *line, GError **error)
+{
+	g_autofree char *present = file_read(path, 1024 * 1024, NULL, NULL);
+
+	if (present && strstr(present, line))
+		return true;
+	g_auto(Fd) fd = file_open(path, O_WRONLY | O_APPEND | O_CREAT, 0644, error);
+	return fd >= 0 && (fd_write_all(fd, line, strlen(line)) ||
+			   error_set_errno(error, ERROR_HOST, "cannot write %s", path));
+}
+
+static bool add_builder(GError **error)
+{
+	g_autofree char *user =
+		g_strdup_printf("builduser:x:%d:%d:builduser:/build:/bin/bash\n", BUILDER_ID, BUILDER_ID);
+	g_autofree char *group = g_strdup_printf("builduser:x:%d:\n", BUILDER_ID);
+
+	return folder_make("/etc", error) && append_once("/etc/passwd", user, error) &&
+	       append_once("/etc/group", group, error);
+}
+
+static bool run_transactions(Installer *installer, GError **error)
+{
+	const Installation *installation = installer->installation;
+
+	if (installation->files_only) {
+		alpm_option_set_hookdirs(installer->handle, NULL);
+		return transact(installer, installation->install, ALPM_TRANS_FLAG_NOSCRIPTLET, add_file,
+				error);
+	}
+	alpm_option_add_hookdir(installer->handle, "/etc/pacman.d/hooks/");
+	return transact(installer, installation->install, 0, add_file, error) &&
+	       transact(installer, installation->enter, ALPM_TRANS_FLAG_DBONLY, add_file, error) &&
+	       transact(installer, installation->remove, 0, add_removal, error) && add_builder(error);
+}
+
+static bool disk_is_full(void)
+{
+	struct statvfs disk;
+
+	return statvfs("/", &disk) == 0 &&
+	       (disk.f_bavail * disk.f_frsize < NEARLY_FULL || (disk.f_files && !disk.f_favail));
+}
+
+static json_t *install_inside(void *data, Reporter *reporter, GError **error)
+{
+	const Installation *installation = data;
+	const char *database = installation->files_only ? THROWAWAY_DATABASE : DATABASE;
+	Installer installer = { installation, reporter, .activity = g_strdup("the packages"),
+				.warnings = json_array() };
+
+	if (!folder_make(database, error) || !(installer.handle = handle_open("/", database, NULL, error)))
+		return NULL;
+	alpm_option_set_logcb(installer.handle, watch_log, &installer);
+	alpm_option_set_eventcb(installer.handle, watch_events, &installer);
+	alpm_option_set_progresscb(installer.handle, watch_progress, &installer);
+	alpm_option_set_questioncb(installer.handle, answer, NULL);
+	bool ok = run_transactions(&installer, error);
+	reporter_progress(reporter, NULL, 0, 0);
+	/* A hook that failed for want of space has left its work half done. */
+	if ((!ok || json_array_size(installer.warnings)) && disk_is_full()) {
+		g_clear_error(error);
+		errno = ENOSPC;
+		ok = error_set_errno(error, ERROR_HOST, "cannot install the packages");
+	}
+	return ok ? installer.warnings : NULL;
+}
+
+json_t *install_packages(const Sandbox *sandbox, const Installation *installation, Reporter *reporter,
+			 GError **error)
+{
+	return sandbox_call(sandbox, install_inside, (void *)installation, reporter, error);
+}

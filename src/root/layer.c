@@ -1,0 +1,265 @@
+#include "root/layer.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/digest.h"
+#include "base/files.h"
+#include "base/lock.h"
+#include "base/paths.h"
+#include "base/store.h"
+#include "root/alpm.h"
+#include "root/folder_copy.h"
+#include "root/metadata.h"
+#include "root/packages.h"
+
+/* Part of every key. Raise it when the same packages should give another layer. */
+#define LAYER_FORMAT 1
+#define HEAVY_SIZE (64 * 1024 * 1024)
+#define METADATA_FILE "metadata.tar"
+
+typedef struct {
+	const RootSource *source;
+	const char *key;
+	GStrv below; /* folders, top first; NULL for none */
+	Installation installation;
+	GHashTable *heavy_keys; /* of installation.enter, by digest */
+} LayerPlan;
+
+char *layer_path(const char *key, const char *name)
+{
+	return paths_cache("layers", key, name, NULL);
+}
+
+char *layer_lock_path(const char *key)
+{
+	g_autofree char *name = g_strconcat("layer-", key, NULL);
+
+	return paths_cache("locks", name, NULL);
+}
+
+static void append_string(GStrv *strings, char *string)
+{
+	guint count = *strings ? g_strv_length(*strings) : 0;
+
+	*strings = g_renew(char *, *strings, count + 2);
+	(*strings)[count] = string;
+	(*strings)[count + 1] = NULL;
+}
+
+bool layer_hold(Root *root, const char *key, Reporter *reporter, GError **error)
+{
+	g_autofree char *path = layer_lock_path(key);
+	int lock = lock_take(path, LOCK_SHARED, "a layer that is being removed", reporter, error);
+
+	if (lock < 0)
+		return false;
+	g_array_append_val(root->locks, lock);
+	append_string(&root->keys, g_strdup(key));
+	append_string(&root->layers, layer_path(key, "root"));
+	return true;
+}
+
+static char *make_key(const RootSource *source, const char *kind, const char *parent, const json_t *packages)
+{
+	g_autoptr(json_t) digests = json_object();
+
+	/* An object, so that the order does not count. Owners on disk depend on the id range. */
+	document_each(package, packages)
+		json_object_set_new(digests, document_text(package, "sha256"), json_true());
+	g_autoptr(json_t) key = json_pack("[i s s? I I O]", LAYER_FORMAT, kind, parent,
+					  (json_int_t)source->identity->root_uid,
+					  (json_int_t)source->identity->root_gid, digests);
+	return document_digest(key);
+}
+
+static bool link_package(const char *file, const char *folder, const json_t *package, GError **error)
+{
+	g_autofree char *path = g_build_filename(folder, document_text(package, "sha256"), NULL);
+
+	return link(file, path) == 0 || error_set_errno(error, ERROR_HOST, "cannot link %s", file);
+}
+
+/* The sandbox sees these packages, and no more of the store. */
+static bool gather_packages(const LayerPlan *plan, const char *folder, GError **error)
+{
+	if (!folder_make(folder, error))
+		return false;
+	document_each(package, plan->installation.install) {
+		g_autofree char *file = store_path(document_text(package, "sha256"));
+		if (!link_package(file, folder, package, error))
+			return false;
+	}
+	document_each(package, plan->installation.enter) {
+		g_autofree char *file =
+			layer_path(g_hash_table_lookup(plan->heavy_keys, document_text(package, "sha256")),
+				   METADATA_FILE);
+		if (!link_package(file, folder, package, error))
+			return false;
+	}
+	return true;
+}
+
+static json_t *fill(const LayerPlan *plan, const char *folder, GError **error)
+{
+	const RootSource *source = plan->source;
+	g_autofree char *packages = g_build_filename(folder, "packages", NULL);
+	g_autofree char *scratch = g_build_filename(folder, "overlay", NULL);
+	g_autoptr(Sandbox) sandbox =
+		sandbox_new(source->identity, source->features, source->profile->machine);
+
+	sandbox->as_root = true;
+	sandbox->upper = g_build_filename(folder, "root", NULL);
+	sandbox_mount(sandbox, MOUNT_READ_ONLY, packages, INSTALL_PACKAGES);
+	if (!packages_fetch(source, plan->installation.install, true, error) ||
+	    !gather_packages(plan, packages, error))
+		return NULL;
+	/* With no overlay a layer is a whole root, which starts as a copy of its parent. */
+	if (source->features->overlay)
+		sandbox->layers = g_strdupv(plan->below);
+	else if (plan->below && !folder_copy(*plan->below, sandbox->upper, error))
+		return NULL;
+
+	g_autoptr(json_t) warnings = install_packages(sandbox, &plan->installation, source->reporter, error);
+	if (!warnings || !folder_remove(packages, error) || !folder_remove(scratch, error))
+		return NULL;
+	return g_steal_pointer(&warnings);
+}
+
+static bool keep_metadata(const json_t *package, const char *folder, GError **error)
+{
+	g_autofree char *file = store_path(document_text(package, "sha256"));
+	g_autofree char *metadata = g_build_filename(folder, METADATA_FILE, NULL);
+
+	return metadata_extract(file, metadata, error);
+}
+
+static bool write_layer(const LayerPlan *plan, const char *folder, GError **error)
+{
+	g_autoptr(json_t) warnings = fill(plan, folder, error);
+	g_autofree char *description = g_build_filename(folder, "layer.json", NULL);
+	g_autoptr(json_t) names = json_array();
+	int64_t size = 0;
+
+	if (!warnings || (plan->installation.files_only &&
+			  !keep_metadata(json_array_get(plan->installation.install, 0), folder, error)))
+		return false;
+	document_each(package, plan->installation.install) {
+		json_array_append(names, json_object_get(package, "name"));
+		size += document_integer(package, "installed_size");
+	}
+	g_autoptr(json_t) layer = json_pack("{si sO sI sO}", "format", LAYER_FORMAT, "packages", names,
+					    "size", (json_int_t)size, "warnings", warnings);
+	if (!document_save(layer, description, error))
+		return false;
+	/* A power cut must not leave a named layer of empty files. */
+	g_auto(Fd) fd = file_open(folder, O_RDONLY, 0, error);
+	return fd >= 0 && (syncfs(fd) == 0 || error_set_errno(error, ERROR_HOST, "cannot write %s", folder));
+}
+
+static void announce(const LayerPlan *plan)
+{
+	const Installation *installation = &plan->installation;
+
+	if (installation->files_only)
+		reporter_note(plan->source->reporter, "Unpacking %s into layer %.12s...",
+			      document_text(json_array_get(installation->install, 0), "name"), plan->key);
+	else
+		reporter_note(plan->source->reporter, "Installing %zu packages into layer %.12s...",
+			      json_array_size(installation->install) + json_array_size(installation->enter),
+			      plan->key);
+}
+
+static bool make_once(const LayerPlan *plan, GError **error)
+{
+	g_autofree char *folder = layer_path(plan->key, NULL);
+	g_autofree char *unfinished = g_strconcat(folder, ".tmp", NULL);
+	g_autofree char *use_lock = layer_lock_path(plan->key);
+	g_autofree char *make_lock = g_strconcat(use_lock, ".make", NULL);
+	g_autofree char *what = g_strdup_printf("layer %.12s", plan->key);
+
+	if (file_exists(folder))
+		return true;
+	g_auto(Fd) lock = lock_take(make_lock, LOCK_EXCLUSIVE, what, plan->source->reporter, error);
+	if (lock < 0 || file_exists(folder))
+		return lock >= 0;
+	announce(plan);
+	if (folder_remove(unfinished, error) && write_layer(plan, unfinished, error) &&
+	    file_rename(unfinished, folder, error))
+		return true;
+	folder_remove(unfinished, NULL);
+	return false;
+}
+
+/* The caller holds the layer. */
+static bool provide(const LayerPlan *plan, GError **error)
+{
+	g_autofree char *description = layer_path(plan->key, "layer.json");
+
+	if (!make_once(plan, error))
+		return false;
+	utimensat(AT_FDCWD, description, NULL, 0);
+	g_autoptr(json_t) layer = document_load(description, 16 * 1024 * 1024, NULL);
+	document_each(warning, json_object_get(layer, "warnings"))
+		reporter_warn(plan->source->reporter, "%s", json_string_value(warning));
+	return true;
+}
+
+/* Gives each heavy package its layer, and moves it from `light` to `heavy`. */
+static bool provide_heavy(LayerPlan *top, Root *root, json_t *light, json_t *heavy, GError **error)
+{
+	for (size_t i = json_array_size(light); i > 0; i--) {
+		json_t *package = json_array_get(light, i - 1);
+		if (document_integer(package, "installed_size") < HEAVY_SIZE)
+			continue;
+		g_autoptr(json_t) alone = json_pack("[O]", package);
+		char *key = make_key(top->source, "files", NULL, alone);
+		g_hash_table_insert(top->heavy_keys, (char *)document_text(package, "sha256"), key);
+		if (!layer_hold(root, key, top->source->reporter, error) ||
+		    !provide(&(LayerPlan){ top->source, key, .installation = { alone, .files_only = true } },
+			     error))
+			return false;
+		json_array_insert(heavy, 0, package);
+		json_array_remove(light, i - 1);
+	}
+	return true;
+}
+
+static bool hold_all(Root *root, const Root *parent, Reporter *reporter, GError **error)
+{
+	for (char **key = parent ? parent->keys : NULL; key && *key; key++)
+		if (!layer_hold(root, *key, reporter, error))
+			return false;
+	return true;
+}
+
+bool layers_provide(const RootSource *source, const Root *parent, Root *root, GError **error)
+{
+	const json_t *present = parent ? parent->installed : NULL;
+	g_autoptr(json_t) light = packages_without(root->installed, present, "sha256");
+	g_autoptr(json_t) displaced = packages_without(present, root->installed, "sha256");
+	g_autoptr(json_t) removed = packages_without(displaced, root->installed, "name");
+	g_autoptr(json_t) heavy = json_array();
+	g_autoptr(GHashTable) heavy_keys = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+	bool overlay = source->features->overlay;
+	g_autofree char *key = make_key(source, overlay ? "overlay" : "whole", parent ? *parent->keys : NULL,
+					root->installed);
+	LayerPlan top = {
+		source, key, parent ? parent->layers : NULL, { light, heavy, removed }, heavy_keys
+	};
+
+	if (parent && !json_array_size(light) && !json_array_size(displaced))
+		return hold_all(root, parent, source->reporter, error);
+	if (!layer_hold(root, key, source->reporter, error))
+		return false;
+	if (!overlay)
+		return provide(&top, error);
+
+	/* Removing a package would also remove the files that a heavy one has put in its place. */
+	if ((!json_array_size(displaced) && !provide_heavy(&top, root, light, heavy, error)) ||
+	    !hold_all(root, parent, source->reporter, error))
+		return false;
+	top.below = root->layers[1] ? root->layers + 1 : NULL;
+	return provide(&top, error);
+}

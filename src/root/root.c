@@ -1,0 +1,119 @@
+#include "root/root.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/digest.h"
+#include "root/alpm.h"
+#include "root/layer.h"
+#include "root/packages.h"
+#include "root/stage0.h"
+
+void root_free(Root *root)
+{
+	for (guint i = 0; i < root->locks->len; i++)
+		close(g_array_index(root->locks, int, i));
+	g_array_unref(root->locks);
+	g_strfreev(root->keys);
+	g_strfreev(root->layers);
+	g_strfreev(root->names);
+	json_decref(root->installed);
+	g_free(root);
+}
+
+json_t *root_package(const Root *root, const char *name)
+{
+	document_each(package, root->installed)
+		if (g_str_equal(document_text(package, "name"), name))
+			return package;
+	return NULL;
+}
+
+/* Marks the packages that the bottom of the stack holds, so that a replay can split them alike. */
+static void mark_base(json_t *packages, const Root *parent)
+{
+	g_autoptr(json_t) above = packages_without(packages, parent ? parent->installed : packages, "sha256");
+
+	document_each(package, packages) {
+		json_object_del(package, "signature");
+		json_object_set_new(package, "base", json_true());
+	}
+	document_each(package, above)
+		json_object_set_new(package, "base", json_false());
+}
+
+Root *root_from_packages(const RootSource *source, const Root *parent, json_t *packages, GError **error)
+{
+	g_autoptr(Root) root = g_new0(Root, 1);
+
+	root->locks = g_array_new(FALSE, FALSE, sizeof(int));
+	root->names = g_new0(char *, 1);
+	root->installed = json_deep_copy(packages);
+	document_each(package, packages)
+		if (!digest_is_valid(document_string(package, "sha256"))) {
+			error_set(error, ERROR_INPUT, "the package %s has no valid digest",
+				  document_text(package, "name"));
+			return NULL;
+		}
+	mark_base(root->installed, parent);
+	return layers_provide(source, parent, root, error) ? g_steal_pointer(&root) : NULL;
+}
+
+static bool add_stage0(Repositories *repositories, const char *const *names, bool refresh, GError **error)
+{
+	const RootSource *source = repositories->source;
+	g_auto(GStrv) wanted = resolve_unsatisfied(repositories, names, error);
+
+	if (!wanted || !*wanted)
+		return wanted != NULL;
+	g_autofree char *database = stage0_provide(source->profile, (const char *const *)wanted, refresh,
+						   source->reporter, error);
+	return database && repositories_add(repositories, STAGE0_REPOSITORY, database, error);
+}
+
+/* `*resolved` tells a failure that newer databases might mend from one that they would not. */
+static Root *try_to_assemble(const RootSource *source, const Root *parent, const char *const *names,
+			     bool refresh, bool *resolved, GError **error)
+{
+	g_autoptr(Repositories) repositories = repositories_open(source, refresh, error);
+
+	if (!repositories ||
+	    (profile_is_stage0(source->profile) && !add_stage0(repositories, names, refresh, error)))
+		return NULL;
+	g_autoptr(json_t) packages =
+		resolve_packages(repositories, names, parent ? parent->installed : NULL, error);
+	*resolved = packages != NULL;
+	/* Even where a layer has them, the files are kept, so that the record can be replayed. */
+	if (!packages || !packages_fetch(source, packages, false, error) ||
+	    !signatures_check(repositories, packages, error))
+		return NULL;
+	return root_from_packages(source, parent, packages, error);
+}
+
+Root *root_assemble(const RootSource *source, const Root *parent, const char *const *names, GError **error)
+{
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	g_autoptr(GError) fault = NULL;
+	bool resolved = false;
+
+	if (parent)
+		g_strv_builder_addv(builder, (const char **)parent->names);
+	g_strv_builder_addv(builder, (const char **)names);
+	g_auto(GStrv) all = g_strv_builder_end(builder);
+
+	Root *root = try_to_assemble(source, parent, (const char *const *)all, false, &resolved, &fault);
+	/* A mirror may have moved on since its database was read, or a converted package be corrupt. */
+	if (!root && resolved && error_is(fault, ERROR_HOST)) {
+		reporter_warn(source->reporter, "%.*s; trying again with fresh databases",
+			      (int)strcspn(fault->message, "\n"), fault->message);
+		g_clear_error(&fault);
+		root = try_to_assemble(source, parent, (const char *const *)all, true, &resolved, &fault);
+	}
+	if (!root) {
+		g_propagate_error(error, g_steal_pointer(&fault));
+		return NULL;
+	}
+	g_strfreev(root->names);
+	root->names = g_steal_pointer(&all);
+	return root;
+}

@@ -1,0 +1,130 @@
+/* What a sandboxed process may not do. */
+#include "sandbox/setup.h"
+
+#include <linux/capability.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* What installing packages takes. Mounting and tracing are not among it. */
+#define INSTALL_CAPABILITIES                                                                                 \
+	(1U << CAP_CHOWN | 1U << CAP_DAC_OVERRIDE | 1U << CAP_FOWNER | 1U << CAP_FSETID | 1U << CAP_KILL |   \
+	 1U << CAP_SETGID | 1U << CAP_SETUID | 1U << CAP_SYS_CHROOT | 1U << CAP_SETFCAP)
+
+static const char *const forbidden_calls[] = {
+	/* They would undo the sandbox. */
+	"mount",
+	"umount",
+	"umount2",
+	"pivot_root",
+	"open_tree",
+	"move_mount",
+	"fsopen",
+	"fsconfig",
+	"fsmount",
+	"fspick",
+	"mount_setattr",
+	"unshare",
+	"setns",
+	"open_by_handle_at",
+	"ptrace",
+	"process_vm_readv",
+	"process_vm_writev",
+	/* No namespace divides what they reach. */
+	"keyctl",
+	"add_key",
+	"request_key",
+	"syslog",
+	"acct",
+	"quotactl",
+	"swapon",
+	"swapoff",
+	"reboot",
+	"kexec_load",
+	"kexec_file_load",
+	"init_module",
+	"finit_module",
+	"delete_module",
+	/* Much kernel, and no build needs them. */
+	"bpf",
+	"perf_event_open",
+	"userfaultfd",
+	"io_uring_setup",
+	"io_uring_enter",
+	"io_uring_register",
+};
+
+static int add_rules(scmp_filter_ctx filter)
+{
+	const uint32_t refuse = SCMP_ACT_ERRNO(EPERM);
+	const unsigned clone_flags = seccomp_arch_native() == SCMP_ARCH_S390X ? 1 : 0;
+	const struct {
+		int call;
+		struct scmp_arg_cmp when;
+	} conditional[] = {
+		{ SCMP_SYS(clone), { clone_flags, SCMP_CMP_MASKED_EQ, CLONE_NEWUSER, CLONE_NEWUSER } },
+		/* These two would type into the user's terminal. */
+		{ SCMP_SYS(ioctl), { 1, SCMP_CMP_MASKED_EQ, UINT32_MAX, TIOCSTI } },
+		{ SCMP_SYS(ioctl), { 1, SCMP_CMP_MASKED_EQ, UINT32_MAX, TIOCLINUX } },
+		/* It reaches the hypervisor from any network namespace. */
+		{ SCMP_SYS(socket), { 0, SCMP_CMP_MASKED_EQ, UINT32_MAX, AF_VSOCK } },
+	};
+	/* Its flags are out of a filter's sight. ENOSYS makes libc use clone; EPERM would kill qemu. */
+	int result = seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0);
+
+	for (size_t i = 0; result == 0 && i < G_N_ELEMENTS(forbidden_calls); i++) {
+		int call = seccomp_syscall_resolve_name(forbidden_calls[i]);
+		if (call != __NR_SCMP_ERROR)
+			result = seccomp_rule_add(filter, refuse, call, 0);
+	}
+	for (size_t i = 0; result == 0 && i < G_N_ELEMENTS(conditional); i++)
+		result = seccomp_rule_add_array(filter, refuse, conditional[i].call, 1, &conditional[i].when);
+	return result;
+}
+
+static bool load_filter(GError **error)
+{
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+	int result = filter ? 0 : -ENOMEM;
+
+	/* A call through an unlisted ABI kills the process, and multilib builds run 32-bit programs. */
+	if (result == 0 && seccomp_arch_native() == SCMP_ARCH_X86_64)
+		result = seccomp_arch_add(filter, SCMP_ARCH_X86);
+	if (result == 0)
+		result = add_rules(filter);
+	/* This also sets no_new_privs. */
+	if (result == 0)
+		result = seccomp_load(filter);
+	seccomp_release(filter);
+	errno = -result;
+	return result == 0 || error_set_errno(error, ERROR_HOST, "cannot install the seccomp filter");
+}
+
+static bool drop_powers(bool as_root)
+{
+	const uint32_t kept = as_root ? INSTALL_CAPABILITIES : 0;
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { { .effective = kept,
+									   .permitted = kept } };
+
+	for (unsigned capability = 0; prctl(PR_CAPBSET_READ, capability) >= 0; capability++)
+		if ((capability >= 32 || !(kept >> capability & 1)) && prctl(PR_CAPBSET_DROP, capability) < 0)
+			return false;
+	if (!as_root && (setresgid(BUILDER_ID, BUILDER_ID, BUILDER_ID) < 0 ||
+			 setresuid(BUILDER_ID, BUILDER_ID, BUILDER_ID) < 0))
+		return false;
+	return syscall(SYS_capset, &header, sets) == 0;
+}
+
+bool setup_confine(const Sandbox *sandbox, GError **error)
+{
+	if (!drop_powers(sandbox->as_root))
+		return error_set_errno(error, ERROR_HOST, "cannot drop the sandbox's privileges");
+	/* This is still a copy of the job's memory, with the user's environment in it. */
+	prctl(PR_SET_DUMPABLE, 0);
+	return load_filter(error);
+}
