@@ -17,6 +17,7 @@ CommandFunction cmd_verify;
 CommandFunction cmd_plan;
 CommandFunction cmd_diagnose;
 CommandFunction cmd_diff;
+CommandFunction cmd_report;
 CommandFunction cmd_targets;
 
 /* Runs the command that argv names. */

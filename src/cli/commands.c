@@ -16,6 +16,7 @@ static const struct {
 	{ "plan", "Order recipes by their dependencies", cmd_plan },
 	{ "diagnose", "Explain a build log or a CMake cache", cmd_diagnose },
 	{ "diff", "List what changed between two records or CMake caches", cmd_diff },
+	{ "report", "Write a static status page from records", cmd_report },
 	{ "targets", "List and check the GPU code in packages and files", cmd_targets },
 	{ "agent", NULL, cmd_agent },
 	{ "job", NULL, cmd_job },

@@ -1,0 +1,15 @@
+/* The status page: a static site made from records. docs/report.md describes it. */
+#pragma once
+
+#include "base/error.h"
+#include "base/reporter.h"
+
+typedef struct {
+	const char *output;	   /* the site's folder */
+	const char *const *inputs; /* records, and folders to search for them */
+	const char *plan;	   /* a file that `plan --json` wrote, or NULL */
+	const char *title;	   /* or NULL */
+} ReportSettings;
+
+/* Writes the site or brings it up to date, and touches no other file in its folder. */
+bool report_write(const ReportSettings *settings, Reporter *reporter, GError **error);
