@@ -1,8 +1,9 @@
-/* Finds any of many keywords in a text, whatever their case, at a cost that hardly depends on how many
+/* Finds any of many keywords in a text, at a cost that hardly depends on how many
  * there are. It keeps the rules' regular expressions away from nearly all of a log. */
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
 enum {
 	KEYWORD_LEAST = 4
@@ -18,7 +19,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Keywords, keywords_free)
  * KEYWORD_LEAST characters. */
 GPtrArray *keywords_of_pattern(const char *pattern);
 
-void keywords_add(Keywords *keywords, const char *word, guint id);
+void keywords_add(Keywords *keywords, const char *word, bool any_case, guint id);
 
 /* The first place in [from, to) where a keyword is met, or NULL. The keyword may reach out as far as
  * [first, last). The ids of all that are met there are appended to `ids`, an array of guint. */

@@ -1,27 +1,28 @@
 #include "diagnose/keywords.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
 /* Each keyword is filed under the hash of its rarest four bytes. A search hashes every four bytes of the
  * text; the steps do not depend on each other, so the processor overlaps them. */
 enum {
-	HASH_BITS = 15
+	HASH_BITS = 18,
+	BUCKET_BITS = 14,
 };
 
 typedef struct {
 	char *word;
 	size_t size;
 	size_t anchor; /* where its four bytes are */
+	bool any_case;
 	guint id;
 	guint next; /* in the same bucket, counted from 1 */
 } Keyword;
 
 struct Keywords {
 	GArray *words;
-	uint8_t taken[1 << HASH_BITS]; /* small enough to stay in the first-level cache */
-	guint buckets[1 << HASH_BITS];
+	uint8_t taken[1 << HASH_BITS];
+	guint buckets[1 << BUCKET_BITS];
 };
 
 Keywords *keywords_new(void)
@@ -50,7 +51,7 @@ static inline uint32_t hash_at(const char *text)
 
 static size_t rarest_anchor(const char *word)
 {
-	static const char commonest_first[] = "eiorcltsna/d-.upm_bfgh0123456789 :";
+	static const char commonest_first[] = "eriocltsnad/-.upm_bfgwh0123456789 :";
 	size_t best = 0, best_rarity = 0;
 
 	for (size_t at = 0; at + KEYWORD_LEAST <= strlen(word); at++) {
@@ -65,21 +66,23 @@ static size_t rarest_anchor(const char *word)
 	return best;
 }
 
-void keywords_add(Keywords *keywords, const char *word, guint id)
+void keywords_add(Keywords *keywords, const char *word, bool any_case, guint id)
 {
-	Keyword keyword = { g_ascii_strdown(word, -1), strlen(word), rarest_anchor(word), id };
+	Keyword keyword = { any_case ? g_ascii_strdown(word, -1) : g_strdup(word), strlen(word),
+			    rarest_anchor(word), any_case, id };
 	uint32_t hash = hash_at(word + keyword.anchor);
 
-	keyword.next = keywords->buckets[hash];
+	keyword.next = keywords->buckets[hash % (1 << BUCKET_BITS)];
 	g_array_append_val(keywords->words, keyword);
-	keywords->buckets[hash] = keywords->words->len;
+	keywords->buckets[hash % (1 << BUCKET_BITS)] = keywords->words->len;
 	keywords->taken[hash] = true;
 }
 
 static bool is_spelled_at(const Keyword *keyword, const char *text)
 {
 	for (size_t i = 0; i < keyword->size; i++)
-		if (keyword->word[i] != (g_ascii_isupper(text[i]) ? text[i] | 0x20 : text[i]))
+		if (keyword->word[i] !=
+		    (keyword->any_case && g_ascii_isupper(text[i]) ? text[i] | 0x20 : text[i]))
 			return false;
 	return true;
 }
@@ -89,7 +92,7 @@ static bool collect(const Keywords *keywords, const char *first, const char *at,
 {
 	guint before = ids->len;
 
-	for (guint index = keywords->buckets[hash_at(at)]; index;) {
+	for (guint index = keywords->buckets[hash_at(at) % (1 << BUCKET_BITS)]; index;) {
 		const Keyword *keyword = &g_array_index(keywords->words, Keyword, index - 1);
 		if ((size_t)(at - first) >= keyword->anchor &&
 		    (size_t)(last - at) >= keyword->size - keyword->anchor &&

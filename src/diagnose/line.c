@@ -49,10 +49,12 @@ GRegex *slice_regex(const char *pattern)
 
 static bool take_one_of(Slice *text, const char *characters)
 {
-	if (text->start == text->end || !*text->start || !strchr(characters, *text->start))
-		return false;
-	text->start++;
-	return true;
+	for (; text->start < text->end && *characters; characters++)
+		if (*text->start == *characters) {
+			text->start++;
+			return true;
+		}
+	return false;
 }
 
 /* '9' stands for a digit and 'a' for a letter. */
@@ -86,7 +88,7 @@ static bool take_fraction(Slice *text, double *seconds)
 	if (!take_shape(text, ".9") && !take_shape(text, ",9"))
 		return false;
 	for (text->start--; text->start < text->end && g_ascii_isdigit(*text->start); text->start++)
-		*seconds += (*text->start - '0') * (unit /= 10);
+		*seconds += (*text->start - '0') * (unit *= 0.1);
 	return true;
 }
 

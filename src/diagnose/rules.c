@@ -264,9 +264,11 @@ static bool finish(Loader *loader, GError **error)
 	/* The sort is stable, so the order of the files decides within a rank. */
 	g_ptr_array_sort(rules->patterns, compare_ranks);
 	for (guint i = 0; i < rules->patterns->len; i++) {
-		const GPtrArray *words = ((Pattern *)rules->patterns->pdata[i])->keywords;
+		const Pattern *pattern = rules->patterns->pdata[i];
+		const GPtrArray *words = pattern->keywords;
+		bool any_case = strstr(g_regex_get_pattern(pattern->regex), "(?i");
 		for (guint word = 0; word < words->len; word++)
-			keywords_add(rules->keywords, words->pdata[word], i);
+			keywords_add(rules->keywords, words->pdata[word], any_case, i);
 	}
 	if ((rules->ignore = compile(loader->lists[RULE_IGNORE]->str, error)) &&
 	    (rules->ending = compile(loader->lists[RULE_ENDING]->str, error)) &&

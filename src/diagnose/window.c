@@ -100,6 +100,23 @@ static void drop_bare_escapes(Window *window, size_t from)
 	window->cleaned = from + strlen(plain);
 }
 
+/* Text copied from a web page has no-break spaces. */
+static void plain_spaces(Window *window, size_t from)
+{
+	char *end = window->text->str + window->cleaned;
+	char *to = memchr(window->text->str + from, '\xc2', window->cleaned - from);
+
+	if (!to)
+		return;
+	for (const char *at = to; at < end; at++) {
+		bool is_space = at[0] == '\xc2' && at + 1 < end && at[1] == '\xa0';
+		*to++ = is_space ? ' ' : *at;
+		at += is_space;
+	}
+	window->cleaned = to - window->text->str;
+	g_string_erase(window->text, window->cleaned, end - to);
+}
+
 static bool has_lost_its_breaks(Slice text)
 {
 	size_t wanted = slice_size(text) / JOINED_LINE + 1;
@@ -152,6 +169,7 @@ void window_open(Window *window, bool last)
 
 	drop_escapes(window, last);
 	drop_bare_escapes(window, fresh);
+	plain_spaces(window, fresh);
 	Slice all = window_all(window);
 	if (!window->has_slid && !memchr(all.start, '\n', slice_size(all)))
 		g_strdelimit(window->text->str, "\r", '\n');

@@ -4,7 +4,6 @@
 
 #define TYPE "(BOOL|FILEPATH|PATH|STRING|INTERNAL|STATIC|UNINITIALIZED)"
 #define TYPED_NAME "(\"[^\"\\r\\n]+\"|[^\\s:=\"#/][^\\s:=]*):" TYPE "="
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
 	SURE_NAME_REACH = 8, /* words */
@@ -32,6 +31,16 @@ static size_t matched_size(const char *pattern, const char *text, int *count)
 	return size;
 }
 
+/* Without what a terminal, an editor or a web page adds: colours, a byte-order mark, no-break spaces. */
+static char *plain_text(const char *text)
+{
+	g_autoptr(GRegex) marks = g_regex_new("\\e\\[[0-9;]*[mK]|^\\xef\\xbb\\xbf", G_REGEX_RAW, 0, NULL);
+	g_autoptr(GRegex) spaces = g_regex_new("\\xc2\\xa0", G_REGEX_RAW, 0, NULL);
+	g_autofree char *unmarked = g_regex_replace_literal(marks, text, -1, 0, "", 0, NULL);
+
+	return g_strstrip(g_regex_replace_literal(spaces, unmarked, -1, 0, " ", 0, NULL));
+}
+
 /* A log may quote a few entries, so they must make up most of the text. */
 static bool is_typed(const char *text)
 {
@@ -46,13 +55,14 @@ static bool is_typed(const char *text)
 
 bool cmake_cache_recognise(const char *head)
 {
+	g_autofree char *text = plain_text(head);
 	int switches, others;
 
-	if (is_typed(head))
+	if (is_typed(text))
 		return true;
-	size_t size = matched_size("(?<!\\S)[A-Za-z_]\\w*+\\s+\\*?(?:ON|OFF)(?!\\S)", head, &switches);
-	matched_size("(?<!\\S)(?:-- [A-Z]|==> |error:|make\\S*: )", head, &others);
-	return switches >= 2 && !others && size > strlen(head) / 8;
+	size_t size = matched_size("(?<!\\S)[A-Za-z_]\\w*+\\s+\\*?(?:ON|OFF)(?!\\S)", text, &switches);
+	matched_size("(?<!\\S)(?:-- [A-Z]|==> |error:|make\\S*: )", text, &others);
+	return switches >= 2 && !others && size > strlen(text) / 8;
 }
 
 static void set_value(CMakeCache *cache, const char *name, const char *start, size_t size)
@@ -72,14 +82,13 @@ static void set_value(CMakeCache *cache, const char *name, const char *start, si
 static void parse_typed(CMakeCache *cache, const char *text)
 {
 	/* Without line breaks, a value ends where a comment or the next entry begins. */
-	g_autofree char *trimmed = g_strstrip(g_strdup(text));
-	const char *pattern = strpbrk(trimmed, "\r\n")
-				      ? "(?:^|(?<=[\\r\\n]))[ \\t]*+" TYPED_NAME "([^\\r\\n]*)"
-				      : "(?<!\\S)" TYPED_NAME "(.*?)(?= //| #| " TYPED_NAME "|$)";
+	const char *pattern = strpbrk(text, "\r\n") ? "(?:^|(?<=[\\r\\n]))[ \\t]*+" TYPED_NAME "([^\\r\\n]*)"
+						    : "(?<!\\S)" TYPED_NAME "(.*?)(?= //| #| " TYPED_NAME
+						      "|$)";
 	g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
 	g_autoptr(GMatchInfo) match = NULL;
 
-	for (g_regex_match(regex, trimmed, 0, &match); g_match_info_matches(match);
+	for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
 	     g_match_info_next(match, NULL)) {
 		g_autofree char *name = g_match_info_fetch(match, 1);
 		g_autofree char *type = g_match_info_fetch(match, 2);
@@ -155,7 +164,7 @@ static void parse_screen_words(CMakeCache *cache, char **words)
 
 static void parse_screen(CMakeCache *cache, const char *text)
 {
-	g_autoptr(GRegex) furniture = g_regex_new(SCREEN_FURNITURE "|\\xc2\\xa0", G_REGEX_RAW, 0, NULL);
+	g_autoptr(GRegex) furniture = g_regex_new(SCREEN_FURNITURE, G_REGEX_RAW, 0, NULL);
 	g_autofree char *entries = g_regex_replace_literal(furniture, text, -1, 0, " ", 0, NULL);
 	bool has_lines = strpbrk(g_strstrip(entries), "\r\n");
 	g_auto(GStrv) pieces =
@@ -170,15 +179,14 @@ static void parse_screen(CMakeCache *cache, const char *text)
 
 CMakeCache *cmake_cache_parse(const char *text)
 {
+	g_autofree char *plain = plain_text(text);
 	CMakeCache *cache = g_new0(CMakeCache, 1);
 
 	cache->values = json_object();
-	if (g_str_has_prefix(text, BYTE_ORDER_MARK))
-		text += strlen(BYTE_ORDER_MARK);
-	if (g_regex_match_simple(":" TYPE "=", text, G_REGEX_RAW, 0))
-		parse_typed(cache, text);
+	if (g_regex_match_simple(":" TYPE "=", plain, G_REGEX_RAW, 0))
+		parse_typed(cache, plain);
 	else
-		parse_screen(cache, text);
+		parse_screen(cache, plain);
 	return cache;
 }
 

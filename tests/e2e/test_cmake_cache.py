@@ -58,7 +58,7 @@ def findings(diagnosis):
     return {(warning["kind"], warning["name"], warning["value"]) for warning in diagnosis["warnings"]}
 
 
-@pytest.mark.parametrize("line_end", ["\n", "\r\n", " "])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", " ", "\u00a0", "\033[0m\n"])
 @pytest.mark.parametrize("form", ["file", "screen"])
 def test_every_form_of_a_cache_gives_the_same_findings(caches, form, line_end):
     text = caches[0].read_text() if form == "file" else SCREEN

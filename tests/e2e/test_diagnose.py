@@ -60,6 +60,7 @@ def coloured(log):
 SHAPES = {
     "colours": lambda log: coloured(log).encode(),
     "colours without the escape": lambda log: log.replace("error: ", "[1;31merror: [0m").encode(),
+    "no-break spaces": lambda log: log.replace(" ", "\u00a0").encode(),
     "crlf": lambda log: log.replace("\n", "\r\n").encode(),
     "carriage returns": lambda log: log.replace("\n", "\r").encode(),
     "progress": each_line(lambda n, line: f"[{n}/90] Building\r\033[K{line}"),
