@@ -12,6 +12,8 @@ StageFunction stage_describe;
 StageFunction stage_root;
 StageFunction stage_build;
 StageFunction stage_collect;
+StageFunction stage_namcap;
+StageFunction stage_logs;
 
 /* Runs the stages of the request's action until one fails, and leaves the outcome in the saved record's
  * `outcome` and `error`. */

@@ -37,42 +37,21 @@ static void set_environment(const Job *job, Sandbox *sandbox)
 			sandbox_setenv(sandbox, name, json_string_value(value));
 }
 
-static GString *read_shell_file(const Profile *profile, const char *name, GError **error)
-{
-	g_autofree char *path = profile_file(profile, name);
-	g_autofree char *text = file_read(path ? path : name, SETTINGS_SIZE_LIMIT, NULL, error);
-
-	if (!text)
-		return NULL;
-	GString *clean = g_string_new(text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0));
-	g_string_replace(clean, "\r\n", "\n", 0);
-	return g_string_append_c(clean, '\n');
-}
-
 static bool add_makepkg_configuration(const Job *job, Sandbox *sandbox, GError **error)
 {
-	g_autoptr(GString) text = read_shell_file(job->profile, "makepkg.conf", error);
+	g_autofree char *path = profile_file(job->profile, "makepkg.conf");
+	g_autofree char *own = file_read(path ? path : "makepkg.conf", SETTINGS_SIZE_LIMIT, NULL, error);
+	g_autoptr(GString) text = g_string_new(own);
 	const char *makeflags = document_string(json_object_get(job->request, "environment"), "MAKEFLAGS");
 	g_autofree char *quoted = makeflags ? g_shell_quote(makeflags) : NULL;
 
-	if (!text)
+	if (!own)
 		return false;
 	/* makepkg lets its configuration win over this variable. */
 	if (quoted)
 		g_string_append_printf(text, "MAKEFLAGS=%s\n", quoted);
 	hooks_add(job, sandbox, text);
 	sandbox_add_file(sandbox, "/etc/makepkg.conf", text->str);
-
-	document_each(entry, json_object_get(job->profile->document, "files")) {
-		const char *name = document_text(entry, "path");
-		if (!g_str_has_prefix(name, "makepkg.conf.d/"))
-			continue;
-		g_autoptr(GString) part = read_shell_file(job->profile, name, error);
-		g_autofree char *path = g_build_filename("/etc", name, NULL);
-		if (!part)
-			return false;
-		sandbox_add_file(sandbox, path, part->str);
-	}
 	return true;
 }
 

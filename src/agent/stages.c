@@ -20,10 +20,12 @@ static const Stage stages[] = {
 	{ "root",     "build",          stage_root },
 	{ "build",    "build",          stage_build },
 	{ "collect",  "build",          stage_collect },
+	{ "namcap",   "build",          stage_namcap },
 	{ NULL },
 };
 
 static const Stage closing_stages[] = {
+	{ "logs",     "build",          stage_logs },
 	{ NULL },
 };
 /* clang-format on */

@@ -40,13 +40,14 @@ static bool is_profile_folder(const char *folder)
 	return file_exists(file);
 }
 
-static char *find_by_name(const char *name)
+/* Passing over `except` lets a profile extend the shipped one that it hides. */
+static char *find_by_name(const char *name, const char *except)
 {
 	g_auto(GStrv) folders = search_path();
 
 	for (char **parent = folders; *parent; parent++) {
 		g_autofree char *folder = g_build_filename(*parent, name, NULL);
-		if (is_profile_folder(folder))
+		if (is_profile_folder(folder) && g_strcmp0(folder, except) != 0)
 			return g_steal_pointer(&folder);
 	}
 	return NULL;
@@ -54,7 +55,7 @@ static char *find_by_name(const char *name)
 
 bool profile_exists(const char *name)
 {
-	g_autofree char *folder = find_by_name(name);
+	g_autofree char *folder = find_by_name(name, NULL);
 
 	return folder != NULL;
 }
@@ -78,7 +79,7 @@ static char *known_names(void)
 /* `name` is a profile's name, or a path from `base`. */
 static char *find_folder(const char *name, const char *base, GError **error)
 {
-	g_autofree char *named = g_path_is_absolute(name) || name[0] == '.' ? NULL : find_by_name(name);
+	g_autofree char *named = g_path_is_absolute(name) || name[0] == '.' ? NULL : find_by_name(name, base);
 	g_autofree char *path = g_canonicalize_filename(name, base);
 	bool looks_like_path = strchr(name, '/') && is_profile_folder(path);
 
@@ -100,7 +101,7 @@ char *profile_default_name(const char *arch, GError **error)
 	for (const char *const *family = STRINGS("arch", "debian"); *family; family++)
 		for (const char *const *word = STRINGS(arch, machine ? machine->name : arch); *word; word++) {
 			g_autofree char *name = g_strdup_printf("%s-%s", *family, *word);
-			g_autofree char *folder = find_by_name(name);
+			g_autofree char *folder = find_by_name(name, NULL);
 			if (folder)
 				return g_steal_pointer(&name);
 		}

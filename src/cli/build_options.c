@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/settings.h"
 #include "cli/makepkg_arguments.h"
+#include "driver/signing.h"
 
 typedef enum {
 	VALUE_FLAG,
@@ -25,6 +26,8 @@ static const struct {
 	{ "copy", 'l', VALUE_NAME, "Use this chroot copy, and wait for it if it is busy", "NAME" },
 	{ "nocheck", 0, VALUE_FLAG, "Skip check() and its dependencies" },
 	{ "skippgpcheck", 0, VALUE_FLAG, "Do not verify the sources' PGP signatures" },
+	{ "namcap", 0, VALUE_FLAG, "Check the recipe and the packages with namcap" },
+	{ "sign", 0, VALUE_FLAG, "Sign the packages with gpg on this machine" },
 	{ "network", 0, VALUE_CHOICE, "For how long the build has the network", "on|prepare|off" },
 	{ "twins", 0, VALUE_CHOICE, "Run native twins of emulated tools", "auto|off|audit" },
 	{ "timeout", 0, VALUE_DURATION, "Stop the job after this long, such as 90m", "TIME" },
@@ -163,6 +166,8 @@ BuildOptions *build_options_parse(char **argv, const Usage *usage, const GOption
 	    !add_binds(options, typed.binds, true, error) ||
 	    !add_binds(options, typed.read_only_binds, false, error) ||
 	    (*argv && !makepkg_arguments_add(options->options, argv + 1, error)))
+		return NULL;
+	if (document_flag(options->options, "sign") && !signing_check_key(error))
 		return NULL;
 	if (options->ports && !g_file_test(options->ports, G_FILE_TEST_IS_DIR)) {
 		error_set(error, ERROR_INPUT,

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "cli/devtools.h"
+
 static const struct {
 	const char *name;
 	const char *summary; /* NULL for what pkgferry alone calls */
@@ -36,6 +38,8 @@ static void print_help(FILE *stream)
 
 int commands_dispatch(int argc, char **argv, GError **error)
 {
+	if (devtools_is_command(argv[0]))
+		return devtools_run(argc, argv, error);
 	if (argc < 2) {
 		print_help(stderr);
 		return ERROR_INPUT;

@@ -10,6 +10,8 @@
 #include "base/interrupt.h"
 #include "base/record.h"
 #include "base/request.h"
+#include "driver/logs.h"
+#include "driver/signing.h"
 
 enum {
 	LOCK_POLL_MS = 100
@@ -159,8 +161,11 @@ json_t *jobs_collect(Connection *connection, const char *id, const char *output,
 				   path, error))
 			return NULL;
 	}
-	/* Last, so that a record's files are always beside it. */
+	/* After them, so that a record's files are always beside it. */
 	g_autofree char *name = record_file_name(record, ".ferry.json");
 	g_autofree char *path = g_build_filename(output, name, NULL);
-	return document_save(record, path, error) ? g_steal_pointer(&record) : NULL;
+	if (!document_save(record, path, error) || !logs_deliver(connection, record, output, error) ||
+	    !signing_finish(record, output, connection_reporter(connection), error))
+		return NULL;
+	return g_steal_pointer(&record);
 }

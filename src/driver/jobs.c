@@ -3,6 +3,7 @@
 
 #include "base/record.h"
 #include "base/request.h"
+#include "driver/signing.h"
 
 json_t *jobs_accept_record(const Connection *connection, json_t *record, const char *id, GError **error)
 {
@@ -26,10 +27,15 @@ json_t *jobs_submit(Connection *connection, json_t *request, GError **error)
 
 	if (launcher && !json_object_get(request, "launcher"))
 		document_set_string(document_object(request, "launcher"), "name", launcher);
-	if (!jobs_upload(connection, files, error))
+	g_autoptr(json_t) sent = json_deep_copy(request);
+	/* Signing is this machine's affair, and a replay of the record must not ask for it. */
+	bool sign = json_object_del(request_options(sent), "sign") == 0 &&
+		    g_str_equal(document_text(request, "action"), "build");
+	if ((sign && !signing_expect(document_text(request, "job"), error)) ||
+	    !jobs_upload(connection, files, error))
 		return NULL;
-	json_t *record = connection_call(connection,
-					 json_pack("{ss sO}", "call", "submit", "request", request), error);
+	json_t *record =
+		connection_call(connection, json_pack("{ss sO}", "call", "submit", "request", sent), error);
 	return jobs_accept_record(connection, record, document_text(request, "job"), error);
 }
 
