@@ -18,6 +18,12 @@ CallFunction call_jobs;	   /* -> a "record" event for each */
 CallFunction call_cancel;  /* {job} -> the record, once nothing of the job runs */
 CallFunction call_forget;  /* {job}: removes a finished describe job */
 
+/* {arch, machine, launcher} -> {native, emulates, cpus, memory, gpus[], labels[], layers[], jobs[]}, where
+ * `layers` names the packages that recent jobs installed, and a job is {job, name, status, peak_memory,
+ * seconds, farm} */
+CallFunction call_inventory;
+CallFunction call_offers; /* {profile, dependencies[]} -> the answer of offers_find() */
+
 /* Speaks the protocol on standard input and output until the driver leaves. */
 bool agent_serve(GError **error);
 

@@ -11,6 +11,8 @@ typedef struct {
 	bool (*is_waiting)(const json_t *request);
 	/* Asks the job to stop, as SIGTERM to its supervisor does, or takes it off the queue. */
 	bool (*cancel)(const json_t *request, GError **error);
+	/* May give a job that died a better outcome than "lost". NULL: never. */
+	void (*explain)(json_t *record);
 } Launcher;
 
 const Launcher *launcher_for(const json_t *request, GError **error);

@@ -6,6 +6,7 @@
 typedef bool StageFunction(Job *job, GError **error);
 
 StageFunction stage_host;
+StageFunction stage_upstream;
 StageFunction stage_base;
 StageFunction stage_patch;
 StageFunction stage_describe;

@@ -36,6 +36,9 @@ const char *profile_get(const Profile *profile, const char *group, const char *k
 /* The same, as a list. */
 GStrv profile_get_list(const Profile *profile, const char *group, const char *key);
 
+/* The packages that every root has. */
+GStrv profile_base(const Profile *profile);
+
 /* The store's path for a file of the profile, or NULL if it has no such file. */
 char *profile_file(const Profile *profile, const char *name);
 

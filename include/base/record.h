@@ -44,6 +44,9 @@ void record_set_error(json_t *record, const char *status, int exit_status, const
 /* The exit status of a command that waited for this job. */
 int record_exit_status(const json_t *record);
 
+/* How long its stages took together. */
+double record_seconds(const json_t *record);
+
 /* "NAME-JOB" and a suffix such as ".log" or ".ferry.json". */
 char *record_file_name(const json_t *record, const char *suffix);
 

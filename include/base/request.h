@@ -12,6 +12,7 @@
  *   environment    variables for makepkg
  *   pinned         installed[]: exactly these packages, as a record lists them, with no resolving
  *   launcher       {name, …}: how the host starts the job
+ *   farm           which step of a plan it is; see src/driver/farm_jobs.c
  */
 #pragma once
 
@@ -24,7 +25,7 @@ enum {
 /* Starts a request with a new job id. `host` is NULL for this machine. */
 json_t *request_new(const char *action, const char *name, const char *host);
 
-/* Gives a copy of an earlier request a new job id and time. */
+/* Gives a copy of an earlier request a new job id and time. It is no longer a step of a plan. */
 void request_renew(json_t *request, const char *host);
 
 /* Checks the format, the id, the name and every tree. */
@@ -35,6 +36,9 @@ json_t *request_input(const json_t *request, const char *name);
 
 /* The `options` object. Borrowed. */
 json_t *request_options(const json_t *request);
+
+/* Whether the job fails on a host without a GPU. */
+bool request_needs_gpu(const json_t *request);
 
 /* Every file that the request names, once: an array of {path, size, sha256}. */
 json_t *request_files(const json_t *request);

@@ -7,7 +7,8 @@
 
 void plan_print_text(FILE *stream, const json_t *plan);
 
-/* The part of the text that says what is missing, which cycles there are, and what they block. */
+/* Parts of that text: what is left out; what is missing, which cycles there are, and what they block. */
+void plan_print_held(FILE *stream, const json_t *plan);
 void plan_print_problems(FILE *stream, const json_t *plan);
 
 void plan_print_dot(FILE *stream, const json_t *plan);

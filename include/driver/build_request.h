@@ -19,6 +19,9 @@ typedef struct {
 json_t *build_request_new(const BuildSettings *settings, const char *folder, const char *action,
 			  Connection *connection, GError **error);
 
+/* Makes a request, which has no twin profile, a new job for this connection's host. */
+bool build_request_readdress(json_t *request, const Profile *profile, Connection *connection, GError **error);
+
 /* Runs a describe job for a request's recipe, and returns its finished record, which has `recipe` and
  * `srcinfo` if its status is ok. The host caches the answer, and keeps no job for it. */
 json_t *build_request_describe(const json_t *request, Connection *connection, GError **error);

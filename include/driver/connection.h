@@ -20,6 +20,7 @@ Reporter *connection_reporter(const Connection *connection);
 
 /* For how many seconds to go on reconnecting. The default is $PKGFERRY_RECONNECT_TIMEOUT, or an hour. */
 void connection_set_patience(Connection *connection, int seconds);
+int connection_default_patience(void);
 
 /* The agent's hello: {protocol, version, host: {name, machine, kernel, cpus, memory}}. Borrowed. */
 const json_t *connection_hello(Connection *connection, GError **error);

@@ -3,6 +3,8 @@
 
 #include "base/document.h"
 
+#define HOST_SLOT_LIMIT 256
+
 typedef struct {
 	char *name;	   /* as in job ids; NULL for this machine */
 	char *destination; /* for ssh; NULL for this machine */
@@ -20,6 +22,9 @@ GStrv host_list_names(GError **error);
 
 /* For messages: its name, or "this machine". */
 const char *host_label(const Host *host);
+
+/* A new `launcher` for a request to this host. */
+json_t *host_launcher(const Host *host);
 
 /* The local command that runs pkgferry there with these arguments, which stay text. */
 GStrv host_command(const Host *host, const char *const *arguments, bool terminal, GError **error);

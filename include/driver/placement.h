@@ -13,7 +13,7 @@ typedef struct {
 	unsigned slots;
 	int64_t memory; /* bytes; 0 is unknown */
 	GStrv labels;
-	GStrv gpus;	    /* processors, such as gfx1030 */
+	GStrv gpus;	    /* processors, such as gfx1030; "*" is an unknown one */
 	GHashTable *layers; /* the set of package names that it has installed before, or NULL */
 
 	unsigned busy_slots;
@@ -33,7 +33,8 @@ typedef struct {
 	PlacementHost *host; /* the decision, or NULL */
 } PlacementJob;
 
-/* Why the job can never run on that host, to follow the host's name; NULL if it can. */
+/* Why the job can never run on that host, even if it is no longer lost; NULL if it can. It follows the host's
+ * name. */
 char *placement_obstacle(const PlacementHost *host, const PlacementJob *job);
 
 /* Sorts the PlacementJobs in `ready`, longest chain first, and gives a host to each that can start now. */

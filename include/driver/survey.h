@@ -34,6 +34,9 @@ Survey *survey_new(const char *arch, bool nocheck, const char *const *operands, 
 void survey_free(Survey *survey);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Survey, survey_free)
 
+/* Whether the folder is no recipe, but holds some. */
+bool survey_is_folder_of_recipes(const char *folder);
+
 /* Takes each recipe's metadata from its .SRCINFO, or from its port's. Warns of ports that it cannot apply. */
 bool survey_trust_srcinfo(Survey *survey, const char *ports, const char *patch_name, Reporter *reporter,
 			  GError **error);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/profile.h"
+#include "recipe/srcinfo.h"
 
 /* Optional settings, in the recipe's folder or in the port's, which wins. */
 #define PORT_SETTINGS_FILE "pkgferry.conf"
@@ -18,3 +19,9 @@ GStrv port_patch_command(const Profile *profile);
 
 /* The [port] settings of both folders, as an object of strings. `port` may be NULL. */
 json_t *port_load_settings(const char *recipe, const char *port, GError **error);
+
+/* Adds to such settings, unless they have Emulate, what the two lists at the top of a ports tree say:
+ * qemu-user-blacklist.txt names pkgbases, and qemu-user-makedepends-blacklist.txt their tools. */
+bool port_add_emulation_lists(json_t *settings, const char *ports, const char *pkgbase, GError **error);
+
+bool port_forbids_emulation(const json_t *settings, const Srcinfo *srcinfo, const char *arch);

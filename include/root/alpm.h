@@ -20,6 +20,9 @@ Repositories *repositories_open(const RootSource *source, bool refresh, GError *
 void repositories_free(Repositories *repositories);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Repositories, repositories_free)
 
+/* The path of the database of that name. */
+char *repositories_database(const Repositories *repositories, const char *name);
+
 /* Adds an unsigned database, below the others. */
 bool repositories_add(Repositories *repositories, const char *name, const char *database, GError **error);
 

@@ -24,9 +24,12 @@ const PackageSet *local_repo_packages(const LocalRepo *repo);
  * tree that has them alone. The same packages in the same order give the same tree. */
 json_t *local_repo_export(const LocalRepo *repo, const GPtrArray *packages, GError **error);
 
-/* A new tree with the packages of `tree` (or NULL) and the package files of the tree `added`, which take the
- * place of those with their names. All are in the store. */
-json_t *local_repo_extend(const json_t *tree, const json_t *added, GError **error);
+/* The same tree for package files in the store, [{path, sha256}]. Of two packages of one name, the later
+ * counts. */
+json_t *local_repo_from_files(const json_t *files, GError **error);
+
+/* The metadata of a package file anywhere. */
+RepoPackage *local_repo_read_package(const char *path, GError **error);
 
 /* What local_repo_add() was told about the pkgbase, or NULL if pkgferry never added it. */
 const json_t *local_repo_build(const LocalRepo *repo, const char *pkgbase);

@@ -12,3 +12,6 @@
  * `refresh` asks for new package lists, however young the cached ones are. Jobs may call this at once. */
 char *stage0_provide(const Profile *profile, const char *const *dependencies, bool refresh,
 		     Reporter *reporter, GError **error);
+
+/* Which of these dependencies' names Debian can serve, as [{name, version}]. It downloads no package. */
+json_t *stage0_offers(const Profile *profile, const char *const *dependencies, GError **error);

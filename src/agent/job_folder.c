@@ -120,13 +120,14 @@ static bool is_alive(const json_t *record)
 static bool seal_dead(json_t *record, GError **error)
 {
 	g_autofree char *cancel = job_folder_path(document_text(record, "job"), "cancel");
+	const Launcher *launcher = launcher_for(json_object_get(record, "request"), NULL);
 
 	/* A job that died after its last stage has lost nothing. */
-	if (json_object_get(record, "outcome"))
-		return job_folder_seal(record, error);
-	if (file_exists(cancel))
+	if (!json_object_get(record, "outcome") && file_exists(cancel))
 		job_folder_set_outcome(record, "cancelled", ERROR_FAILED, NULL, "the job was cancelled");
-	else
+	if (!json_object_get(record, "outcome") && launcher && launcher->explain)
+		launcher->explain(record);
+	if (!json_object_get(record, "outcome"))
 		job_folder_set_outcome(
 			record, "lost", ERROR_HOST, NULL,
 			"the job died without a result: it was killed, or its host went down\n"

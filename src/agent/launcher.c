@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "agent/job_folder.h"
+#include "agent/slurm.h"
 #include "base/child.h"
 #include "base/files.h"
 
@@ -68,6 +69,7 @@ static bool signal_supervisor(const json_t *request, GError **error G_GNUC_UNUSE
 static const Launcher launchers[] = {
 	{ "setsid", start_detached, NULL, signal_supervisor },
 	{ "systemd", start_in_scope, NULL, signal_supervisor },
+	{ "slurm", slurm_start, slurm_is_waiting, slurm_cancel, slurm_explain },
 };
 
 const Launcher *launcher_for(const json_t *request, GError **error)

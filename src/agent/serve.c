@@ -26,6 +26,8 @@ static const struct {
 	{ "jobs", call_jobs },
 	{ "cancel", call_cancel },
 	{ "forget", call_forget },
+	{ "inventory", call_inventory },
+	{ "offers", call_offers },
 };
 /* clang-format on */
 

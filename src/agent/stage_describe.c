@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/request.h"
+#include "recipe/port.h"
 
 #define ANSWER_FOLDER SANDBOX_RUN "/describe"
 
@@ -120,6 +121,18 @@ static void warn_of_lost_arrays(const Job *job)
 	}
 }
 
+static bool check_emulation(const Job *job, GError **error)
+{
+	if (g_str_equal(document_text(job->request, "action"), "describe") ||
+	    machine_is_native(job->profile->machine, machine_host_name()) ||
+	    !port_forbids_emulation(json_object_get(job->request, "port"), job->srcinfo, job->profile->arch))
+		return true;
+	return error_set(error, ERROR_HOST,
+			 "%s may not be built under emulation, and %s is not a %s machine\n"
+			 "Use a native host, or set Emulate = yes in the port's " PORT_SETTINGS_FILE ".",
+			 srcinfo_pkgbase(job->srcinfo), g_get_host_name(), job->profile->arch);
+}
+
 bool stage_describe(Job *job, GError **error)
 {
 	g_autofree char *cached = cache_path(job);
@@ -143,5 +156,5 @@ bool stage_describe(Job *job, GError **error)
 	else
 		warn_of_lost_arrays(job);
 	note_recipe(job);
-	return true;
+	return check_emulation(job, error);
 }

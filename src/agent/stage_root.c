@@ -23,7 +23,7 @@ static bool note_root(Job *job, const Root *root, GError *const *error)
 bool stage_base(Job *job, GError **error)
 {
 	RootSource source = job_root_source(job);
-	g_auto(GStrv) names = profile_get_list(job->profile, "profile", "Base");
+	g_auto(GStrv) names = profile_base(job->profile);
 	g_autoptr(json_t) pinned = json_array();
 
 	reporter_step(job->reporter, "Preparing the base root of %s...", job->profile->name);
@@ -33,8 +33,7 @@ bool stage_base(Job *job, GError **error)
 	if (json_array_size(pinned))
 		job->base = root_from_packages(&source, NULL, pinned, error);
 	else
-		job->base = root_assemble(&source, NULL,
-					  *names ? (const char *const *)names : STRINGS("base-devel"), error);
+		job->base = root_assemble(&source, NULL, (const char *const *)names, error);
 	return note_root(job, job->base, error);
 }
 

@@ -14,6 +14,7 @@ typedef struct {
 /* clang-format off */
 static const Stage stages[] = {
 	{ "host",     "describe build", stage_host },
+	{ "upstream", "build",          stage_upstream },
 	{ "base",     "describe build", stage_base },
 	{ "patch",    "describe build", stage_patch },
 	{ "describe", "describe build", stage_describe },

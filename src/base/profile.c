@@ -52,6 +52,13 @@ GStrv profile_get_list(const Profile *profile, const char *group, const char *ke
 	return settings_split(profile_get(profile, group, key));
 }
 
+GStrv profile_base(const Profile *profile)
+{
+	const char *names = profile_get(profile, "profile", "Base");
+
+	return settings_split(names && *names ? names : "base-devel");
+}
+
 char *profile_file(const Profile *profile, const char *name)
 {
 	const char *sha256 =

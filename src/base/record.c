@@ -57,6 +57,15 @@ int record_exit_status(const json_t *record)
 	return record_has_status(record, "cancelled") ? ERROR_FAILED : 0;
 }
 
+double record_seconds(const json_t *record)
+{
+	double total = 0;
+
+	document_each(stage, json_object_get(record, "stages"))
+		total += json_number_value(json_object_get(stage, "seconds"));
+	return total;
+}
+
 char *record_file_name(const json_t *record, const char *suffix)
 {
 	g_autofree char *stem = job_id_stem(document_text(record, "job"));

@@ -38,6 +38,7 @@ void request_renew(json_t *request, const char *host)
 
 	document_set_string(request, "job", id);
 	document_set_string(request, "submitted", submitted);
+	json_object_del(request, "farm");
 }
 
 json_t *request_new(const char *action, const char *name, const char *host)
@@ -92,6 +93,11 @@ bool request_validate(const json_t *request, GError **error)
 		if (!tree_validate(tree, error))
 			return false;
 	return true;
+}
+
+bool request_needs_gpu(const json_t *request)
+{
+	return document_flag(request_options(request), "require_gpu");
 }
 
 json_t *request_files(const json_t *request)

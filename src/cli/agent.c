@@ -4,7 +4,9 @@
 #include <sys/prctl.h>
 
 #include "agent/calls.h"
+#include "agent/job_folder.h"
 #include "agent/supervisor.h"
+#include "base/record.h"
 #include "base/request.h"
 #include "cli/options.h"
 
@@ -29,5 +31,10 @@ int cmd_job(int argc G_GNUC_UNUSED, char **argv, GError **error)
 
 	if (ids && !job_id_is_valid(*ids))
 		return error_set(error, ERROR_INPUT, "'%s' is not a job's id", *ids);
-	return ids && supervisor_run(*ids, detach, error) ? 0 : ERROR_HOST;
+	if (!ids || !supervisor_run(*ids, detach, error))
+		return ERROR_HOST;
+
+	/* Slurm starts what waits for this job only if the status is 0. */
+	g_autoptr(json_t) record = detach ? NULL : job_folder_load(*ids, NULL);
+	return record ? record_exit_status(record) : 0;
 }

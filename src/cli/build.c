@@ -1,15 +1,13 @@
 #include "cli/commands.h"
 
-#include "base/child.h"
-#include "cli/build_options.h"
+#include "cli/build_farm.h"
 #include "cli/session.h"
 #include "driver/build_request.h"
 
 static json_t *build_one(Session *session, const BuildOptions *options, const Profile *profile,
 			 const char *folder, GError **error)
 {
-	const BuildSettings settings = { profile, options->ports, (const char *const *)options->install, NULL,
-					 options->options };
+	const BuildSettings settings = build_options_settings(options, profile);
 	g_autoptr(json_t) request = build_request_new(&settings, folder, "build", session->connection, error);
 	g_autofree char *output = request ? build_options_output(options->output, folder, error) : NULL;
 
@@ -18,12 +16,19 @@ static json_t *build_one(Session *session, const BuildOptions *options, const Pr
 
 int cmd_build(int argc G_GNUC_UNUSED, char **argv, GError **error)
 {
-	static const Usage usage = { "[DIR...] [-- MAKEPKG-ARGS]",
-				     "Builds the recipe in each folder in a clean root.", 0, -1 };
-	g_autoptr(BuildOptions) options = build_options_parse(argv, &usage, NULL, error);
+	static const Usage usage = {
+		"[DIR...] [-- MAKEPKG-ARGS]",
+		"Builds the recipe in each folder in a clean root, in the order of their dependencies.", 0, -1
+	};
+	g_auto(FarmFlags) farm = { 0 };
+	const GOptionEntry entries[] = { FARM_OPTIONS(farm), { NULL } };
+	g_autoptr(BuildOptions) options = build_options_parse(argv, &usage, entries, error);
 
 	if (!options)
 		return ERROR_INPUT;
+	if (build_farm_is_wanted(options, &farm))
+		return build_farm(options, &farm, error);
+
 	/* With --detach standard output holds the id alone, whatever a describe job prints. */
 	g_autoptr(Session) session =
 		session_new(host_find(options->hosts ? *options->hosts : NULL, options->agent_path, error),
@@ -35,10 +40,8 @@ int cmd_build(int argc G_GNUC_UNUSED, char **argv, GError **error)
 	if (!profile)
 		return ERROR_INPUT;
 	session->json = options->json;
-	for (const char *const *folder = *options->operands ? (const char *const *)options->operands
-							    : STRINGS(".");
-	     *folder; folder++)
-		if (json_array_append_new(records, build_one(session, options, profile, *folder, error)) != 0)
-			return ERROR_HOST;
+	const char *folder = *options->operands ? *options->operands : ".";
+	if (json_array_append_new(records, build_one(session, options, profile, folder, error)) != 0)
+		return ERROR_HOST;
 	return session_conclude(options->json, records);
 }

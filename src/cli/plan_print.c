@@ -102,22 +102,31 @@ void plan_print_problems(FILE *stream, const json_t *plan)
 	}
 }
 
-void plan_print_text(FILE *stream, const json_t *plan)
+void plan_print_held(FILE *stream, const json_t *plan)
 {
-	const json_t *steps = json_object_get(plan, "steps");
-	size_t count = json_array_size(steps);
 	g_autoptr(json_t) held = json_array();
 
-	print(stream, GREEN "==>" PLAIN BOLD " %zu step%s for %s" PLAIN "\n", count, count == 1 ? "" : "s",
-	      document_text(plan, "arch"));
-	for (size_t i = 0; i < count; i++)
-		print_step(stream, steps, i);
 	document_each(recipe, json_object_get(plan, "held"))
 		json_array_append(held, json_object_get(recipe, "pkgbase"));
 
 	g_autofree char *names = join_some(held);
 	if (*names)
-		print(stream, GREEN "==>" PLAIN BOLD " Already in a repository:" PLAIN " %s\n", names);
+		print(stream,
+		      GREEN "==>" PLAIN BOLD " Up to date in a repository:" PLAIN
+			    " %s (--rebuild overrides this)\n",
+		      names);
+}
+
+void plan_print_text(FILE *stream, const json_t *plan)
+{
+	const json_t *steps = json_object_get(plan, "steps");
+	size_t count = json_array_size(steps);
+
+	print(stream, GREEN "==>" PLAIN BOLD " %zu step%s for %s" PLAIN "\n", count, count == 1 ? "" : "s",
+	      document_text(plan, "arch"));
+	for (size_t i = 0; i < count; i++)
+		print_step(stream, steps, i);
+	plan_print_held(stream, plan);
 	plan_print_problems(stream, plan);
 }
 

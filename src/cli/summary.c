@@ -7,21 +7,12 @@
 
 #define SHORTEST_STAGE 0.05
 
-static double total_seconds(const json_t *record)
-{
-	double total = 0;
-
-	document_each(stage, json_object_get(record, "stages"))
-		total += json_number_value(json_object_get(stage, "seconds"));
-	return total;
-}
-
 static void print_headline(const json_t *record)
 {
 	const json_t *profile = json_object_get(json_object_get(record, "request"), "profile");
 	const char *message = document_text(json_object_get(record, "error"), "message");
 	const char *stage = document_string(record, "stage");
-	g_autofree char *time = print_duration(total_seconds(record));
+	g_autofree char *time = print_duration(record_seconds(record));
 
 	if (record_has_status(record, "ok"))
 		print(stderr, GREEN "==>" PLAIN BOLD " Built %s for %s in %s" PLAIN "\n",

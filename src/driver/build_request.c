@@ -87,6 +87,12 @@ static bool add_twin_profile(json_t *request, const Profile *profile, Connection
 	return true;
 }
 
+bool build_request_readdress(json_t *request, const Profile *profile, Connection *connection, GError **error)
+{
+	request_renew(request, connection_host(connection)->name);
+	return add_twin_profile(request, profile, connection, error);
+}
+
 json_t *build_request_describe(const json_t *request, Connection *connection, GError **error)
 {
 	g_autoptr(json_t) describe = json_deep_copy(request);
@@ -124,7 +130,10 @@ static bool add_port(json_t *request, const char *ports, const char *folder, GEr
 
 	if (port && !set_input(request, "port", recipe_port_tree(port, error)))
 		return false;
-	return json_object_set_new(request, "port", port_load_settings(folder, port, error)) == 0;
+	if (json_object_set_new(request, "port", port_load_settings(folder, port, error)) != 0)
+		return false;
+	return !ports || port_add_emulation_lists(json_object_get(request, "port"), ports,
+						  document_text(request, "name"), error);
 }
 
 static char *folder_name(const char *folder)

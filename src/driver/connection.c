@@ -40,12 +40,16 @@ static int seconds_from(const char *variable, int otherwise)
 											   : otherwise;
 }
 
+int connection_default_patience(void)
+{
+	return seconds_from("PKGFERRY_RECONNECT_TIMEOUT", DEFAULT_PATIENCE);
+}
+
 Connection *connection_new(const Host *host, Reporter *reporter)
 {
 	Connection *connection = g_new(Connection, 1);
 
-	*connection =
-		(Connection){ host, reporter, seconds_from("PKGFERRY_RECONNECT_TIMEOUT", DEFAULT_PATIENCE) };
+	*connection = (Connection){ host, reporter, connection_default_patience() };
 	signal(SIGPIPE, SIG_IGN);
 	return connection;
 }

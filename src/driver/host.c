@@ -12,12 +12,27 @@ enum {
 };
 
 #define FILE_SECTION "pkgferry"
+#define CLUSTER_KEYS "Labels Partition Features Gres Sbatch NodeAgent"
 
 static const SettingsGroup schema[] = {
 	{ FILE_SECTION, "Format" },
-	{ "*", "Destination AgentPath Launcher" },
+	{ "*", "Destination AgentPath Launcher Slots Memory " CLUSTER_KEYS },
 	{ NULL },
 };
+
+static bool check_numbers(GKeyFile *hosts, const char *section, GError **error)
+{
+	g_autofree char *path = paths_config("hosts.conf", NULL);
+	g_autofree char *slots = g_key_file_get_string(hosts, section, "Slots", NULL);
+	g_autofree char *memory = g_key_file_get_string(hosts, section, "Memory", NULL);
+	gint64 bytes;
+
+	if (slots && !g_ascii_string_to_unsigned(slots, 10, 1, HOST_SLOT_LIMIT, NULL, NULL))
+		return settings_reject(path, section, "Slots",
+				       "a number from 1 to " G_STRINGIFY(HOST_SLOT_LIMIT), error);
+	return !memory || settings_parse_size(memory, &bytes) ||
+	       settings_reject(path, section, "Memory", "a size such as 16G", error);
+}
 
 static GKeyFile *load_hosts(GError **error)
 {
@@ -47,7 +62,7 @@ Host *host_find(const char *name, const char *agent_path, GError **error)
 	bool is_local = !name || g_str_equal(name, "local");
 	const char *section = is_local ? "local" : name;
 
-	if (!hosts)
+	if (!hosts || !check_numbers(hosts, section, error))
 		return NULL;
 	if (!is_printable(section)) {
 		error_set(error, ERROR_INPUT,
@@ -80,6 +95,17 @@ void host_free(Host *host)
 const char *host_label(const Host *host)
 {
 	return host->name ? host->name : "this machine";
+}
+
+json_t *host_launcher(const Host *host)
+{
+	g_auto(GStrv) keys = settings_split(CLUSTER_KEYS);
+	json_t *launcher = json_object();
+
+	document_set_string(launcher, "name", document_string(host->settings, "Launcher"));
+	for (char **key = keys; *key && json_object_size(launcher); key++)
+		document_set_string(launcher, *key, document_string(host->settings, *key));
+	return launcher;
 }
 
 /* A leading "~/" keeps its meaning: the driver does not know the home folder there. */

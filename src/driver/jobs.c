@@ -22,11 +22,10 @@ json_t *jobs_accept_record(const Connection *connection, json_t *record, const c
 
 json_t *jobs_submit(Connection *connection, json_t *request, GError **error)
 {
-	const char *launcher = document_string(connection_host(connection)->settings, "Launcher");
 	g_autoptr(json_t) files = request_files(request);
 
-	if (launcher && !json_object_get(request, "launcher"))
-		document_set_string(document_object(request, "launcher"), "name", launcher);
+	if (!json_object_get(request, "launcher"))
+		json_object_set_new(request, "launcher", host_launcher(connection_host(connection)));
 	g_autoptr(json_t) sent = json_deep_copy(request);
 	/* Signing is this machine's affair, and a replay of the record must not ask for it. */
 	bool sign = json_object_del(request_options(sent), "sign") == 0 &&

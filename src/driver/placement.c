@@ -32,7 +32,7 @@ static bool target_may_run(const char *target, const char *gpu)
 {
 	size_t length = strcspn(target, ":");
 
-	return strstr(target, "generic") ||
+	return strstr(target, "generic") || g_str_equal(gpu, "*") ||
 	       (strcspn(gpu, ":") == length && strncmp(target, gpu, length) == 0);
 }
 
@@ -50,8 +50,6 @@ static bool has_gpu_for(const PlacementHost *host, const PlacementJob *job)
 
 static const char *find_obstacle(const PlacementHost *host, const PlacementJob *job)
 {
-	if (host->is_lost)
-		return "is out of reach";
 	if (job->shunned && g_ptr_array_find(job->shunned, host, NULL))
 		return "could not run it";
 	if (!host->is_native && job->needs_native)
@@ -67,7 +65,7 @@ char *placement_obstacle(const PlacementHost *host, const PlacementJob *job)
 {
 	const char *label = missing_label(host, job);
 
-	if (label && !host->is_lost)
+	if (label)
 		return g_strdup_printf("lacks the label %s", label);
 	return g_strdup(find_obstacle(host, job));
 }
@@ -80,7 +78,7 @@ static int64_t memory_wanted(const GPtrArray *hosts, const PlacementJob *job)
 	for (guint i = 0; i < hosts->len; i++) {
 		const PlacementHost *host = hosts->pdata[i];
 
-		if (!find_obstacle(host, job))
+		if (!host->is_lost && !find_obstacle(host, job))
 			largest = MAX(largest, host->memory ? host->memory : INT64_MAX);
 	}
 	return MIN(job->memory, largest);
@@ -88,7 +86,7 @@ static int64_t memory_wanted(const GPtrArray *hosts, const PlacementJob *job)
 
 static bool fits(const PlacementHost *host, const PlacementJob *job, int64_t memory)
 {
-	return !find_obstacle(host, job) && (!host->memory || host->memory >= memory);
+	return !host->is_lost && !find_obstacle(host, job) && (!host->memory || host->memory >= memory);
 }
 
 static bool has_room(const PlacementHost *host, int64_t memory)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/child.h"
 #include "base/files.h"
 
 #define SRCINFO_FILE ".SRCINFO"
@@ -88,6 +89,15 @@ Survey *survey_new(const char *arch, bool nocheck, const char *const *operands, 
 			return NULL;
 	}
 	return g_steal_pointer(&survey);
+}
+
+bool survey_is_folder_of_recipes(const char *folder)
+{
+	if (has_file(folder, "PKGBUILD"))
+		return false;
+
+	g_autoptr(Survey) survey = survey_new("", false, STRINGS(folder), "PKGBUILD", NULL, NULL);
+	return survey;
 }
 
 void survey_free(Survey *survey)

@@ -3,13 +3,14 @@
 #include "base/child.h"
 #include "base/files.h"
 #include "base/settings.h"
+#include "recipe/dependency.h"
 
 enum {
 	PORT_FORMAT = 1
 };
 
 static const SettingsGroup schema[] = {
-	{ "port", "Format Network Twins" },
+	{ "port", "Format Emulate Labels Memory Network Twins" },
 	{ NULL },
 };
 
@@ -18,6 +19,7 @@ static const struct {
 	const char *key;
 	const char *words;
 } choices[] = {
+	{ "Emulate", "yes, no" },
 	{ "Network", "on, prepare, off" },
 	{ "Twins", "auto, off, audit" },
 };
@@ -56,7 +58,11 @@ static bool check_choices(GKeyFile *file, const char *path, GError **error)
 		if (value && !g_strv_contains((const char *const *)words, value))
 			return settings_reject(path, "port", choices[i].key, expected, error);
 	}
-	return true;
+
+	g_autofree char *memory = g_key_file_get_string(file, "port", "Memory", NULL);
+	gint64 bytes;
+	return !memory || settings_parse_size(memory, &bytes) ||
+	       settings_reject(path, "port", "Memory", "a size such as 16G", error);
 }
 
 static bool merge_settings(json_t *settings, const char *folder, GError **error)
@@ -83,4 +89,43 @@ json_t *port_load_settings(const char *recipe, const char *port, GError **error)
 	if (!merge_settings(settings, recipe, error) || (port && !merge_settings(settings, port, error)))
 		return NULL;
 	return g_steal_pointer(&settings);
+}
+
+static GStrv read_list(const char *ports, const char *name, GError **error)
+{
+	g_autofree char *path = g_build_filename(ports, name, NULL);
+	g_auto(GStrv) lines = file_exists(path) ? settings_read_lines(path, error) : g_new0(char *, 1);
+	g_autofree char *text = lines ? g_strjoinv(" ", lines) : NULL;
+
+	return text ? settings_split(text) : NULL;
+}
+
+bool port_add_emulation_lists(json_t *settings, const char *ports, const char *pkgbase, GError **error)
+{
+	g_auto(GStrv) pkgbases = read_list(ports, "qemu-user-blacklist.txt", error);
+	g_auto(GStrv) tools =
+		pkgbases ? read_list(ports, "qemu-user-makedepends-blacklist.txt", error) : NULL;
+	g_autofree char *names = tools && *tools ? g_strjoinv(" ", tools) : NULL;
+
+	if (!tools || document_string(settings, "Emulate"))
+		return tools;
+	if (g_strv_contains((const char *const *)pkgbases, pkgbase))
+		document_set_string(settings, "Emulate", "no");
+	else
+		document_set_string(settings, "NativeMakedepends", names);
+	return true;
+}
+
+bool port_forbids_emulation(const json_t *settings, const Srcinfo *srcinfo, const char *arch)
+{
+	g_auto(GStrv) tools = settings_split(document_string(settings, "NativeMakedepends"));
+	g_auto(GStrv) makedepends = srcinfo_values(srcinfo, NULL, "makedepends", arch);
+
+	for (char **dependency = makedepends; *dependency; dependency++) {
+		g_autofree char *name = dependency_name(*dependency);
+
+		if (g_strv_contains((const char *const *)tools, name))
+			return true;
+	}
+	return g_str_equal(document_text(settings, "Emulate"), "no");
 }

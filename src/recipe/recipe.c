@@ -13,7 +13,7 @@ enum {
 /* Packages, the files of earlier jobs, and the logs of makepkg and devtools. */
 #define RESULT_PATTERN                                                                                       \
 	"\\.(pkg|src)\\.tar(\\.[a-z0-9]+){0,2}$|-[0-9]{8}-[0-9]{6}-[0-9a-f]{6}\\.|^\\..*\\.part$|"           \
-	"-(prepare|build|check|namcap|package(_.*)?)\\.log(\\.[0-9]+)?$"
+	"-(prepare|build|check|namcap|package(_.*)?)\\.log(\\.[0-9]+)?$|^pkgferry-(plan|repo)\\."
 
 static bool is_left_out(const char *path, bool is_folder)
 {

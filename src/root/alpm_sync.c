@@ -126,6 +126,11 @@ static bool add_synced(Repositories *repositories, json_t *repository, bool refr
 	return true;
 }
 
+char *repositories_database(const Repositories *repositories, const char *name)
+{
+	return database_path(repositories->folder, name, "");
+}
+
 bool repositories_add(Repositories *repositories, const char *name, const char *database, GError **error)
 {
 	g_autofree char *own = database_path(repositories->folder, name, "");

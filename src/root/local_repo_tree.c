@@ -1,4 +1,5 @@
 /* The part of a local repository that travels with a request. */
+#include "base/digest.h"
 #include "base/files.h"
 #include "base/store.h"
 #include "base/tree.h"
@@ -33,6 +34,15 @@ json_t *repo_tree_new(const GPtrArray *packages, GError **error)
 	return g_steal_pointer(&tree);
 }
 
+RepoPackage *local_repo_read_package(const char *path, GError **error)
+{
+	g_autofree char *name = g_path_get_basename(path);
+	g_autofree char *sha256 = digest_of_file(path, error);
+	g_autoptr(RepoEntry) entry = sha256 ? repo_entry_read(path, name, sha256, false, error) : NULL;
+
+	return entry ? g_steal_pointer(&entry->package) : NULL;
+}
+
 static void put_package(GPtrArray *packages, RepoPackage *package)
 {
 	for (guint i = packages->len; i-- > 0;)
@@ -41,15 +51,11 @@ static void put_package(GPtrArray *packages, RepoPackage *package)
 	g_ptr_array_add(packages, package);
 }
 
-json_t *local_repo_extend(const json_t *tree, const json_t *added, GError **error)
+json_t *local_repo_from_files(const json_t *files, GError **error)
 {
-	const char *sha256 = document_string(tree_find(tree, LOCAL_REPOSITORY_DATABASE), "sha256");
-	g_autofree char *database = sha256 ? store_path(sha256) : NULL;
-	g_autoptr(GPtrArray) packages = repo_db_read(database ? database : "", error);
+	g_autoptr(GPtrArray) packages = g_ptr_array_new_with_free_func((GDestroyNotify)repo_package_free);
 
-	if (!packages)
-		return NULL;
-	document_each(file, added) {
+	document_each(file, files) {
 		g_autofree char *path = store_path(document_text(file, "sha256"));
 		g_autoptr(RepoEntry) entry = repo_entry_read(path, document_text(file, "path"),
 							     document_text(file, "sha256"), false, error);

@@ -209,3 +209,32 @@ char *stage0_provide(const Profile *profile, const char *const *dependencies, bo
 	reporter_note(reporter, "The mirror lacks a package that the lists name");
 	return refresh_lists(&request, apt, error) ? make_repository(&request, rules, apt, error) : NULL;
 }
+
+static json_t *list_offers(const Stage0Source *source, const char *const *names)
+{
+	json_t *offers = json_array();
+
+	for (; *names; names++) {
+		g_autofree char *version = stage0_version_of(source, *names);
+
+		if (version)
+			json_array_append_new(offers,
+					      json_pack("{ss ss}", "name", *names, "version", version));
+	}
+	return offers;
+}
+
+json_t *stage0_offers(const Profile *profile, const char *const *dependencies, GError **error)
+{
+	g_auto(GStrv) names = bare_names(dependencies);
+	g_autofree char *folder = apt_folder(profile);
+	const Request request = { profile, (const char *const *)names, folder };
+	g_autoptr(Stage0Rules) rules = stage0_rules_load(profile, error);
+	g_autoptr(Apt) apt = rules ? apt_open(profile, NULL, error) : NULL;
+
+	if (!apt || (lists_are_due(&request) && !refresh_lists(&request, apt, error)))
+		return NULL;
+
+	g_autoptr(DebianIndex) index = apt_read_index(apt, error);
+	return index ? list_offers(&(Stage0Source){ profile, rules, apt, index }, request.names) : NULL;
+}

@@ -71,6 +71,15 @@ static GPtrArray *look_up(const Stage0Source *source, const char *name)
 	return packages;
 }
 
+char *stage0_version_of(const Stage0Source *source, const char *name)
+{
+	g_autoptr(GPtrArray) meaning = look_up(source, name);
+
+	if (!meaning)
+		return NULL;
+	return debian_version_for_pacman(meaning->len ? ((DebianPackage *)meaning->pdata[0])->version : "1");
+}
+
 static void add_dependency(Stage0Package *package, const char *name)
 {
 	if (!g_str_equal(name, package->name) &&

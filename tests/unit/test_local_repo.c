@@ -216,7 +216,10 @@ static void test_export_and_extend(void)
 	g_autofree char *newer = make_package("lib", "lib", "2-1", "");
 	g_assert_true(tree_add_file(added, "lib-2-1-riscv64.pkg.tar.gz", newer, NULL));
 
-	g_autoptr(json_t) extended = local_repo_extend(tree, added, NULL);
+	json_array_insert(added, 0, tree_find(tree, "lib-1-1-riscv64.pkg.tar.gz"));
+	json_array_insert(added, 0, tree_find(tree, "app-1-1-riscv64.pkg.tar.gz"));
+
+	g_autoptr(json_t) extended = local_repo_from_files(added, NULL);
 	g_autofree char *database = store_path(document_text(tree_find(extended, "local.db"), "sha256"));
 	g_autofree char *listing = run(NULL, STRINGS("bsdtar", "-tf", database));
 	g_assert_cmpstr(listing, ==, "app-1-1/\napp-1-1/desc\nlib-2-1/\nlib-2-1/desc\n");

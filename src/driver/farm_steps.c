@@ -1,0 +1,216 @@
+/* Turns a plan into steps that know what they need of a host. */
+#include "driver/farm_state.h"
+
+#include "base/digest.h"
+#include "base/request.h"
+#include "base/settings.h"
+#include "recipe/dependency.h"
+#include "recipe/port.h"
+
+void step_free(Step *step)
+{
+	g_strfreev(step->place.gpu_targets);
+	g_strfreev(step->place.labels);
+	g_strfreev(step->place.dependencies);
+	g_ptr_array_unref(step->place.shunned);
+	g_ptr_array_unref(step->after);
+	g_ptr_array_unref(step->dependents);
+	g_free(step->key);
+	g_free(step->reported_job);
+	g_free(step->job);
+	g_free(step);
+}
+
+const char *step_state_name(StepState state)
+{
+	static const char *const names[] = { "waiting", "running", "built", "failed", "blocked" };
+
+	return names[state];
+}
+
+bool step_is_ready(const Step *step)
+{
+	for (guint i = 0; i < step->after->len; i++)
+		if (((Step *)step->after->pdata[i])->state != STEP_BUILT)
+			return false;
+	return true;
+}
+
+const char *step_output(const Farm *farm, const Step *step)
+{
+	return farm->options->output ? farm->options->output : step->recipe->folder;
+}
+
+static void note_state(Step *step, StepState state, const char *reason)
+{
+	step->state = state;
+	document_set_string(step->entry, "state", step_state_name(state));
+	document_set_string(step->entry, "reason", reason);
+}
+
+void step_set_state(Farm *farm, Step *step, StepState state, const char *reason)
+{
+	farm->is_dirty = true;
+	note_state(step, state, reason);
+	if (state != STEP_FAILED && state != STEP_BLOCKED)
+		return;
+
+	g_autofree char *consequence = g_strconcat("it needs ", step->name, NULL);
+	g_autoptr(GPtrArray) queue = g_ptr_array_copy(step->dependents, NULL, NULL);
+
+	for (guint i = 0; i < queue->len; i++) {
+		Step *dependent = queue->pdata[i];
+
+		if (dependent->state != STEP_WAITING)
+			continue;
+		note_state(dependent, STEP_BLOCKED, consequence);
+		document_set_string(dependent->entry, "blocked_by", step->name);
+		g_ptr_array_extend(queue, dependent->dependents, NULL, NULL);
+	}
+}
+
+void step_set_job(Step *step, FarmHost *host, const char *job)
+{
+	g_free(step->job);
+	step->job = g_strdup(job);
+	step->job_host = host;
+	step->job_has_ended = false;
+	document_set_string(step->entry, "job", job);
+	document_set_string(step->entry, "host", host ? host_label(host->host) : NULL);
+}
+
+static GStrv dependency_names(const Farm *farm, const Step *step)
+{
+	g_autoptr(GPtrArray) dependencies = g_ptr_array_new_with_free_func(g_free);
+
+	survey_add_dependencies(farm->survey, step->recipe, step->nocheck, false, dependencies);
+
+	GStrv names = g_new0(char *, dependencies->len + 1);
+	for (guint i = 0; i < dependencies->len; i++)
+		names[i] = dependency_name(dependencies->pdata[i]);
+	return names;
+}
+
+static void find_needs(const Farm *farm, Step *step)
+{
+	const json_t *port = json_object_get(step->recipe->request, "port");
+	PlacementJob *place = &step->place;
+
+	place->needs_native = port_forbids_emulation(port, step->recipe->srcinfo, farm->survey->arch);
+	place->needs_gpu = request_needs_gpu(step->recipe->request);
+	place->gpu_targets = NULL;
+	place->labels = settings_split(document_string(port, "Labels"));
+	place->dependencies = dependency_names(farm, step);
+	place->shunned = g_ptr_array_new();
+	settings_parse_size(document_text(port, "Memory"), &place->memory);
+}
+
+static Step *step_new(const Farm *farm, json_t *entry)
+{
+	Step *step = g_new0(Step, 1);
+	g_autoptr(Digest) key = digest_new();
+
+	step->entry = entry;
+	step->name = document_text(entry, "pkgbase");
+	step->recipe = g_hash_table_lookup(farm->survey->by_pkgbase, step->name);
+	step->nocheck = document_flag(entry, "nocheck");
+	step->after = g_ptr_array_new();
+	step->dependents = g_ptr_array_new();
+	digest_add_field(key, farm->repo_id);
+	digest_add_field(key, step->recipe->inputs);
+	digest_add_field(key, step->nocheck ? "nocheck" : "check");
+	step->key = digest_hex(key);
+	document_each(index, json_object_get(entry, "after")) {
+		Step *earlier = farm->steps->pdata[json_integer_value(index)];
+
+		g_ptr_array_add(step->after, earlier);
+		g_ptr_array_add(earlier->dependents, step);
+	}
+	find_needs(farm, step);
+	note_state(step, STEP_WAITING, NULL);
+	return step;
+}
+
+/* What the hosts remember, by pkgbase: for a repository that has not seen the package yet. */
+static GHashTable *usage_on_hosts(const Farm *farm)
+{
+	GHashTable *usage = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (guint i = 0; i < farm->hosts->len; i++)
+		document_each(job, json_object_get(((FarmHost *)farm->hosts->pdata[i])->inventory, "jobs"))
+			if (g_str_equal(document_text(job, "status"), "ok"))
+				g_hash_table_insert(usage, (char *)document_text(job, "name"), job);
+	return usage;
+}
+
+/* Leaves each step's own duration in its chain: last time's, or else the mean. */
+static void recall_usage(Farm *farm, const LocalRepo *repo)
+{
+	g_autoptr(GHashTable) on_hosts = usage_on_hosts(farm);
+	double total = 0;
+	unsigned known = 0;
+
+	for (guint i = 0; i < farm->steps->len; i++) {
+		Step *step = farm->steps->pdata[i];
+		const json_t *usage = local_repo_usage(repo, step->name);
+
+		step->reported_job = g_strdup(document_string(usage, "job"));
+		if (!usage)
+			usage = g_hash_table_lookup(on_hosts, step->name);
+		step->place.memory = MAX(step->place.memory, document_integer(usage, "peak_memory"));
+		step->place.chain = json_number_value(json_object_get(usage, "seconds"));
+		total += step->place.chain;
+		known += step->place.chain > 0;
+	}
+	for (guint i = 0; i < farm->steps->len; i++) {
+		Step *step = farm->steps->pdata[i];
+
+		if (step->place.chain <= 0)
+			step->place.chain = known ? total / known : 1;
+	}
+}
+
+static void add_up_chains(Farm *farm)
+{
+	for (guint i = farm->steps->len; i-- > 0;) {
+		Step *step = farm->steps->pdata[i];
+		double longest = 0;
+
+		for (guint k = 0; k < step->dependents->len; k++)
+			longest = MAX(longest, ((Step *)step->dependents->pdata[k])->place.chain);
+		step->place.chain += longest;
+	}
+}
+
+static bool refuse_duplicates(const json_t *plan, GError **error)
+{
+	const json_t *duplicate = json_array_get(json_object_get(plan, "duplicates"), 0);
+	g_auto(GStrv) makers = document_strings(json_object_get(duplicate, "pkgbases"));
+
+	return !duplicate || error_set(error, ERROR_INPUT,
+				       "%s and %s both make %s, and a repository holds only one\n"
+				       "Leave out one of them, or rename the package in a port.",
+				       makers[0], makers[1], document_text(duplicate, "pkgname"));
+}
+
+bool farm_make_steps(Farm *farm, GError **error)
+{
+	g_autoptr(LocalRepo) repo = local_repo_open(farm->repo, farm->survey->arch, error);
+
+	if (!repo)
+		return false;
+	farm->plan = survey_plan(farm->survey, repo, farm->options->rebuild);
+	if (!refuse_duplicates(farm->plan, error))
+		return false;
+	document_each(entry, json_object_get(farm->plan, "steps")) {
+		Step *step = step_new(farm, entry);
+
+		g_ptr_array_add(farm->steps, step);
+		/* A lone recipe is tried anyway, so that its failure has a log and a record. */
+		if (document_flag(entry, "blocked") && !farm->shows_log)
+			note_state(step, STEP_BLOCKED, "a dependency is missing or in a cycle");
+	}
+	recall_usage(farm, repo);
+	add_up_chains(farm);
+	return true;
+}

@@ -1,0 +1,277 @@
+#include "driver/survey_hosts.h"
+
+#include <string.h>
+
+#include "base/child.h"
+#include "base/files.h"
+#include "base/paths.h"
+#include "base/record.h"
+#include "base/request.h"
+
+enum {
+	READERS_A_HOST = 4,
+	PATIENCE = 30,
+	LOG_TAIL_SIZE = 2000,
+};
+
+typedef struct {
+	const BuildSettings *settings;
+	const char *const *own_folders;
+	Reporter *reporter;
+	GAsyncQueue *unread; /* of Recipes */
+	int done, total;
+} Reading;
+
+/* One thread with one connection. */
+typedef struct {
+	Reporter reporter;
+	Reading *reading;
+	const Host *host;
+	GThread *thread;
+	GString *log; /* the end of the last describe job's */
+	GError *error;
+} Reader;
+
+static void on_output(Reporter *reporter, const char *data, size_t size)
+{
+	GString *log = ((Reader *)reporter)->log;
+
+	g_string_append_len(log, data, (gssize)size);
+	if (log->len > LOG_TAIL_SIZE)
+		g_string_erase(log, 0, (gssize)log->len - LOG_TAIL_SIZE);
+}
+
+/* A host's first job makes the base root, which takes a while. */
+static void on_progress(Reporter *reporter, const char *label, int64_t done, int64_t total)
+{
+	if (label)
+		reporter_progress(((Reader *)reporter)->reading->reporter, label, done, total);
+}
+
+static json_t *copy_without(const json_t *object, const char *const *keys)
+{
+	json_t *copy = object ? json_deep_copy(object) : json_object();
+
+	for (; *keys; keys++)
+		json_object_del(copy, *keys);
+	return copy;
+}
+
+/* Where packages are fetched from does not change them, so a new mirror rebuilds nothing. */
+static json_t *profile_essence(const json_t *profile)
+{
+	json_t *essence = json_array();
+	const char *group;
+	json_t *keys;
+
+	json_object_foreach(json_object_get(profile, "settings"), group, keys)
+		json_array_append_new(
+			essence, copy_without(keys, STRINGS("Description", "Archive", "Mirror", "Refresh")));
+	document_each(repository, json_object_get(profile, "repositories"))
+		json_array_append(essence, json_object_get(repository, "name"));
+	document_each(file, json_object_get(profile, "files"))
+		if (!g_regex_match_simple("^(pacman\\.conf|profile\\.conf)$|mirrorlist",
+					  document_text(file, "path"), 0, 0))
+			json_array_append(essence, file);
+	return essence;
+}
+
+/* Leaves out what only says where, when and how fast. */
+static char *digest_inputs(const json_t *request)
+{
+	g_autoptr(json_t) inputs = json_pack(
+		"[o O? O? O? O? o o o]", profile_essence(json_object_get(request, "profile")),
+		request_input(request, "recipe"), request_input(request, "port"),
+		request_input(request, "hooks"), request_input(request, "install"),
+		copy_without(json_object_get(request, "port"), STRINGS("Emulate", "NativeMakedepends")),
+		copy_without(request_options(request), STRINGS("copy", "nocheck", "twins", "timeout",
+							       "silence_timeout", "ccache", "keep_going")),
+		copy_without(json_object_get(request, "environment"),
+			     STRINGS("SOURCE_DATE_EPOCH", "MAKEFLAGS", "NPROC")));
+
+	return document_digest(inputs);
+}
+
+static void drop_own_files(json_t *tree, const char *folder, const char *const *own_folders)
+{
+	g_autofree char *root = g_canonicalize_filename(folder, NULL);
+
+	for (int k = 0; k < 2; k++) {
+		g_autofree char *own =
+			g_canonicalize_filename(own_folders[k] ? own_folders[k] : folder, NULL);
+		size_t length = strlen(root);
+
+		if (!g_str_has_prefix(own, root) || own[length] != '/')
+			continue;
+
+		g_autofree char *prefix = g_strconcat(own + length + 1, "/", NULL);
+		for (size_t i = json_array_size(tree); i-- > 0;)
+			if (g_str_has_prefix(document_text(json_array_get(tree, i), "path"), prefix))
+				json_array_remove(tree, i);
+	}
+}
+
+static char *cache_path(const Recipe *recipe)
+{
+	g_autoptr(json_t) key =
+		json_pack("[s O]", recipe->inputs, json_object_get(recipe->request, "profile"));
+	g_autofree char *name = document_digest(key);
+
+	return paths_cache("describe", name, NULL);
+}
+
+static void take_srcinfo(Recipe *recipe, const json_t *answer, GError **error)
+{
+	const char *text = document_text(answer, "srcinfo");
+
+	recipe->srcinfo = srcinfo_parse(text, strlen(text), error);
+}
+
+/* The recipe still gets a step, so that it fails with a log and blocks what needs it. */
+static void take_fault(Recipe *recipe, const json_t *record, const GString *log)
+{
+	const char *name = document_text(recipe->request, "name");
+	g_autofree char *text = g_strdup_printf("pkgbase = %1$s\npkgver = 0\npkgrel = 0\npkgname = %1$s\n",
+						srcinfo_name_is_valid(name) ? name : "recipe");
+	g_autofree char *tail = g_strstrip(g_utf8_make_valid(log->str, (gssize)log->len));
+
+	recipe->srcinfo = srcinfo_parse(text, strlen(text), NULL);
+	g_set_error(&recipe->fault, FERRY_ERROR, record_exit_status(record),
+		    "cannot read the recipe in %s\n%s", recipe->folder, tail);
+}
+
+static bool describe(Reader *reader, Recipe *recipe, Connection *connection, GError **error)
+{
+	g_autofree char *cached = cache_path(recipe);
+	g_autofree char *folder = g_path_get_dirname(cached);
+	g_autoptr(json_t) answer = document_load(cached, 4 * SRCINFO_SIZE_LIMIT, NULL);
+
+	take_srcinfo(recipe, answer, NULL);
+	if (recipe->srcinfo)
+		return true;
+
+	g_string_truncate(reader->log, 0);
+	g_autoptr(json_t) record = build_request_describe(recipe->request, connection, error);
+	if (!record)
+		return false;
+	if (record_exit_status(record) == ERROR_HOST)
+		return error_set(error, ERROR_HOST, "on %s: %s", host_label(reader->host),
+				 document_text(json_object_get(record, "error"), "message"));
+	if (!record_has_status(record, "ok")) {
+		take_fault(recipe, record, reader->log);
+		return true;
+	}
+
+	g_autoptr(json_t) fresh = json_pack("{ss}", "srcinfo", document_text(record, "srcinfo"));
+	take_srcinfo(recipe, fresh, error);
+	return recipe->srcinfo && folder_make(folder, error) && document_save(fresh, cached, error);
+}
+
+static bool read_recipe(Reader *reader, Recipe *recipe, Connection *connection, GError **error)
+{
+	const Reading *reading = reader->reading;
+
+	/* Another reader may have begun it. */
+	g_clear_pointer(&recipe->request, json_decref);
+	g_clear_pointer(&recipe->inputs, g_free);
+	g_clear_pointer(&recipe->srcinfo, srcinfo_free);
+	recipe->request = build_request_new(reading->settings, recipe->folder, "build", connection, error);
+	if (!recipe->request)
+		return false;
+	drop_own_files(request_input(recipe->request, "recipe"), recipe->folder, reading->own_folders);
+	recipe->inputs = digest_inputs(recipe->request);
+	if (!describe(reader, recipe, connection, error))
+		return false;
+	document_set_string(recipe->request, "name", srcinfo_pkgbase(recipe->srcinfo));
+	json_object_del(recipe->request, "twin_profile");
+	return true;
+}
+
+/* After an error it leaves the recipe to the others. */
+static void *read_recipes(void *data)
+{
+	Reader *reader = data;
+	Reading *reading = reader->reading;
+	g_autoptr(Connection) connection = connection_new(reader->host, &reader->reporter);
+
+	connection_set_patience(connection, MIN(PATIENCE, connection_default_patience()));
+	for (Recipe *recipe; (recipe = g_async_queue_try_pop(reading->unread));) {
+		if (!read_recipe(reader, recipe, connection, &reader->error)) {
+			g_async_queue_push_front(reading->unread, recipe);
+			break;
+		}
+		reporter_progress(reading->reporter, "reading recipes",
+				  g_atomic_int_add(&reading->done, 1) + 1, reading->total);
+	}
+	return NULL;
+}
+
+static void reader_free(Reader *reader)
+{
+	g_string_free(reader->log, true);
+	g_clear_error(&reader->error);
+	g_free(reader);
+}
+
+/* Hosts take turns, so that a few recipes are spread over them. */
+static GPtrArray *make_readers(Reading *reading, const GPtrArray *hosts)
+{
+	GPtrArray *readers = g_ptr_array_new_with_free_func((GDestroyNotify)reader_free);
+
+	for (int turn = 0; turn < READERS_A_HOST; turn++) {
+		for (guint i = 0; i < hosts->len; i++) {
+			const FarmHost *host = hosts->pdata[i];
+			Reader reader = { { NULL, on_output, on_progress }, reading, host->host };
+
+			if (host->place.is_lost ||
+			    (turn && turn >= document_integer(host->inventory, "cpus")))
+				continue;
+			reader.log = g_string_new(NULL);
+			g_ptr_array_add(readers, g_memdup2(&reader, sizeof(reader)));
+		}
+	}
+	return readers;
+}
+
+/* A reader that failed is dropped. Returns false if that is no use, because the fault is not its host's. */
+static bool run_readers(Reading *reading, GPtrArray *readers, GError **last_error)
+{
+	guint count = MIN(readers->len, (guint)g_async_queue_length(reading->unread));
+	bool is_hopeless = false;
+
+	for (guint i = 0; i < count; i++)
+		((Reader *)readers->pdata[i])->thread =
+			g_thread_new("reader", read_recipes, readers->pdata[i]);
+	for (guint i = count; i-- > 0;) {
+		Reader *reader = readers->pdata[i];
+
+		g_thread_join(reader->thread);
+		if (!reader->error || is_hopeless)
+			continue;
+		is_hopeless = !error_is(reader->error, ERROR_HOST) && !error_is(reader->error, ERROR_LINK);
+		g_clear_error(last_error);
+		*last_error = g_steal_pointer(&reader->error);
+		g_ptr_array_remove_index(readers, i);
+	}
+	return !is_hopeless;
+}
+
+bool survey_describe(Survey *survey, const BuildSettings *settings, const GPtrArray *hosts,
+		     const char *const own_folders[2], Reporter *reporter, GError **error)
+{
+	g_autoptr(GAsyncQueue) unread = g_async_queue_new();
+	Reading reading = { settings, own_folders, reporter, unread, .total = (int)survey->recipes->len };
+	g_autoptr(GPtrArray) readers = make_readers(&reading, hosts);
+	g_autoptr(GError) fault = NULL;
+
+	reporter_step(reporter, "Reading %d recipe%s...", reading.total, reading.total == 1 ? "" : "s");
+	for (guint i = 0; i < survey->recipes->len; i++)
+		g_async_queue_push(unread, survey->recipes->pdata[i]);
+	while (g_async_queue_length(unread) > 0 && readers->len && run_readers(&reading, readers, &fault))
+		;
+	reporter_progress(reporter, NULL, 0, 0);
+	if (g_async_queue_length(unread) == 0)
+		return survey_index(survey, error);
+	g_propagate_error(error, g_steal_pointer(&fault));
+	return false;
+}

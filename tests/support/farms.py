@@ -1,0 +1,62 @@
+"""Recipes that depend on each other, and what farm tests look at."""
+
+import json
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from support.machines import IS_ROOT, wait_for, write_recipe
+
+
+class Gate:
+    """A folder, bound into builds, at which one waits until the test lets it go on."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.bind = ("-d", f"{folder}:/gate")
+        folder.mkdir(exist_ok=True)
+        folder.chmod(0o777)
+
+    def wait_until_reached(self):
+        wait_for(lambda: (self.folder / "reached").exists(), "a build at the gate")
+
+    def open(self):
+        (self.folder / "open").touch()
+
+
+class Recipes:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def add(self, name, body="", uses=(), content=None, settings=None):
+        """Its package has /usr/share/NAME: those files of the packages in `uses`, and then a line of its own."""
+        inputs = " ".join(f"/usr/share/{used}" for used in uses)
+        script = f'{{ cat /dev/null {inputs}; echo {content or name}; }} >"$pkgdir/usr/share/{name}"'
+        package = "" if "package()" in body else f'package() {{ mkdir -p "$pkgdir/usr/share"; {script}; }}'
+        files = {"pkgferry.conf": f"[port]\n{settings}\n"} if settings else None
+        return write_recipe(self.folder / name, f"options+=(!strip)\n{body}\n{package}", name, files)
+
+    def add_gated(self, name, body="", gate=None, **options):
+        wait = "echo at the gate; touch /gate/reached; until [[ -e /gate/open ]]; do sleep 0.1; done"
+        self.add(name, f"{body}\nbuild() {{ {wait}; }}", **options)
+        return Gate(gate or self.folder.parent / "gate")
+
+    def remove(self, name):
+        shutil.rmtree(self.folder / name)
+
+
+def states(result):
+    """The state of each pkgbase's last step."""
+    return {step["pkgbase"]: step["state"] for step in json.loads(result.stdout)["plan"]["steps"]}
+
+
+def pacman_lists(repository):
+    """The "name version" of each package that `pacman -Sy` finds there."""
+    with tempfile.TemporaryDirectory() as folder:
+        config = Path(folder, "pacman.conf")
+        config.write_text(f"[options]\nSigLevel = Never\n[{repository.name}]\nServer = file://{repository}\n")
+        command = ["pacman", "--config", config, "--dbpath", folder, "--logfile", f"{folder}/log", "-Syl"]
+        run = subprocess.run([*([] if IS_ROOT else ["unshare", "-r"]), *command], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    return [line.split(" ", 1)[1] for line in run.stdout.splitlines() if line.startswith(repository.name + " ")]
