@@ -11,8 +11,11 @@ StageFunction stage_base;
 StageFunction stage_patch;
 StageFunction stage_describe;
 StageFunction stage_root;
+StageFunction stage_gpu_probe;
 StageFunction stage_build;
 StageFunction stage_collect;
+StageFunction stage_inspect;
+StageFunction stage_gpu_test;
 StageFunction stage_namcap;
 StageFunction stage_logs;
 

@@ -9,9 +9,10 @@
  *   installed[]                {name, version, arch, sha256, size, installed_size, file, origin, base}
  *   layers[], stage0           the keys of the root's layers, top first; whether it is a stage 0 root
  *   sources[], environment, peak_memory (bytes)
- *   log, artifacts[]           {name, sha256, size}
+ *   log, artifacts[]           {name, sha256, size}; a package that failed a check is also `rejected`
  *   attachments[]              {kind, name, sha256, size}: other files that come back with the record
  *   error                      {status, message, cause}: the exit status, and a cause if pkgferry knows it
+ *   checks, hip_compiler       the report on the packages, and the compiler that was probed
  *   gpu, diagnosis             see the contract in docs/formats.md
  */
 #pragma once
@@ -40,6 +41,9 @@ bool record_is_finished(const json_t *record);
 /* Ends the record with a status other than "ok". `cause` may be NULL. */
 void record_set_error(json_t *record, const char *status, int exit_status, const char *cause,
 		      const char *message);
+
+/* Marks its packages as having failed a check or the GPU test. */
+void record_reject_artifacts(json_t *record);
 
 /* The exit status of a command that waited for this job. */
 int record_exit_status(const json_t *record);

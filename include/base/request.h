@@ -1,14 +1,16 @@
 /* A request is all that a host needs to run a job. It is stored with the job and inside its record.
  *
  *   format, job, submitted
- *   action         "build", or "describe", which stops once the record has `srcinfo`
+ *   action         "build", or "describe", which stops once the record has `srcinfo`; or
+ *                    "gpu-test", which tests the input `packages`
  *   name           the pkgbase as far as the driver knows it; names the log and the record
  *   profile        a profile's document; twin_profile is the one for the host's own architecture
  *   inputs         trees by name; the driver sends whatever files of them the host lacks:
  *                    recipe, port, hooks, install (-I), and repository (local.db and its packages)
  *   port           the [port] settings, as strings
  *   options        nocheck, skippgpcheck, network, twins, copy, timeout, silence_timeout (seconds),
- *                    makepkg[] (further arguments), binds[]{source,target,writable}
+ *                    makepkg[] (further arguments), binds[]{source,target,writable},
+ *                    and those of inspect/gpu_settings.h
  *   environment    variables for makepkg
  *   pinned         installed[]: exactly these packages, as a record lists them, with no resolving
  *   launcher       {name, …}: how the host starts the job

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "agent/gpu_job.h"
 #include "agent/hooks.h"
 #include "agent/job_folder.h"
 #include "base/files.h"
@@ -73,6 +74,9 @@ Sandbox *job_sandbox(Job *job, const Root *root, GError **error)
 			      document_string(bind, "target") ? document_text(bind, "target") : source);
 	}
 	sandbox_add_file(sandbox, "/etc/hosts", "127.0.0.1 localhost pkgferry\n::1 localhost\n");
+	/* What is cached of the stages before this root does not depend on the targets. */
+	if (root != job->base)
+		gpu_job_export_targets(job, sandbox);
 	set_environment(job, sandbox);
 	g_free(sandbox->folder);
 	sandbox->folder = g_strdup("/startdir");

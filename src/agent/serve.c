@@ -7,6 +7,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "inspect/gpus.h"
+
 enum {
 	IDLE_TIMEOUT = 900 /* sshd may never tell that the driver is gone */
 };
@@ -41,10 +43,11 @@ json_t *agent_describe_host(void)
 	struct utsname system;
 
 	uname(&system);
-	return json_pack("{so so so si sI}", "name", document_new_string(system.nodename), "machine",
+	return json_pack("{so so so si sI so}", "name", document_new_string(system.nodename), "machine",
 			 document_new_string(system.machine), "kernel", document_new_string(system.release),
 			 "cpus", (int)g_get_num_processors(), "memory",
-			 (json_int_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+			 (json_int_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), "gpus",
+			 gpus_find(gpus_topology_folder(), (const char *const *)environ));
 }
 
 static void *ping(void *data)

@@ -13,15 +13,18 @@ typedef struct {
 
 /* clang-format off */
 static const Stage stages[] = {
-	{ "host",     "describe build", stage_host },
-	{ "upstream", "build",          stage_upstream },
-	{ "base",     "describe build", stage_base },
-	{ "patch",    "describe build", stage_patch },
-	{ "describe", "describe build", stage_describe },
-	{ "root",     "build",          stage_root },
-	{ "build",    "build",          stage_build },
-	{ "collect",  "build",          stage_collect },
-	{ "namcap",   "build",          stage_namcap },
+	{ "host",      "describe build gpu-test", stage_host },
+	{ "upstream",  "build",                   stage_upstream },
+	{ "base",      "describe build gpu-test", stage_base },
+	{ "patch",     "describe build gpu-test", stage_patch },
+	{ "describe",  "describe build",          stage_describe },
+	{ "root",      "build",                   stage_root },
+	{ "gpu-probe", "build",                   stage_gpu_probe },
+	{ "build",     "build",                   stage_build },
+	{ "collect",   "build",                   stage_collect },
+	{ "inspect",   "build gpu-test",          stage_inspect },
+	{ "namcap",    "build",                   stage_namcap },
+	{ "gpu-test",  "build gpu-test",          stage_gpu_test },
 	{ NULL },
 };
 

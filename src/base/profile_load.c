@@ -16,8 +16,9 @@ enum {
 };
 
 static const SettingsGroup schema[] = {
-	{ "profile", "Format Description Extends Arch Machine Base Network Keyring Archive GpuTargets "
-		     "Patch PatchStrip" },
+	{ "profile",
+	  "Format Description Extends Arch Machine Base Network Keyring Archive GpuTargets "
+	  "HipCompiler MachineExceptions GpuTestDepends GpuTestPrefix GpuTestTimeout Patch PatchStrip" },
 	{ "stage0", "Suite Architecture Components Mirror Keyring Refresh Omit" },
 	{ "twins", "Profile" },
 	{ NULL },

@@ -46,6 +46,12 @@ void record_set_error(json_t *record, const char *status, int exit_status, const
 				      document_new_string(message), "cause", cause));
 }
 
+void record_reject_artifacts(json_t *record)
+{
+	document_each(artifact, json_object_get(record, "artifacts"))
+		json_object_set_new(artifact, "rejected", json_true());
+}
+
 int record_exit_status(const json_t *record)
 {
 	int64_t status = document_integer(json_object_get(record, "error"), "status");

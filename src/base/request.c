@@ -97,7 +97,9 @@ bool request_validate(const json_t *request, GError **error)
 
 bool request_needs_gpu(const json_t *request)
 {
-	return document_flag(request_options(request), "require_gpu");
+	const json_t *options = request_options(request);
+
+	return document_flag(options, "require_gpu") && !document_string(options, "gpu_host");
 }
 
 json_t *request_files(const json_t *request)

@@ -6,10 +6,12 @@
 #include "base/files.h"
 #include "base/settings.h"
 #include "cli/makepkg_arguments.h"
+#include "driver/gpu_host.h"
 #include "driver/signing.h"
 
 typedef enum {
 	VALUE_FLAG,
+	VALUE_TEXT,	/* checked with the request */
 	VALUE_NAME,	/* a plain file name */
 	VALUE_CHOICE,	/* one of the words in its placeholder */
 	VALUE_DURATION, /* stored in seconds */
@@ -30,6 +32,12 @@ static const struct {
 	{ "sign", 0, VALUE_FLAG, "Sign the packages with gpg on this machine" },
 	{ "network", 0, VALUE_CHOICE, "For how long the build has the network", "on|prepare|off" },
 	{ "twins", 0, VALUE_CHOICE, "Run native twins of emulated tools", "auto|off|audit" },
+	{ "gpu-targets", 0, VALUE_TEXT, "Build for these GPU targets, and check that they are there",
+	  "LIST" },
+	{ "require-gpu", 0, VALUE_FLAG, "Fail if the GPU test is skipped" },
+	{ "gpu-host", 0, VALUE_TEXT, "Run the GPU test on this host", "DEST" },
+	{ "gpu-test-prefix", 0, VALUE_TEXT, "Put this command in front of the GPU test", "CMD" },
+	{ "gpu-test-timeout", 0, VALUE_TEXT, "Stop the GPU test after this long (default: 10m)", "TIME" },
 	{ "timeout", 0, VALUE_DURATION, "Stop the job after this long, such as 90m", "TIME" },
 	{ "silence-timeout", 0, VALUE_DURATION, "Stop it after this long without output", "TIME" },
 };
@@ -99,6 +107,9 @@ static json_t *parse_value(size_t index, const char *text, const char **expected
 	gint64 seconds;
 
 	switch (request_values[index].kind) {
+	case VALUE_TEXT:
+		*expected = "UTF-8 text";
+		return json_string(text);
 	case VALUE_CHOICE:
 		*expected = request_values[index].placeholder;
 		return g_strv_contains((const char *const *)choices, text) ? json_string(text) : NULL;
@@ -211,6 +222,9 @@ Profile *build_options_profile(const BuildOptions *options, Connection *connecti
 			  profile->name, profile->arch, arch);
 		return NULL;
 	}
+	const char *gpu_host = document_string(options->options, "gpu_host");
+	if (profile && gpu_host && !gpu_host_check(gpu_host, profile, error))
+		return NULL;
 	return g_steal_pointer(&profile);
 }
 

@@ -90,6 +90,18 @@ void check_report_print_table(FILE *stream, const json_t *report)
 	}
 }
 
+void check_report_print_summary(const json_t *record)
+{
+	const json_t *gpu = json_object_get(record, "gpu");
+
+	if (document_flag(gpu, "wanted"))
+		print(stderr, "    gpu      %s: %s\n", document_text(gpu, "status"),
+		      document_text(gpu, "reason"));
+	if (json_array_size(json_object_get(json_object_get(record, "checks"), "table")))
+		print(stderr, "\n");
+	check_report_print_table(stderr, json_object_get(record, "checks"));
+}
+
 void check_report_print_findings(const json_t *report)
 {
 	fflush(stdout);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/record.h"
+#include "cli/check_report.h"
 #include "cli/print.h"
 
 #define SHORTEST_STAGE 0.05
@@ -60,7 +61,9 @@ void summary_print(const json_t *record, const char *output)
 	print(stderr, "    job      %s\n", document_text(record, "job"));
 	print_stages(record);
 	document_each(artifact, json_object_get(record, "artifacts"))
-		print_file("package", output, document_text(artifact, "name"));
+		print_file(document_flag(artifact, "rejected") ? "rejected" : "package", output,
+			   document_text(artifact, "name"));
 	print_file("log", output, document_text(json_object_get(record, "log"), "name"));
 	print_file("record", output, record_name);
+	check_report_print_summary(record);
 }

@@ -9,6 +9,7 @@
 #include "base/request.h"
 #include "base/tree.h"
 #include "driver/jobs.h"
+#include "inspect/gpu_settings.h"
 #include "recipe/port.h"
 #include "recipe/recipe.h"
 
@@ -131,6 +132,9 @@ static bool add_port(json_t *request, const char *ports, const char *folder, GEr
 	if (port && !set_input(request, "port", recipe_port_tree(port, error)))
 		return false;
 	if (json_object_set_new(request, "port", port_load_settings(folder, port, error)) != 0)
+		return false;
+	g_autoptr(GpuSettings) valid = gpu_settings_parse(request, error);
+	if (!valid)
 		return false;
 	return !ports || port_add_emulation_lists(json_object_get(request, "port"), ports,
 						  document_text(request, "name"), error);

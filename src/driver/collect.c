@@ -10,6 +10,7 @@
 #include "base/interrupt.h"
 #include "base/record.h"
 #include "base/request.h"
+#include "driver/gpu_host.h"
 #include "driver/logs.h"
 #include "driver/signing.h"
 
@@ -161,6 +162,8 @@ json_t *jobs_collect(Connection *connection, const char *id, const char *output,
 				   path, error))
 			return NULL;
 	}
+	if (!gpu_host_test(record, output, connection_reporter(connection), error))
+		return NULL;
 	/* After them, so that a record's files are always beside it. */
 	g_autofree char *name = record_file_name(record, ".ferry.json");
 	g_autofree char *path = g_build_filename(output, name, NULL);

@@ -4,6 +4,7 @@
 #include "base/digest.h"
 #include "base/request.h"
 #include "base/settings.h"
+#include "inspect/gpu_settings.h"
 #include "recipe/dependency.h"
 #include "recipe/port.h"
 
@@ -94,11 +95,14 @@ static GStrv dependency_names(const Farm *farm, const Step *step)
 static void find_needs(const Farm *farm, Step *step)
 {
 	const json_t *port = json_object_get(step->recipe->request, "port");
+	g_autoptr(GpuSettings) gpu = gpu_settings_parse(step->recipe->request, NULL);
 	PlacementJob *place = &step->place;
 
 	place->needs_native = port_forbids_emulation(port, step->recipe->srcinfo, farm->survey->arch);
 	place->needs_gpu = request_needs_gpu(step->recipe->request);
-	place->gpu_targets = NULL;
+	place->gpu_targets = gpu && (gpu->needs_code || gpu->needs_gpu) && !gpu->test_host
+				     ? g_strdupv(gpu->targets)
+				     : NULL;
 	place->labels = settings_split(document_string(port, "Labels"));
 	place->dependencies = dependency_names(farm, step);
 	place->shunned = g_ptr_array_new();

@@ -3,6 +3,7 @@
 
 #include "base/record.h"
 #include "base/request.h"
+#include "driver/gpu_host.h"
 #include "driver/signing.h"
 
 json_t *jobs_accept_record(const Connection *connection, json_t *record, const char *id, GError **error)
@@ -31,7 +32,7 @@ json_t *jobs_submit(Connection *connection, json_t *request, GError **error)
 	bool sign = json_object_del(request_options(sent), "sign") == 0 &&
 		    g_str_equal(document_text(request, "action"), "build");
 	if ((sign && !signing_expect(document_text(request, "job"), error)) ||
-	    !jobs_upload(connection, files, error))
+	    !gpu_host_expect(request, error) || !jobs_upload(connection, files, error))
 		return NULL;
 	json_t *record =
 		connection_call(connection, json_pack("{ss sO}", "call", "submit", "request", sent), error);

@@ -9,12 +9,16 @@
 
 #define BUILD_FOLDERS "/@(build|startdir|srcdest|pkgdest)"
 #define SYSTEM_FOLDERS "/@(usr|opt|lib|lib32|lib64)"
-/* The C and C++ run-time libraries are on every system, and few recipes name them. */
 #define RUNTIME_LIBRARIES "@(ld-*|ld|ld64|lib@(c|m|mvec|dl|rt|util|resolv|pthread|gcc_s|stdc++)).so.*"
 
 bool linkage_is_library(const char *name)
 {
 	return g_str_has_suffix(name, ".so") || strstr(name, ".so.");
+}
+
+bool linkage_is_runtime(const char *name)
+{
+	return fnmatch(RUNTIME_LIBRARIES, name, FNM_EXTMATCH) == 0;
 }
 
 /* What follows $ORIGIN, or NULL. */
@@ -179,8 +183,7 @@ static void check_package(Scan *scan, const Collection *collection, json_t *pack
 
 	for (const GList *item = needed; item; item = item->next) {
 		const char *library = item->data;
-		if (g_hash_table_contains(reachable, library) ||
-		    fnmatch(RUNTIME_LIBRARIES, library, FNM_EXTMATCH) == 0)
+		if (g_hash_table_contains(reachable, library))
 			continue;
 		const json_t *owner = g_hash_table_lookup(owners, library);
 		const char *name = json_string_value(json_array_get(json_object_get(owner, "provides"), 0));
@@ -193,6 +196,14 @@ static void check_package(Scan *scan, const Collection *collection, json_t *pack
 				 "needs %s, which neither the package nor its dependencies provide%s",
 				 library, advice);
 	}
+}
+
+bool linkage_has_needs(const Scan *scan)
+{
+	for (guint i = 0; i < scan->collections->len; i++)
+		if (g_hash_table_size(((Collection *)scan->collections->pdata[i])->needed))
+			return true;
+	return false;
 }
 
 void linkage_check_needed(Scan *scan, const json_t *installed)

@@ -108,10 +108,12 @@ bool scan_add_file(Scan *scan, Collection *collection, const char *path, Span fi
 	for (FindingKind kind = 0; kind < FINDING_KINDS; kind++)
 		if (contents->findings[kind])
 			scan_add_finding(scan, kind, collection, path, "%s", contents->findings[kind]);
-	for (guint i = 0; in_package && i < contents->needed->len; i++)
-		if (!g_hash_table_contains(collection->needed, contents->needed->pdata[i]))
-			g_hash_table_insert(collection->needed, remember(scan, contents->needed->pdata[i]),
+	for (guint i = 0; in_package && i < contents->needed->len; i++) {
+		const char *library = contents->needed->pdata[i];
+		if (!linkage_is_runtime(library) && !g_hash_table_contains(collection->needed, library))
+			g_hash_table_insert(collection->needed, remember(scan, library),
 					    remember(scan, path));
+	}
 	return check_memory(scan, collection, path, error);
 }
 

@@ -10,7 +10,8 @@ enum {
 };
 
 static const SettingsGroup schema[] = {
-	{ "port", "Format Emulate Labels Memory Network Twins" },
+	{ "port", "Format Emulate Labels Memory Network Twins GpuTargets GpuCode GpuExceptions "
+		  "MachineExceptions HipCompiler GpuTestDepends GpuTestPrefix GpuTestTimeout" },
 	{ NULL },
 };
 
