@@ -16,6 +16,7 @@ CallFunction call_fetch;   /* {job, name, offset} -> the data of an artifact, an
 CallFunction call_record;  /* {job} -> the record */
 CallFunction call_jobs;	   /* -> a "record" event for each */
 CallFunction call_cancel;  /* {job} -> the record, once nothing of the job runs */
+CallFunction call_edits;   /* {job, files[], from_shell} -> {diff (base64), folder, name} */
 CallFunction call_forget;  /* {job}: removes a finished describe job */
 
 /* {arch, machine, launcher} -> {native, emulates, cpus, memory, gpus[], labels[], layers[], jobs[]}, where

@@ -43,3 +43,7 @@ void job_folder_set_outcome(json_t *record, const char *outcome, int exit_status
 
 /* Makes the outcome the status, adds the log's digest and the time, and saves the record. */
 bool job_folder_seal(json_t *record, GError **error);
+
+/* Keeps gc away from a finished job's build tree until the descriptor is closed. A job that has no such
+ * tree is bad input. */
+int job_folder_hold_tree(const json_t *record, GError **error);

@@ -41,6 +41,9 @@ int file_open_beneath(const char *folder, const char *relative, GError **error);
 /* Reads a whole file and ends it with a NUL. One past `limit` bytes, or unreadable, is bad input. */
 char *file_read(const char *path, size_t limit, size_t *size, GError **error);
 
+/* The same for a file as file_open_beneath() finds it. */
+char *file_read_beneath(const char *folder, const char *relative, size_t limit, size_t *size, GError **error);
+
 /* Replaces a file atomically. A negative size means a string. */
 bool file_write(const char *path, const void *data, gssize size, mode_t mode, GError **error);
 

@@ -13,6 +13,8 @@ CommandFunction cmd_cancel;
 CommandFunction cmd_job;
 CommandFunction cmd_jobs;
 CommandFunction cmd_log;
+CommandFunction cmd_port;
+CommandFunction cmd_shell;
 CommandFunction cmd_verify;
 CommandFunction cmd_plan;
 CommandFunction cmd_diagnose;

@@ -13,3 +13,12 @@ typedef struct {
  * of options, such as those that commands share, or NULL. */
 GStrv options_parse(char **argv, const Usage *usage, const GOptionEntry *entries, const GOptionEntry *more,
 		    GError **error);
+
+typedef struct {
+	const char *name;
+	const char *summary;
+	int (*run)(char **argv, GError **error); /* argv[0] is "COMMAND NAME" */
+} Subcommand;
+
+/* Runs the subcommand that argv[1] names, and answers --help. The list ends with a NULL name. */
+int options_run_subcommand(int argc, char **argv, const Subcommand *subcommands, GError **error);

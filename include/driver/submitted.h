@@ -6,8 +6,12 @@
 /* Forgetting costs only convenience, so this cannot fail. */
 void submitted_remember(const char *id, const Host *host, const char *output);
 
-/* The folder that the job's results were meant for, or NULL. */
-char *submitted_output(const char *id);
+/* Adds a folder of this machine, or NULL, as "recipe" or "ports". The record is no place for these: a host
+ * could then choose what the driver reads and writes. */
+void submitted_note(const char *id, const char *key, const char *folder);
+
+/* One of those folders, or "output"; NULL if it is not known. */
+char *submitted_recall(const char *id, const char *key);
 
 /* The host that an id names, with `agent_path` or else the one that the job was submitted with. An id that
  * is not one is bad input. */

@@ -151,3 +151,25 @@ json_t *job_folder_record(const char *id, GError **error)
 		return NULL;
 	return g_steal_pointer(&record);
 }
+
+int job_folder_hold_tree(const json_t *record, GError **error)
+{
+	const char *id = document_text(record, "job");
+	g_autofree char *lock_path = job_folder_path(id, "lock");
+	g_autofree char *tree = job_work_path(id, "build");
+
+	if (!record_is_finished(record)) {
+		error_set(error, ERROR_INPUT,
+			  "job %s is still running\nWait for it with 'pkgferry attach', or cancel it.", id);
+		return -1;
+	}
+	g_auto(Fd) lock = lock_take(lock_path, LOCK_SHARED, "the job", NULL, error);
+	if (lock >= 0 && (!file_exists(tree) || !json_array_size(json_object_get(record, "installed")))) {
+		error_set(error, ERROR_INPUT,
+			  "job %s has no build tree: %s\nBuild again; a job that fails keeps its tree.", id,
+			  record_has_status(record, "ok") ? "it succeeded"
+							  : "it ended too early, or gc has removed it");
+		return -1;
+	}
+	return g_steal_fd(&lock);
+}

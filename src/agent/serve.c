@@ -28,6 +28,7 @@ static const struct {
 	{ "jobs", call_jobs },
 	{ "cancel", call_cancel },
 	{ "forget", call_forget },
+	{ "edits", call_edits },
 	{ "inventory", call_inventory },
 	{ "offers", call_offers },
 };

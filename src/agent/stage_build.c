@@ -1,7 +1,9 @@
 /* Runs the root's makepkg on the recipe. */
 #include "agent/stages.h"
 
+#include "agent/ccache.h"
 #include "agent/job_folder.h"
+#include "agent/resume.h"
 
 static void note_environment(Job *job, const Sandbox *sandbox)
 {
@@ -13,15 +15,18 @@ static void note_environment(Job *job, const Sandbox *sandbox)
 	}
 }
 
-/* `step` is the option that makes this one half of a build, or NULL for the whole. */
-static bool run_makepkg(Job *job, const char *step, bool network, GError **error)
+/* `step` is the option that makes this one half of a build, or NULL for the whole. `tree` is a folder to
+ * stand in for the job's /build, or NULL. */
+static bool run_makepkg(Job *job, const char *step, const char *tree, bool network, GError **error)
 {
 	g_autoptr(Sandbox) sandbox = job_sandbox(job, job->root, error);
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 	g_auto(GStrv) users = document_strings(json_object_get(job->options, "makepkg"));
 
-	if (!sandbox)
+	if (!sandbox || !ccache_enter(job, sandbox, error))
 		return false;
+	if (tree)
+		sandbox_mount(sandbox, MOUNT_WRITABLE, tree, "/build");
 	/* Before the proxies are added, whose addresses may hold passwords. */
 	note_environment(job, sandbox);
 	if (!job_folder_save(job->record, error))
@@ -46,6 +51,26 @@ static bool run_makepkg(Job *job, const char *step, bool network, GError **error
 	return status == 0;
 }
 
+static bool run_resumed(Job *job, const char *network, GError **error)
+{
+	g_autofree char *fresh = job_make_work_folder(job, FRESH_FOLDER, error);
+
+	return fresh && resume_copy_tree(job, error) &&
+	       run_makepkg(job, "--nobuild", fresh, !g_str_equal(network, "off"), error) &&
+	       resume_merge(job, error) &&
+	       run_makepkg(job, "--noextract", NULL, g_str_equal(network, "on"), error);
+}
+
+static bool run_build(Job *job, const char *network, GError **error)
+{
+	if (resume_source(job))
+		return run_resumed(job, network, error);
+	if (g_str_equal(network, "prepare"))
+		return run_makepkg(job, "--nobuild", NULL, true, error) &&
+		       run_makepkg(job, "--noextract", NULL, false, error);
+	return run_makepkg(job, NULL, NULL, g_str_equal(network, "on"), error);
+}
+
 bool stage_build(Job *job, GError **error)
 {
 	const char *network = job_setting(job, "network", "Network");
@@ -55,8 +80,7 @@ bool stage_build(Job *job, GError **error)
 	document_set_string(job->record, "network", network);
 	reporter_step(job->reporter, "Building in the chroot copy [%s], with %zu packages...",
 		      copy_name(job->copy), json_array_size(job->root->installed));
-	if (g_str_equal(network, "prepare"))
-		return run_makepkg(job, "--nobuild", true, error) &&
-		       run_makepkg(job, "--noextract", false, error);
-	return run_makepkg(job, NULL, g_str_equal(network, "on"), error);
+	bool ok = run_build(job, network, error);
+	ccache_report(job);
+	return ok;
 }

@@ -30,15 +30,8 @@ static char *cache_path(const Job *job)
 
 static char *read_answer(const char *folder, GError **error)
 {
-	g_auto(Fd) fd = file_open_beneath(folder, "SRCINFO", error);
-	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
+	g_autofree char *text = file_read_beneath(folder, "SRCINFO", SRCINFO_SIZE_LIMIT, NULL, error);
 
-	if (fd >= 0 && file_size(path) > SRCINFO_SIZE_LIMIT) {
-		error_set(error, ERROR_INPUT, "the recipe's metadata is larger than the limit of %d MiB",
-			  SRCINFO_SIZE_LIMIT >> 20);
-		return NULL;
-	}
-	g_autofree char *text = fd >= 0 ? file_read(path, SRCINFO_SIZE_LIMIT, NULL, error) : NULL;
 	if (!text)
 		return NULL;
 	/* What the PKGBUILD's top level prints comes first. */

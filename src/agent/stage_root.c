@@ -1,6 +1,7 @@
 /* The two roots of a job: the profile's base, and on top of it the recipe's dependencies. */
 #include "agent/stages.h"
 
+#include "agent/ccache.h"
 #include "base/request.h"
 
 static json_t *pinned_packages(const Job *job)
@@ -47,17 +48,19 @@ static GStrv list_dependencies(const Job *job)
 		if (!g_str_equal(*key, "checkdepends") || !document_flag(job->options, "nocheck"))
 			g_strv_builder_addv(names, (const char **)values);
 	}
+	if (document_flag(job->options, "ccache"))
+		g_strv_builder_add(names, CCACHE_PACKAGE);
 	return g_strv_builder_end(names);
 }
 
 bool stage_root(Job *job, GError **error)
 {
 	RootSource source = job_root_source(job);
-	g_auto(GStrv) names = list_dependencies(job);
+	g_auto(GStrv) names = json_array_size(pinned_packages(job)) ? NULL : list_dependencies(job);
 
 	source.install = request_input(job->request, "install");
 	reporter_step(job->reporter, "Resolving dependencies...");
-	if (json_array_size(pinned_packages(job)))
+	if (!names)
 		job->root = root_from_packages(&source, job->base, pinned_packages(job), error);
 	else if (*names || json_array_size(source.install))
 		job->root = root_assemble(&source, job->base, (const char *const *)names, error);

@@ -122,9 +122,8 @@ int file_open_beneath(const char *folder, const char *relative, GError **error)
 	return g_steal_fd(&fd);
 }
 
-char *file_read(const char *path, size_t limit, size_t *size, GError **error)
+static char *read_whole(int fd, const char *path, size_t limit, size_t *size, GError **error)
 {
-	g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
 	g_autoptr(GString) text = g_string_new(NULL);
 	char block[16 * 1024];
 	ssize_t count = -1;
@@ -146,6 +145,20 @@ char *file_read(const char *path, size_t limit, size_t *size, GError **error)
 	if (size)
 		*size = text->len;
 	return g_string_free(g_steal_pointer(&text), FALSE);
+}
+
+char *file_read(const char *path, size_t limit, size_t *size, GError **error)
+{
+	g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return read_whole(fd, path, limit, size, error);
+}
+
+char *file_read_beneath(const char *folder, const char *relative, size_t limit, size_t *size, GError **error)
+{
+	g_auto(Fd) fd = file_open_beneath(folder, relative, error);
+
+	return fd < 0 ? NULL : read_whole(fd, relative, limit, size, error);
 }
 
 bool file_write(const char *path, const void *data, gssize size, mode_t mode, GError **error)

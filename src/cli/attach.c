@@ -25,7 +25,7 @@ int cmd_attach(int argc G_GNUC_UNUSED, char **argv, GError **error)
 	if (!session)
 		return ERROR_INPUT;
 	if (!chosen)
-		chosen = submitted_output(*ids);
+		chosen = submitted_recall(*ids, "output");
 	g_autofree char *output = build_options_output(chosen, ".", error);
 	json_t *record = output ? session_collect(session, *ids, output, error) : NULL;
 	g_autoptr(json_t) records = json_pack("[o]", record);

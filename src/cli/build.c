@@ -1,8 +1,10 @@
 #include "cli/commands.h"
 
 #include "cli/build_farm.h"
+#include "cli/resume.h"
 #include "cli/session.h"
 #include "driver/build_request.h"
+#include "driver/submitted.h"
 
 static json_t *build_one(Session *session, const BuildOptions *options, const Profile *profile,
 			 const char *folder, GError **error)
@@ -11,7 +13,11 @@ static json_t *build_one(Session *session, const BuildOptions *options, const Pr
 	g_autoptr(json_t) request = build_request_new(&settings, folder, "build", session->connection, error);
 	g_autofree char *output = request ? build_options_output(options->output, folder, error) : NULL;
 
-	return output ? session_run(session, request, output, options->detach, error) : NULL;
+	if (!output)
+		return NULL;
+	submitted_note(document_text(request, "job"), "recipe", folder);
+	submitted_note(document_text(request, "job"), "ports", options->ports);
+	return session_run(session, request, output, options->detach, error);
 }
 
 int cmd_build(int argc G_GNUC_UNUSED, char **argv, GError **error)
@@ -21,11 +27,19 @@ int cmd_build(int argc G_GNUC_UNUSED, char **argv, GError **error)
 		"Builds the recipe in each folder in a clean root, in the order of their dependencies.", 0, -1
 	};
 	g_auto(FarmFlags) farm = { 0 };
-	const GOptionEntry entries[] = { FARM_OPTIONS(farm), { NULL } };
+	g_autofree char *resume = NULL;
+	const GOptionEntry entries[] = {
+		{ "resume", 0, 0, G_OPTION_ARG_FILENAME, &resume,
+		  "Go on in the root and the build tree of a failed job", "JOB" },
+		FARM_OPTIONS(farm),
+		{ NULL },
+	};
 	g_autoptr(BuildOptions) options = build_options_parse(argv, &usage, entries, error);
 
 	if (!options)
 		return ERROR_INPUT;
+	if (resume)
+		return resume_build(options, resume, error);
 	if (build_farm_is_wanted(options, &farm))
 		return build_farm(options, &farm, error);
 

@@ -38,6 +38,7 @@ static const struct {
 	{ "gpu-host", 0, VALUE_TEXT, "Run the GPU test on this host", "DEST" },
 	{ "gpu-test-prefix", 0, VALUE_TEXT, "Put this command in front of the GPU test", "CMD" },
 	{ "gpu-test-timeout", 0, VALUE_TEXT, "Stop the GPU test after this long (default: 10m)", "TIME" },
+	{ "ccache", 0, VALUE_FLAG, "Keep a compiler cache for the package on the host" },
 	{ "timeout", 0, VALUE_DURATION, "Stop the job after this long, such as 90m", "TIME" },
 	{ "silence-timeout", 0, VALUE_DURATION, "Stop it after this long without output", "TIME" },
 };

@@ -14,6 +14,8 @@ static const struct {
 	{ "attach", "Follow a job to its end and fetch its results", cmd_attach },
 	{ "log", "Print a job's log", cmd_log },
 	{ "cancel", "Stop a job", cmd_cancel },
+	{ "shell", "Open a shell in a failed job's build tree", cmd_shell },
+	{ "port", "Check, edit and refresh port patches", cmd_port },
 	{ "verify", "Check the files beside a record against its hashes", cmd_verify },
 	{ "plan", "Order recipes by their dependencies", cmd_plan },
 	{ "diagnose", "Explain a build log or a CMake cache", cmd_diagnose },

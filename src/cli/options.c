@@ -1,5 +1,7 @@
 #include "cli/options.h"
 
+#include <stdio.h>
+
 GStrv options_parse(char **argv, const Usage *usage, const GOptionEntry *entries, const GOptionEntry *more,
 		    GError **error)
 {
@@ -33,4 +35,25 @@ GStrv options_parse(char **argv, const Usage *usage, const GOptionEntry *entries
 		return NULL;
 	}
 	return operands ? g_steal_pointer(&operands) : g_new0(char *, 1);
+}
+
+int options_run_subcommand(int argc, char **argv, const Subcommand *subcommands, GError **error)
+{
+	if (argc > 1 && (g_str_equal(argv[1], "--help") || g_str_equal(argv[1], "-h"))) {
+		printf("Usage: pkgferry %s COMMAND [OPTION...]\n\nCommands:\n", argv[0]);
+		for (; subcommands->name; subcommands++)
+			printf("  %-10s %s\n", subcommands->name, subcommands->summary);
+		return 0;
+	}
+	for (; argc > 1 && subcommands->name; subcommands++) {
+		if (!g_str_equal(argv[1], subcommands->name))
+			continue;
+		g_auto(GStrv) arguments = g_strdupv(argv + 1);
+		g_free(arguments[0]);
+		arguments[0] = g_strconcat(argv[0], " ", argv[1], NULL);
+		return subcommands->run(arguments, error);
+	}
+	return error_set(error, ERROR_INPUT, "%s%s\n'pkgferry %s --help' lists the commands.",
+			 argc > 1 ? "unknown command " : "a command is missing", argc > 1 ? argv[1] : "",
+			 argv[0]);
 }

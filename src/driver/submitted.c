@@ -16,7 +16,7 @@ static char *note_path(const char *id)
 	return paths_state("submitted", stem, NULL);
 }
 
-static char *recall(const char *id, const char *key)
+char *submitted_recall(const char *id, const char *key)
 {
 	g_autofree char *path = note_path(id);
 	g_autoptr(json_t) note = document_load(path, NOTE_SIZE_LIMIT, NULL);
@@ -24,22 +24,30 @@ static char *recall(const char *id, const char *key)
 	return g_strdup(document_string(note, key));
 }
 
-void submitted_remember(const char *id, const Host *host, const char *output)
+static void note_text(const char *id, const char *key, const char *text)
 {
 	g_autofree char *path = note_path(id);
 	g_autofree char *folder = g_path_get_dirname(path);
-	g_autofree char *absolute = g_canonicalize_filename(output, NULL);
-	g_autoptr(json_t) note = json_pack("{si}", "format", NOTE_FORMAT);
+	g_autoptr(json_t) note = document_load(path, NOTE_SIZE_LIMIT, NULL);
 
-	document_set_string(note, "output", g_utf8_validate(absolute, -1, NULL) ? absolute : NULL);
-	document_set_string(note, "agent_path", host->agent_path);
-	if (folder_make(folder, NULL))
+	if (!note)
+		note = json_pack("{si}", "format", NOTE_FORMAT);
+	document_set_string(note, key, text);
+	if (text && g_utf8_validate(text, -1, NULL) && folder_make(folder, NULL))
 		document_save(note, path, NULL);
 }
 
-char *submitted_output(const char *id)
+void submitted_note(const char *id, const char *key, const char *folder)
 {
-	return recall(id, "output");
+	g_autofree char *absolute = folder ? g_canonicalize_filename(folder, NULL) : NULL;
+
+	note_text(id, key, absolute);
+}
+
+void submitted_remember(const char *id, const Host *host, const char *output)
+{
+	submitted_note(id, "output", output);
+	note_text(id, "agent_path", host->agent_path);
 }
 
 Host *submitted_host(const char *id, const char *agent_path, GError **error)
@@ -51,6 +59,6 @@ Host *submitted_host(const char *id, const char *agent_path, GError **error)
 			  id);
 		return NULL;
 	}
-	g_autofree char *remembered = recall(id, "agent_path");
+	g_autofree char *remembered = submitted_recall(id, "agent_path");
 	return host_find(job_id_host(id), agent_path ? agent_path : remembered, error);
 }

@@ -34,7 +34,7 @@ static void describe_header(const Machine *machine, unsigned char *magic, unsign
 
 	memset(magic, 0, MAGIC_SIZE);
 	memset(mask, 0xff, MAGIC_SIZE);
-	memcpy(magic, ELFMAG, SELFMAG);
+	memcpy(magic, (const char[]){ ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3 }, SELFMAG);
 	magic[EI_CLASS] = machine->is_64_bit ? ELFCLASS64 : ELFCLASS32;
 	magic[EI_DATA] = machine->is_big_endian ? ELFDATA2MSB : ELFDATA2LSB;
 	magic[EI_VERSION] = EV_CURRENT;
