@@ -1,4 +1,4 @@
-/* What a supervisor observes of its job: time, silence and memory. */
+/* What a supervisor observes of its job: time, silence, memory and disk. */
 #pragma once
 
 #include "base/document.h"
@@ -10,6 +10,7 @@ typedef struct {
 	int64_t progress_stamp;
 	int64_t peak_memory;
 	int64_t oom_kills_before;
+	bool disk_was_full;
 } Watch;
 
 void watch_start(Watch *watch, const char *id, const json_t *options);
@@ -19,6 +20,6 @@ void watch_note_output(Watch *watch);
 /* Call this often; it looks when a look is due. False, with ERROR_FAILED, once a time limit is passed. */
 bool watch_check(Watch *watch, GError **error);
 
-/* Adds the peak memory to the record of a job whose worker is gone. If the kernel killed one of its
- * processes for want of memory, that becomes its error. */
+/* Adds the peak memory to the record of a job whose worker is gone. If it failed for want of memory or
+ * of disk space, that becomes its error. */
 void watch_finish(Watch *watch, json_t *record);

@@ -52,6 +52,9 @@ bool file_copy(const char *from, const char *to, mode_t mode, GError **error);
 
 bool file_rename(const char *from, const char *to, GError **error);
 
+/* Waits until a file, or the names in a folder, would survive a power cut. */
+bool file_sync(const char *path, GError **error);
+
 bool file_exists(const char *path);
 
 /* -1 if there is no such file. */
@@ -65,6 +68,9 @@ bool folder_make(const char *path, GError **error);
 
 /* The sorted names in a folder; none if it cannot be read. */
 GStrv folder_list(const char *path);
+
+/* Whether its file system has no inode left, or so little space that a write may just have failed. */
+bool folder_is_nearly_full(const char *path);
 
 /* Removes a file or a whole tree, following no link. A missing one is no error. */
 bool folder_remove(const char *path, GError **error);

@@ -1,7 +1,7 @@
 /* Frames between driver and agent: a kind byte, a 32-bit big-endian length, and JSON ('J') or data ('D').
  *
  * The agent opens with its marker and a hello; the driver answers with its own marker. Then the driver
- * makes one call at a time, {"call": NAME, …}, which data frames may follow. The agent answers with any
+ * makes calls, {"call": NAME, …}, which data frames may follow. The agent answers each in turn with any
  * number of data frames and {"event": NAME, …}, then {"reply": …} or {"error": {code, message}}. While it
  * works it also sends empty data frames, so that silence means a dead link. */
 #pragma once
@@ -51,6 +51,9 @@ bool wire_send_data(Wire *wire, const void *data, size_t size, GError **error);
 
 /* The next frame that is not a ping. A malformed or oversized one is ERROR_HOST. */
 bool wire_receive(Wire *wire, Frame *frame, GError **error);
+
+/* Whether such a frame has begun to arrive. Does not wait. */
+bool wire_has_frame(Wire *wire);
 
 /* Sends up to `size` bytes of a file (negative: all) from `*offset` on, which it advances. The bytes are
  * also added to `digest`, unless that is NULL. */

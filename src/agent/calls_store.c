@@ -65,6 +65,21 @@ json_t *call_missing(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **erro
 	return g_steal_pointer(&missing);
 }
 
+/* Without `held`, spares those that an agent is still at. */
+static void remove_uploads(const char *incoming, const char *sha256, bool held)
+{
+	g_auto(GStrv) names = folder_list(incoming);
+
+	for (char **name = names; *name; name++) {
+		if (!is_upload_of(*name, sha256))
+			continue;
+		g_autofree char *path = g_build_filename(incoming, *name, NULL);
+		g_auto(Fd) fd = open(path, O_RDWR | O_CLOEXEC);
+		if (held || flock(fd, LOCK_EX | LOCK_NB) == 0)
+			unlink(path);
+	}
+}
+
 /* Opens `path` with the first `offset` bytes in it. An earlier upload is taken over if its agent is gone,
  * and copied if that still waits on a dead link. */
 static int continue_upload(const char *incoming, const char *path, const char *sha256, int64_t offset,
@@ -80,6 +95,9 @@ static int continue_upload(const char *incoming, const char *path, const char *s
 	else if ((fd = file_open(path, O_RDWR | O_CREAT | O_TRUNC, 0644, error)) < 0)
 		return -1;
 	flock(fd, LOCK_EX | LOCK_NB);
+	/* Or each silence of a poor link would leave another copy. */
+	if (offset)
+		remove_uploads(incoming, sha256, false);
 	/* If the earlier one is gone, the gap fails the digest and the driver starts over. */
 	if ((earlier >= 0 && !fd_copy(earlier, fd, offset)) || ftruncate(fd, offset) < 0 ||
 	    lseek(fd, offset, SEEK_SET) < 0) {
@@ -103,17 +121,6 @@ static bool receive_data(Wire *wire, int fd, int64_t left, Digest *digest, GErro
 		digest_add(digest, frame.data, frame.size);
 	}
 	return true;
-}
-
-static void remove_uploads(const char *incoming, const char *sha256)
-{
-	g_auto(GStrv) names = folder_list(incoming);
-
-	for (char **name = names; *name; name++) {
-		g_autofree char *path = g_build_filename(incoming, *name, NULL);
-		if (is_upload_of(*name, sha256))
-			unlink(path);
-	}
 }
 
 /* The reply says whether the file arrived intact. */
@@ -143,7 +150,7 @@ json_t *call_put(Wire *wire, const json_t *call, GError **error)
 			return NULL;
 		g_clear_error(error);
 	}
-	remove_uploads(incoming, sha256);
+	remove_uploads(incoming, sha256, true);
 	return json_boolean(intact);
 }
 

@@ -13,11 +13,13 @@
 enum {
 	COMMAND_WIDTH = 60,
 	PROC_FILE_LIMIT = 4 * 1024 * 1024,
+	FLAG_FORK_NO_EXEC = 0x40, /* the kernel's PF_FORKNOEXEC */
 };
 
 /* Positions in /proc/PID/stat, counted from the field after the name. */
 enum {
 	STAT_PARENT = 1,
+	STAT_FLAGS = 6,
 	STAT_USER_TIME = 11,
 	STAT_SYSTEM_TIME = 12,
 	STAT_START = 19,
@@ -27,6 +29,7 @@ typedef struct {
 	pid_t id, parent;
 	int64_t cpu, start; /* clock ticks */
 	char name[16];
+	bool is_ours; /* pkgferry's own code: nothing was executed on the way down to it */
 	bool has_children;
 } Process;
 
@@ -57,17 +60,21 @@ static bool read_process(pid_t id, Process *process)
 			      g_ascii_strtoll(fields[STAT_USER_TIME], NULL, 10) +
 				      g_ascii_strtoll(fields[STAT_SYSTEM_TIME], NULL, 10),
 			      g_ascii_strtoll(fields[STAT_START], NULL, 10) };
+	process->is_ours = g_ascii_strtoull(fields[STAT_FLAGS], NULL, 10) & FLAG_FORK_NO_EXEC;
 	g_strlcpy(process->name, name + 1, sizeof(process->name));
 	return true;
 }
 
-static bool adopt_children(ProcessTree *tree, const GArray *all, pid_t parent)
+static bool adopt_children(ProcessTree *tree, const GArray *all, Process parent)
 {
 	guint before = tree->processes->len;
 
-	for (guint i = 0; i < all->len; i++)
-		if (g_array_index(all, Process, i).parent == parent)
-			g_array_append_val(tree->processes, g_array_index(all, Process, i));
+	for (guint i = 0; i < all->len; i++) {
+		Process child = g_array_index(all, Process, i);
+		child.is_ours &= parent.is_ours;
+		if (child.parent == parent.id)
+			g_array_append_val(tree->processes, child);
+	}
 	return tree->processes->len > before;
 }
 
@@ -82,9 +89,9 @@ ProcessTree *process_tree_read(void)
 		if (read_process((pid_t)g_ascii_strtoll(name, NULL, 10), &process) && process.id != getpid())
 			g_array_append_val(all, process);
 	tree->processes = g_array_new(FALSE, FALSE, sizeof(Process));
-	adopt_children(tree, all, getpid());
+	adopt_children(tree, all, (Process){ getpid(), .is_ours = true });
 	for (guint i = 0; i < tree->processes->len; i++) {
-		bool has_children = adopt_children(tree, all, g_array_index(tree->processes, Process, i).id);
+		bool has_children = adopt_children(tree, all, g_array_index(tree->processes, Process, i));
 		g_array_index(tree->processes, Process, i).has_children = has_children;
 	}
 	return tree;
@@ -136,6 +143,19 @@ static char *describe_command(const Process *process)
 	return g_strdelimit(g_string_free(command, FALSE), "\n\t", ' ');
 }
 
+/* makepkg keeps these beside the command that does the work. */
+static bool is_helper(const Process *process)
+{
+	return g_strv_contains(STRINGS("faked", "faked-sysv", "tee"), process->name);
+}
+
+static bool is_busier(const Process *process, const Process *other)
+{
+	if (is_helper(process) != is_helper(other))
+		return is_helper(other);
+	return process->cpu != other->cpu ? process->cpu > other->cpu : process->start > other->start;
+}
+
 char *process_tree_busiest(const ProcessTree *tree, int *seconds)
 {
 	const Process *busiest = NULL;
@@ -143,11 +163,7 @@ char *process_tree_busiest(const ProcessTree *tree, int *seconds)
 
 	for (guint i = 0; i < tree->processes->len; i++) {
 		const Process *process = &g_array_index(tree->processes, Process, i);
-		if (process->has_children ||
-		    g_strv_contains(STRINGS("pkgferry", "faked", "faked-sysv", "tee"), process->name))
-			continue;
-		if (!busiest || process->cpu > busiest->cpu ||
-		    (process->cpu == busiest->cpu && process->start > busiest->start))
+		if (!process->has_children && !process->is_ours && (!busiest || is_busier(process, busiest)))
 			busiest = process;
 	}
 	if (!busiest)

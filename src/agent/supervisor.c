@@ -23,7 +23,7 @@
 
 enum {
 	POLL_MS = 100,
-	RESERVE_SIZE = 256 * 1024, /* besides room for the record as it was submitted */
+	RESERVE_SIZE = 512 * 1024, /* for what a job adds to its record */
 	CLOSING_TIMEOUT = 600,
 };
 
@@ -155,13 +155,16 @@ static void conclude(Supervisor *supervisor, int status, const GError *error)
 	}
 }
 
-static void reserve_space(const char *id)
+/* Holds room for that many copies of the record. */
+static void reserve_space(const char *id, int copies)
 {
 	g_autofree char *record = job_folder_path(id, "record.json");
 	g_autofree char *path = job_folder_path(id, "reserve");
 	g_auto(Fd) fd = file_open(path, O_WRONLY | O_CREAT, 0644, NULL);
+	int64_t size = copies * (RESERVE_SIZE + file_size(record));
 
-	posix_fallocate(fd, 0, RESERVE_SIZE + file_size(record));
+	if (file_size(path) < size || ftruncate(fd, size) < 0)
+		posix_fallocate(fd, 0, size);
 }
 
 /* Layers hold setuid programs of the range's root, and builds may hold secrets. */
@@ -188,6 +191,8 @@ static void run_stages(Supervisor *supervisor)
 		     identity_enter(&supervisor->identity, &error);
 	if (ready)
 		status = run_worker(supervisor, stages_run, &error);
+	/* On a full disk this frees room for the log's last words and the closing stages. */
+	reserve_space(supervisor->id, 1);
 	if (!json_object_get(supervisor->record, "outcome"))
 		conclude(supervisor, status, error);
 
@@ -244,7 +249,7 @@ bool supervisor_run(const char *id, bool detach, GError **error)
 		return !fault || error_set(error, ERROR_HOST, "%s", fault->message);
 
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
-	reserve_space(id);
+	reserve_space(id, 3);
 	supervisor.record = json_incref(submitted);
 	supervisor.log = log;
 	run_stages(&supervisor);

@@ -16,14 +16,43 @@ enum {
 	LONGEST_INTERVAL_US = 2 * G_USEC_PER_SEC,
 	SHOW_COMMAND_AFTER = 3,
 	LOG_TAIL = 1024 * 1024,
+	KERNEL_FILE_LIMIT = 1024 * 1024,
 };
 
-static int64_t count_oom_kills(void)
+/* -1 if the file has no such count. */
+static int64_t read_oom_kills(const char *path)
 {
-	g_autofree char *text = file_read("/proc/vmstat", 1024 * 1024, NULL, NULL);
+	g_autofree char *text = file_read(path, KERNEL_FILE_LIMIT, NULL, NULL);
 	const char *line = text ? strstr(text, "\noom_kill ") : NULL;
 
-	return line ? g_ascii_strtoll(line + strlen("\noom_kill "), NULL, 10) : 0;
+	return line ? g_ascii_strtoll(line + strlen("\noom_kill "), NULL, 10) : -1;
+}
+
+/* In the job's memory cgroup, of either version, or failing that on the whole host. */
+static int64_t count_oom_kills(void)
+{
+	g_autofree char *text = file_read("/proc/self/cgroup", KERNEL_FILE_LIMIT, NULL, NULL);
+	g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
+
+	for (char **line = lines; *line; line++) {
+		g_auto(GStrv) fields = g_strsplit(*line, ":", 3);
+		if (g_strv_length(fields) < 3 || (*fields[1] && !g_str_equal(fields[1], "memory")))
+			continue;
+		g_autofree char *path =
+			g_build_filename("/sys/fs/cgroup", fields[1], fields[2],
+					 *fields[1] ? "memory.oom_control" : "memory.events", NULL);
+		int64_t count = read_oom_kills(path);
+		if (count >= 0)
+			return count;
+	}
+	return read_oom_kills("/proc/vmstat");
+}
+
+static bool disk_is_nearly_full(const char *id)
+{
+	g_autofree char *work = job_work_path(id, NULL);
+
+	return folder_is_nearly_full(work);
 }
 
 void watch_start(Watch *watch, const char *id, const json_t *options)
@@ -91,6 +120,7 @@ bool watch_check(Watch *watch, GError **error)
 	gint64 pause = (cpu_time() - cpu_before) * LOOK_COST_FACTOR;
 
 	watch->peak_memory = MAX(watch->peak_memory, memory);
+	watch->disk_was_full |= disk_is_nearly_full(watch->id);
 	watch->next_look = now + CLAMP(pause, LOOK_INTERVAL_US, LONGEST_INTERVAL_US);
 	/* Waiting for a lock or a download is not the build's silence. */
 	if (has_progressed(watch) || !command)
@@ -111,23 +141,36 @@ bool watch_check(Watch *watch, GError **error)
 	return true;
 }
 
-/* The kernel's count is of the whole host, so the log must show a victim too. */
-static bool log_shows_a_kill(const char *id)
+static bool log_tail_matches(const char *id, const char *pattern)
 {
 	g_autofree char *path = job_folder_path(id, "log");
 	g_auto(Fd) fd = file_open(path, O_RDONLY, 0, NULL);
 	g_autofree char *tail = g_malloc(LOG_TAIL);
 	ssize_t size = pread(fd, tail, LOG_TAIL, MAX(file_size(path) - LOG_TAIL, 0));
-	g_autoptr(GRegex) victim =
-		g_regex_new("\\b([Kk]illed|SIGKILL|signal:? 9|(Error|status|code)[ =:]+(137|-9))\\b",
-			    G_REGEX_RAW, 0, NULL);
+	g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
 
-	return size > 0 && g_regex_match_full(victim, tail, size, 0, 0, NULL, NULL);
+	return size > 0 && g_regex_match_full(regex, tail, size, 0, 0, NULL, NULL);
+}
+
+/* The kernel's count may include other jobs, so the log must show a victim too. */
+static bool ran_out_of_memory(const Watch *watch)
+{
+	return count_oom_kills() > watch->oom_kills_before &&
+	       log_tail_matches(watch->id,
+				"\\b([Kk]illed|SIGKILL|signal:? 9|(Error|status|code)[ =:]+(137|-9))\\b");
+}
+
+/* A test suite may print these words on any disk. */
+static bool ran_out_of_space(const Watch *watch)
+{
+	return (watch->disk_was_full || disk_is_nearly_full(watch->id)) &&
+	       log_tail_matches(watch->id, g_strerror(ENOSPC));
 }
 
 void watch_finish(Watch *watch, json_t *record)
 {
 	const char *outcome = document_text(record, "outcome");
+	const char *cause = document_string(json_object_get(record, "error"), "cause");
 	struct rusage usage;
 
 	/* This catches a single process whose peak fell between two looks. */
@@ -135,14 +178,20 @@ void watch_finish(Watch *watch, json_t *record)
 	int64_t peak = MAX(watch->peak_memory, (int64_t)usage.ru_maxrss * 1024);
 	document_set_integer(record, "peak_memory", peak);
 
-	if ((!g_str_equal(outcome, "failed") && !g_str_equal(outcome, "lost")) ||
-	    count_oom_kills() == watch->oom_kills_before || !log_shows_a_kill(watch->id))
+	if (!g_str_equal(outcome, "failed") && !g_str_equal(outcome, "lost"))
 		return;
-	g_autofree char *size = g_format_size(peak);
-	g_autofree char *message = g_strdup_printf(
-		"the host ran out of memory, and the kernel killed a process of the build; it had reached "
-		"%s\n"
-		"Lower MAKEFLAGS' -j, turn LTO off in the port, or use a host with more memory.",
-		size);
-	job_folder_set_outcome(record, "failed", ERROR_FAILED, "oom-kill", message);
+	if (ran_out_of_memory(watch)) {
+		g_autofree char *size = g_format_size(peak);
+		g_autofree char *message = g_strdup_printf(
+			"the host ran out of memory, and the kernel killed a process of the build; it had "
+			"reached %s\n"
+			"Lower MAKEFLAGS' -j, turn LTO off in the port, or use a host with more memory.",
+			size);
+		job_folder_set_outcome(record, "failed", ERROR_FAILED, "oom-kill", message);
+	} else if (!cause && g_str_equal(outcome, "failed") && ran_out_of_space(watch)) {
+		job_folder_set_outcome(
+			record, "failed", ERROR_HOST, "disk-full",
+			"the build filled the host's disk\n"
+			"Free some space there, for example with 'pkgferry gc', and try again.");
+	}
 }

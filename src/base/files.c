@@ -5,10 +5,12 @@
 #include <glib/gstdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum {
-	COPY_BLOCK = 128 * 1024
+	COPY_BLOCK = 128 * 1024,
+	NEARLY_FULL = 16 * 1024 * 1024,
 };
 
 void fd_close(Fd *fd)
@@ -198,6 +200,15 @@ bool file_rename(const char *from, const char *to, GError **error)
 	       error_set_errno(error, ERROR_HOST, "cannot rename %s to %s", from, to);
 }
 
+bool file_sync(const char *path, GError **error)
+{
+	g_auto(Fd) fd = file_open(path, O_RDONLY, 0, error);
+
+	/* EINVAL: this file system has no such thing. */
+	return fd >= 0 && (fsync(fd) == 0 || errno == EINVAL ||
+			   error_set_errno(error, ERROR_HOST, "cannot write %s", path));
+}
+
 bool file_exists(const char *path)
 {
 	struct stat status;
@@ -244,6 +255,14 @@ GStrv folder_list(const char *path)
 	g_ptr_array_sort(names, compare_names);
 	g_ptr_array_add(names, NULL);
 	return (GStrv)g_ptr_array_free(names, FALSE);
+}
+
+bool folder_is_nearly_full(const char *path)
+{
+	struct statvfs disk;
+
+	return statvfs(path, &disk) == 0 &&
+	       (disk.f_bavail * disk.f_frsize < NEARLY_FULL || (disk.f_files && !disk.f_favail));
 }
 
 /* Unlinks what it can in a folder. `*full` names a folder in it that is not empty, if there is one. */

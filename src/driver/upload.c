@@ -17,22 +17,63 @@ typedef struct {
 	int64_t least_total; /* of any attempt so far */
 } Upload;
 
-/* `*intact` is the host's verdict on the whole file. */
-static bool put(Upload *upload, Wire *wire, const json_t *file, int64_t offset, bool *intact, GError **error)
+/* Files go out without a wait for the host's verdict on each, which would cost a round trip a file. */
+typedef struct {
+	Wire *wire;
+	const json_t *wanted; /* {sha256, offset} of each */
+	size_t answered;
+	json_t *damaged; /* the files that failed their digest on the host */
+} Batch;
+
+static json_t *file_of(const Upload *upload, const json_t *wanted)
 {
+	return g_hash_table_lookup(upload->by_digest, document_text(wanted, "sha256"));
+}
+
+static int64_t offset_of(const Upload *upload, const json_t *wanted)
+{
+	return CLAMP(document_integer(wanted, "offset"), 0,
+		     document_integer(file_of(upload, wanted), "size"));
+}
+
+static bool take_verdict(const Upload *upload, Batch *batch, GError **error)
+{
+	g_autoptr(json_t) intact = connection_await_reply(batch->wire, NULL, NULL, error);
+
+	if (intact && !json_is_true(intact))
+		json_array_append(batch->damaged,
+				  file_of(upload, json_array_get(batch->wanted, batch->answered)));
+	batch->answered++;
+	return intact != NULL;
+}
+
+/* A host whose disk is full says so at once, and need not be sent the rest. */
+static bool take_early_verdicts(const Upload *upload, Batch *batch, size_t begun, GError **error)
+{
+	while (batch->answered < begun && wire_has_frame(batch->wire))
+		if (!take_verdict(upload, batch, error))
+			return false;
+	return true;
+}
+
+static bool put(Upload *upload, Batch *batch, size_t index, GError **error)
+{
+	const json_t *file = file_of(upload, json_array_get(batch->wanted, index));
+	int64_t offset = offset_of(upload, json_array_get(batch->wanted, index));
+	int64_t size = document_integer(file, "size");
 	g_autofree char *path = store_path(document_text(file, "sha256"));
 	g_autofree char *label = g_strconcat("sending ", document_text(file, "path"), NULL);
 	g_auto(Fd) fd = file_open(path, O_RDONLY, 0, error);
-	int64_t size = document_integer(file, "size");
 	g_autoptr(json_t) call =
 		json_pack("{ss ss sI sI}", "call", "put", "sha256", document_text(file, "sha256"), "size",
 			  (json_int_t)size, "offset", (json_int_t)offset);
 
-	if (fd < 0 || !wire_send(wire, call, error))
+	if (fd < 0 || !wire_send(batch->wire, call, error))
 		return false;
 	while (offset < size) {
 		int64_t before = offset;
-		if (!wire_send_file(wire, fd, &offset, MIN(size - offset, SLICE_SIZE), NULL, error))
+		if (!wire_send_file(batch->wire, fd, &offset, MIN(size - offset, SLICE_SIZE), NULL, error) ||
+		    !take_early_verdicts(upload, batch, index + 1, error))
 			return false;
 		if (offset == before)
 			return error_set(error, ERROR_HOST,
@@ -42,28 +83,35 @@ static bool put(Upload *upload, Wire *wire, const json_t *file, int64_t offset, 
 		reporter_progress(connection_reporter(upload->connection), label, upload->done,
 				  upload->total);
 	}
-	g_autoptr(json_t) reply = connection_await_reply(wire, NULL, NULL, error);
-	*intact = json_is_true(reply);
-	return reply != NULL;
+	return true;
 }
 
-static bool send_one(Upload *upload, Wire *wire, const json_t *wanted, GError **error)
+/* Returns the files that did not arrive intact. */
+static json_t *send_batch(Upload *upload, Wire *wire, const json_t *wanted, GError **error)
 {
-	const json_t *file = g_hash_table_lookup(upload->by_digest, document_text(wanted, "sha256"));
-	int64_t offset = CLAMP(document_integer(wanted, "offset"), 0, document_integer(file, "size"));
-	bool intact = false;
+	g_autoptr(json_t) damaged = json_array();
+	Batch batch = { wire, wanted, 0, damaged };
 
-	/* A host gets the job's files, and nothing else that the driver's store holds. */
-	if (!file)
-		return error_set(error, ERROR_HOST, "the host asked for a file that is not part of the job");
-	if (!put(upload, wire, file, offset, &intact, error) ||
-	    (!intact && offset && !put(upload, wire, file, 0, &intact, error)))
-		return false;
-	if (intact)
-		return true;
-	store_verify(document_text(file, "sha256"));
-	return error_set(error, ERROR_HOST, "%s did not arrive intact\nRun the command again.",
-			 document_text(file, "path"));
+	for (size_t i = 0; i < json_array_size(wanted); i++)
+		if (!put(upload, &batch, i, error))
+			return NULL;
+	while (batch.answered < json_array_size(wanted))
+		if (!take_verdict(upload, &batch, error))
+			return NULL;
+	return g_steal_pointer(&damaged);
+}
+
+/* What the host had of a file may have been the damaged part, so that is sent once more, whole. */
+static bool send_wanted(Upload *upload, Wire *wire, const json_t *wanted, GError **error)
+{
+	g_autoptr(json_t) again = send_batch(upload, wire, wanted, error);
+	g_autoptr(json_t) damaged = again ? send_batch(upload, wire, again, error) : NULL;
+
+	document_each(file, damaged)
+		store_verify(document_text(file, "sha256"));
+	return damaged && (!json_array_size(damaged) ||
+			   error_set(error, ERROR_HOST, "%s did not arrive intact\nRun the command again.",
+				     document_text(json_array_get(damaged, 0), "path")));
 }
 
 static json_t *send_missing(Wire *wire, void *data, GError **error)
@@ -78,9 +126,13 @@ static json_t *send_missing(Wire *wire, void *data, GError **error)
 		return NULL;
 	upload->done = upload->total = 0;
 	document_each(wanted, missing) {
-		int64_t size = document_integer(
-			g_hash_table_lookup(upload->by_digest, document_text(wanted, "sha256")), "size");
-		upload->total += size - CLAMP(document_integer(wanted, "offset"), 0, size);
+		const json_t *file = file_of(upload, wanted);
+		/* A host gets the job's files, and nothing else that the driver's store holds. */
+		if (!file) {
+			error_set(error, ERROR_HOST, "the host asked for a file that is not part of the job");
+			return NULL;
+		}
+		upload->total += document_integer(file, "size") - offset_of(upload, wanted);
 	}
 	if (upload->total < upload->least_total)
 		connection_note_progress(upload->connection);
@@ -91,9 +143,8 @@ static json_t *send_missing(Wire *wire, void *data, GError **error)
 		reporter_step(reporter, "Sending %zu of %zu files (%s) to %s...", json_array_size(missing),
 			      json_array_size(upload->files), size,
 			      host_label(connection_host(upload->connection)));
-	document_each(wanted, missing)
-		if (!send_one(upload, wire, wanted, error))
-			return NULL;
+	if (!send_wanted(upload, wire, missing, error))
+		return NULL;
 	reporter_progress(reporter, NULL, 0, 0);
 	return json_true();
 }

@@ -3,13 +3,11 @@
 
 #include <fcntl.h>
 #include <string.h>
-#include <sys/statvfs.h>
 
 #include "base/files.h"
 
 #define DATABASE "/var/lib/pacman"
 #define THROWAWAY_DATABASE "/tmp/pacman"
-#define NEARLY_FULL (16 * 1024 * 1024)
 
 typedef struct {
 	const Installation *installation;
@@ -161,14 +159,6 @@ static bool run_transactions(Installer *installer, GError **error)
 	       transact(installer, installation->remove, 0, add_removal, error) && add_builder(error);
 }
 
-static bool disk_is_full(void)
-{
-	struct statvfs disk;
-
-	return statvfs("/", &disk) == 0 &&
-	       (disk.f_bavail * disk.f_frsize < NEARLY_FULL || (disk.f_files && !disk.f_favail));
-}
-
 static json_t *install_inside(void *data, Reporter *reporter, GError **error)
 {
 	const Installation *installation = data;
@@ -185,7 +175,7 @@ static json_t *install_inside(void *data, Reporter *reporter, GError **error)
 	bool ok = run_transactions(&installer, error);
 	reporter_progress(reporter, NULL, 0, 0);
 	/* A hook that failed for want of space has left its work half done. */
-	if ((!ok || json_array_size(installer.warnings)) && disk_is_full()) {
+	if ((!ok || json_array_size(installer.warnings)) && folder_is_nearly_full("/")) {
 		g_clear_error(error);
 		errno = ENOSPC;
 		ok = error_set_errno(error, ERROR_HOST, "cannot install the packages");

@@ -15,6 +15,15 @@
 	(1U << CAP_CHOWN | 1U << CAP_DAC_OVERRIDE | 1U << CAP_FOWNER | 1U << CAP_FSETID | 1U << CAP_KILL |   \
 	 1U << CAP_SETGID | 1U << CAP_SETUID | 1U << CAP_SYS_CHROOT | 1U << CAP_SETFCAP)
 
+/* Landlock's ruleset as of Linux 6.12, which is newer than the headers that we build with. */
+typedef struct {
+	uint64_t handled_files, handled_network, scoped;
+} LandlockRuleset;
+
+enum {
+	SCOPE_ABSTRACT_SOCKETS = 1
+};
+
 static const char *const forbidden_calls[] = {
 	/* They would undo the sandbox. */
 	"mount",
@@ -120,11 +129,22 @@ static bool drop_powers(bool as_root)
 	return syscall(SYS_capset, &header, sets) == 0;
 }
 
+/* Abstract sockets, such as X11's, come with the host's network and have no permissions. An older kernel
+ * cannot hide them. */
+static bool hide_abstract_sockets(GError **error)
+{
+	const LandlockRuleset rules = { .scoped = SCOPE_ABSTRACT_SOCKETS };
+	g_auto(Fd) ruleset = (int)syscall(SYS_landlock_create_ruleset, &rules, sizeof(rules), 0);
+
+	return ruleset < 0 || syscall(SYS_landlock_restrict_self, ruleset, 0) == 0 ||
+	       error_set_errno(error, ERROR_HOST, "cannot hide the host's abstract sockets");
+}
+
 bool setup_confine(const Sandbox *sandbox, GError **error)
 {
 	if (!drop_powers(sandbox->as_root))
 		return error_set_errno(error, ERROR_HOST, "cannot drop the sandbox's privileges");
 	/* This is still a copy of the job's memory, with the user's environment in it. */
 	prctl(PR_SET_DUMPABLE, 0);
-	return load_filter(error);
+	return load_filter(error) && (!sandbox->network || hide_abstract_sockets(error));
 }

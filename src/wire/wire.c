@@ -20,7 +20,7 @@ struct Wire {
 	Fd input, output, complaint_stream;
 	int timeout;
 	GByteArray *received;
-	size_t consumed; /* of `received`: the frame that was last handed out */
+	size_t consumed; /* of `received`: the frames that were handed out */
 	json_t *message;
 	GString *complaints;
 	GMutex sending;
@@ -77,10 +77,18 @@ const char *wire_complaints(Wire *wire)
 	return wire->complaints->str;
 }
 
+static size_t unread(const Wire *wire)
+{
+	return wire->received->len - wire->consumed;
+}
+
 static bool read_block(Wire *wire, GError **error)
 {
-	guint size = wire->received->len;
+	guint size = unread(wire);
 
+	if (wire->consumed)
+		g_byte_array_remove_range(wire->received, 0, wire->consumed);
+	wire->consumed = 0;
 	g_byte_array_set_size(wire->received, size + READ_BLOCK);
 	ssize_t count = read(wire->input, wire->received->data + size, READ_BLOCK);
 	g_byte_array_set_size(wire->received, size + MAX(count, 0));
@@ -92,8 +100,7 @@ static bool read_block(Wire *wire, GError **error)
 static bool await(Wire *wire, bool writing, int *silent_ms, GError **error)
 {
 	/* Only the driver, which has `complaints`, listens while it writes: the agent has two threads. */
-	bool listening =
-		!writing || (wire->complaint_stream >= 0 && wire->received->len < WIRE_DATA_LIMIT * 4);
+	bool listening = !writing || (wire->complaint_stream >= 0 && unread(wire) < WIRE_DATA_LIMIT * 4);
 	struct pollfd streams[] = { { listening ? wire->input : -1, POLLIN },
 				    { writing ? wire->output : -1, POLLOUT },
 				    { wire->complaint_stream, POLLIN } };
@@ -208,7 +215,7 @@ bool wire_await_marker(Wire *wire, const char *marker, bool nudge, GError **erro
 
 static bool fill(Wire *wire, size_t size, GError **error)
 {
-	for (int silent_ms = 0; wire->received->len < size;)
+	for (int silent_ms = 0; unread(wire) < size;)
 		if (!await(wire, false, &silent_ms, error))
 			return false;
 	return true;
@@ -218,13 +225,10 @@ static bool read_frame(Wire *wire, char *kind, size_t *size, GError **error)
 {
 	guint32 length;
 
-	if (wire->consumed)
-		g_byte_array_remove_range(wire->received, 0, wire->consumed);
-	wire->consumed = 0;
 	if (!fill(wire, HEADER_SIZE, error))
 		return false;
-	*kind = (char)wire->received->data[0];
-	memcpy(&length, wire->received->data + 1, sizeof(length));
+	*kind = (char)wire->received->data[wire->consumed];
+	memcpy(&length, wire->received->data + wire->consumed + 1, sizeof(length));
 	*size = GUINT32_FROM_BE(length);
 
 	size_t limit = *kind == 'J' ? WIRE_MESSAGE_LIMIT : WIRE_DATA_LIMIT;
@@ -237,8 +241,20 @@ static bool read_frame(Wire *wire, char *kind, size_t *size, GError **error)
 				 "the other side sent a frame of %zu bytes; the limit is %zu", *size, limit);
 	if (!fill(wire, HEADER_SIZE + *size, error))
 		return false;
-	wire->consumed = HEADER_SIZE + *size;
+	wire->consumed += HEADER_SIZE + *size;
 	return true;
+}
+
+bool wire_has_frame(Wire *wire)
+{
+	static const char ping[HEADER_SIZE] = { 'D' };
+
+	if (unread(wire) < HEADER_SIZE && poll(&(struct pollfd){ wire->input, POLLIN }, 1, 0) > 0)
+		read_block(wire, NULL);
+	for (; unread(wire) >= HEADER_SIZE; wire->consumed += HEADER_SIZE)
+		if (memcmp(wire->received->data + wire->consumed, ping, HEADER_SIZE) != 0)
+			return true;
+	return false;
 }
 
 bool wire_receive(Wire *wire, Frame *frame, GError **error)
@@ -252,7 +268,7 @@ bool wire_receive(Wire *wire, Frame *frame, GError **error)
 			return false;
 	} while (kind == 'D' && size == 0);
 
-	const char *payload = (const char *)wire->received->data + HEADER_SIZE;
+	const char *payload = (const char *)wire->received->data + wire->consumed - size;
 	if (kind == 'D') {
 		*frame = (Frame){ .data = payload, .size = size };
 		return true;
