@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "inspect/target.h"
+
 /* What speaks for a host, weightiest first. */
 enum {
 	MERIT_NATIVE,
@@ -27,23 +29,15 @@ static const char *missing_label(const PlacementHost *host, const PlacementJob *
 	return NULL;
 }
 
-/* Features, as in gfx90a:xnack+, are left to the test; a generic target runs on several processors. */
-static bool target_may_run(const char *target, const char *gpu)
-{
-	size_t length = strcspn(target, ":");
-
-	return strstr(target, "generic") || g_str_equal(gpu, "*") ||
-	       (strcspn(gpu, ":") == length && strncmp(target, gpu, length) == 0);
-}
-
 static bool has_gpu_for(const PlacementHost *host, const PlacementJob *job)
 {
 	for (char **gpu = host->gpus; gpu && *gpu; gpu++) {
 		if (!job->gpu_targets || !*job->gpu_targets)
 			return job->needs_gpu;
-		for (char **target = job->gpu_targets; *target; target++)
-			if (target_may_run(*target, *gpu))
-				return true;
+		/* Partial counts: the GPU's xnack mode is left to the test. */
+		if (g_str_equal(*gpu, "*") ||
+		    target_judge(*gpu, (const char *const *)job->gpu_targets) != VERDICT_MISSING)
+			return true;
 	}
 	return false;
 }
