@@ -19,7 +19,7 @@ static const SettingsGroup schema[] = {
 	{ "profile",
 	  "Format Description Extends Arch Machine Base Network Keyring Archive GpuTargets "
 	  "HipCompiler MachineExceptions GpuTestDepends GpuTestPrefix GpuTestTimeout Patch PatchStrip" },
-	{ "stage0", "Suite Architecture Components Mirror Keyring Refresh Omit" },
+	{ "stage0", "Suite Architecture Multiarch Components Mirror Keyring Refresh Omit" },
 	{ "twins", "Profile" },
 	{ NULL },
 };

@@ -218,18 +218,29 @@ static bool is_table(const char *path, const char *table)
 	       (!path[strlen(table)] || g_str_has_prefix(path + strlen(table), ".d/"));
 }
 
+static bool add_line(Stage0Rules *rules, const Profile *profile, const char *table, const char *text,
+		     GError **error)
+{
+	const char *multiarch = profile_get(profile, "stage0", "Multiarch");
+	g_autoptr(GString) line = g_string_new(text);
+	bool needs_multiarch = g_string_replace(line, "$multiarch", multiarch ? multiarch : "", 0) > 0;
+
+	if (!*text || (needs_multiarch && !multiarch))
+		return true;
+	if (is_table(table, "names"))
+		return stage0_rules_add_name(rules, line->str, error);
+	return stage0_rules_add_fixup(rules, line->str, json_object_get(profile->document, "files"), error);
+}
+
 static bool load_table(Stage0Rules *rules, const Profile *profile, const char *name, GError **error)
 {
-	const json_t *files = json_object_get(profile->document, "files");
 	g_autofree char *path = profile_file(profile, name);
 	g_auto(GStrv) lines = settings_read_lines(path, error);
 
 	if (!lines)
 		g_prefix_error(error, "profile %s: %s: ", profile->name, name);
 	for (int i = 0; lines && lines[i]; i++) {
-		if (!*lines[i] ||
-		    (is_table(name, "names") ? stage0_rules_add_name(rules, lines[i], error)
-					     : stage0_rules_add_fixup(rules, lines[i], files, error)))
+		if (add_line(rules, profile, name, lines[i], error))
 			continue;
 		g_prefix_error(error, "profile %s: %s:%d: ", profile->name, name, i + 1);
 		return false;

@@ -156,6 +156,8 @@ def test_a_porters_package_takes_the_place_of_debians(stage0):
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="pacman installs only as root")
 def test_files_arrive_as_debian_packed_them(stage0):
+    (stage0.profile / "fixups.d").mkdir()
+    (stage0.profile / "fixups.d/mine").write_text("?awk link usr/lib/awk $multiarch/awk\n")
     database = stage0.provide("tool")
     result = stage0.pacman(database, "-S", "tool")
     root = stage0.folder / "root"
@@ -165,6 +167,7 @@ def test_files_arrive_as_debian_packed_them(stage0):
     assert (status.st_mode & 0o7777, status.st_gid, status.st_nlink) == (0o4755, 42, 2)
     assert (root / "bin").readlink() == Path("usr/bin")
     assert (root / "usr/lib/libtool.so").readlink() == Path("libtool.so.1")
+    assert (root / "usr/lib/awk").readlink() == Path("riscv64-linux-gnu/awk")
     assert (root / ODD_NAME).read_text() == "odd"
     assert (root / "usr/share/licenses/tool/copyright").read_text() == "free"
     assert not (root / "usr/share/doc").exists() and not (root / "dev/null").exists()
