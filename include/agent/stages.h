@@ -17,6 +17,8 @@ StageFunction stage_collect;
 StageFunction stage_inspect;
 StageFunction stage_gpu_test;
 StageFunction stage_namcap;
+StageFunction stage_diagnose;
+StageFunction stage_caches;
 StageFunction stage_logs;
 
 /* Runs the stages of the request's action until one fails, and leaves the outcome in the saved record's

@@ -27,5 +27,7 @@ json_t *diagnosis_new(const char *status);
 void diagnosis_add_warning(json_t *diagnosis, const char *kind, const char *text);
 
 /* Looks in the build tree for the names that the compiler missed, and for #error lines. Where an #if
- * chain has no branch for `arch` (NULL: the log's), the cause becomes unsupported-arch. Follows no link. */
-void diagnosis_search_tree(json_t *diagnosis, const char *folder, const char *arch);
+ * chain has no branch for `arch` (NULL: the log's), the cause becomes unsupported-arch. Follows no link.
+ * `mounts` names the subfolders to look in, which the build saw at its top; NULL is the whole folder. */
+void diagnosis_search_tree(json_t *diagnosis, const char *folder, const char *const *mounts,
+			   const char *arch);

@@ -65,6 +65,10 @@ typedef struct {
 /* Reads the folders, which need not exist. A rule hides those of its name in later folders. */
 Rules *rules_load(const char *const *folders, GError **error);
 
+/* Its two steps. */
+GStrv rules_list_files(const char *const *folders);
+Rules *rules_load_files(const char *const *paths, GError **error);
+
 /* The user's folder and the one that ships with the program. */
 GStrv rules_default_folders(void);
 

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "agent/job_diagnosis.h"
 #include "agent/launcher.h"
 #include "base/digest.h"
 #include "base/files.h"
@@ -97,6 +98,10 @@ bool job_folder_seal(json_t *record, GError **error)
 	document_set_string(json_object_get(record, "log"), "sha256", sha256);
 	document_set_integer(json_object_get(record, "log"), "size", MAX(file_size(log), 0));
 	document_set_string(record, "finished", now);
+	/* A job that died ran no closing stage. */
+	if (!json_is_object(json_object_get(record, "diagnosis")) &&
+	    !g_str_equal(document_text(record, "outcome"), "ok"))
+		json_object_set_new(record, "diagnosis", job_diagnosis_new(record));
 	json_object_set(record, "status", json_object_get(record, "outcome"));
 	json_object_del(record, "outcome");
 	remove_file(id, "progress");

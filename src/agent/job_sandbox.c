@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "agent/evidence.h"
 #include "agent/gpu_job.h"
 #include "agent/hooks.h"
 #include "agent/job_folder.h"
@@ -51,6 +52,7 @@ static bool add_makepkg_configuration(const Job *job, Sandbox *sandbox, GError *
 	/* makepkg lets its configuration win over this variable. */
 	if (quoted)
 		g_string_append_printf(text, "MAKEFLAGS=%s\n", quoted);
+	evidence_configure(job, text);
 	hooks_add(job, sandbox, text);
 	sandbox_add_file(sandbox, "/etc/makepkg.conf", text->str);
 	return true;

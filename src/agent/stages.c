@@ -29,6 +29,8 @@ static const Stage stages[] = {
 };
 
 static const Stage closing_stages[] = {
+	{ "diagnose", "build",          stage_diagnose },
+	{ "caches",   "build",          stage_caches },
 	{ "logs",     "build",          stage_logs },
 	{ NULL },
 };

@@ -27,6 +27,7 @@ static const struct {
 } request_values[] = {
 	{ "copy", 'l', VALUE_NAME, "Use this chroot copy, and wait for it if it is busy", "NAME" },
 	{ "nocheck", 0, VALUE_FLAG, "Skip check() and its dependencies" },
+	{ "keep-going", 'k', VALUE_FLAG, "Let make and ninja go on after an error, to find them all" },
 	{ "skippgpcheck", 0, VALUE_FLAG, "Do not verify the sources' PGP signatures" },
 	{ "namcap", 0, VALUE_FLAG, "Check the recipe and the packages with namcap" },
 	{ "sign", 0, VALUE_FLAG, "Sign the packages with gpg on this machine" },

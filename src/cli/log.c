@@ -5,6 +5,7 @@
 #include "base/interrupt.h"
 #include "cli/options.h"
 #include "cli/session.h"
+#include "cli/timed_log.h"
 #include "driver/jobs.h"
 #include "driver/submitted.h"
 
@@ -12,9 +13,14 @@ int cmd_log(int argc G_GNUC_UNUSED, char **argv, GError **error)
 {
 	static const Usage usage = { "JOB", "Prints a job's log from its host.", 1, 1 };
 	g_autofree char *agent_path = NULL;
-	gboolean follow = FALSE;
+	gboolean follow = FALSE, timestamps = FALSE, slowest = FALSE, json = FALSE;
 	const GOptionEntry entries[] = {
 		{ "follow", 'f', 0, G_OPTION_ARG_NONE, &follow, "Go on until the job ends" },
+		{ "timestamps", 0, 0, G_OPTION_ARG_NONE, &timestamps,
+		  "Put the time since the job's start before each line" },
+		{ "slowest", 0, 0, G_OPTION_ARG_NONE, &slowest,
+		  "List the longest silences in place of the log" },
+		{ "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print those as JSON" },
 		AGENT_PATH_OPTION(agent_path),
 		{ NULL },
 	};
@@ -23,7 +29,16 @@ int cmd_log(int argc G_GNUC_UNUSED, char **argv, GError **error)
 
 	if (!session)
 		return ERROR_INPUT;
-	g_autoptr(json_t) record = jobs_follow(session->connection, *ids, follow, -1, error);
+	if (slowest ? follow || timestamps : json)
+		return error_set(error, ERROR_INPUT,
+				 "these options do not go together\n--slowest takes only --json, and --json "
+				 "needs --slowest.");
+	if (slowest)
+		timed_log_print_slowest(session, *ids, json, error);
+	else if (timestamps)
+		timed_log_print(session, *ids, follow, error);
+	else
+		json_decref(jobs_follow(session->connection, *ids, follow, -1, error));
 	if (!interrupt_is_pending())
 		return 0;
 	g_clear_error(error);

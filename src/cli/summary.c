@@ -4,6 +4,7 @@
 
 #include "base/record.h"
 #include "cli/check_report.h"
+#include "cli/diagnosis_report.h"
 #include "cli/print.h"
 
 #define SHORTEST_STAGE 0.05
@@ -23,9 +24,6 @@ static void print_headline(const json_t *record)
 		      document_text(record, "name"), document_text(record, "status"),
 		      stage ? " in the stage " : "", stage ? stage : "", (int)strcspn(message, "\n"),
 		      message);
-	/* The log ends with the next step, but for a job that died before it could write it. */
-	if (record_has_status(record, "lost") && strchr(message, '\n'))
-		print(stderr, "    %s\n", strchr(message, '\n') + 1);
 }
 
 static void print_stages(const json_t *record)
@@ -53,6 +51,16 @@ static void print_file(const char *kind, const char *output, const char *name)
 	print(stderr, "    %-8s %s\n", kind, path);
 }
 
+static void print_diagnosis(const json_t *record)
+{
+	const json_t *diagnosis = json_object_get(record, "diagnosis");
+
+	diagnosis_report_warnings(stderr, diagnosis);
+	if (g_str_equal(document_text(diagnosis, "status"), "failed") &&
+	    !record_has_status(record, "cancelled"))
+		diagnosis_report_failure(stderr, diagnosis);
+}
+
 void summary_print(const json_t *record, const char *output)
 {
 	g_autofree char *record_name = record_file_name(record, ".ferry.json");
@@ -65,5 +73,6 @@ void summary_print(const json_t *record, const char *output)
 			   document_text(artifact, "name"));
 	print_file("log", output, document_text(json_object_get(record, "log"), "name"));
 	print_file("record", output, record_name);
+	print_diagnosis(record);
 	check_report_print_summary(record);
 }

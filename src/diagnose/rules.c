@@ -234,21 +234,13 @@ static bool read_file(Loader *loader, const char *path, GError **error)
 	return true;
 }
 
-static bool read_folders(Loader *loader, const char *const *folders, GError **error)
+static bool read_files(Loader *loader, const char *const *paths, GError **error)
 {
-	for (const char *const *folder = folders; *folder; folder++) {
-		g_auto(GStrv) names = folder_list(*folder);
-		for (char **name = names; *name; name++) {
-			g_autofree char *path = g_build_filename(*folder, *name, NULL);
-			if (**name != '.' && g_str_has_suffix(*name, ".rules") &&
-			    !read_file(loader, path, error))
-				return false;
-		}
-	}
-	if (loader->rules->patterns->len)
-		return true;
-	g_autofree char *list = g_strjoinv(" or ", (char **)folders);
-	return error_set(error, ERROR_HOST, "there are no rules in %s\nInstall pkgferry again.", list);
+	for (; *paths; paths++)
+		if (!read_file(loader, *paths, error))
+			return false;
+	return loader->rules->patterns->len ||
+	       error_set(error, ERROR_HOST, "there are no rules to diagnose with\nInstall pkgferry again.");
 }
 
 static int compare_ranks(const void *first, const void *second)
@@ -277,7 +269,7 @@ static bool finish(Loader *loader, GError **error)
 	return error_recode(error, ERROR_INPUT);
 }
 
-Rules *rules_load(const char *const *folders, GError **error)
+Rules *rules_load_files(const char *const *paths, GError **error)
 {
 	g_autoptr(Rules) rules = g_new0(Rules, 1);
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -291,9 +283,31 @@ Rules *rules_load(const char *const *folders, GError **error)
 	rules->rules = g_ptr_array_new_with_free_func(rule_free);
 	rules->patterns = g_ptr_array_new_with_free_func(pattern_free);
 	rules->keywords = keywords_new();
-	if (!read_folders(&loader, folders, error) || !finish(&loader, error))
+	if (!read_files(&loader, paths, error) || !finish(&loader, error))
 		return NULL;
 	return g_steal_pointer(&rules);
+}
+
+GStrv rules_list_files(const char *const *folders)
+{
+	g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+
+	for (; *folders; folders++) {
+		g_auto(GStrv) names = folder_list(*folders);
+		for (char **name = names; *name; name++) {
+			g_autofree char *path = g_build_filename(*folders, *name, NULL);
+			if (**name != '.' && g_str_has_suffix(*name, ".rules"))
+				g_strv_builder_add(paths, path);
+		}
+	}
+	return g_strv_builder_end(paths);
+}
+
+Rules *rules_load(const char *const *folders, GError **error)
+{
+	g_auto(GStrv) paths = rules_list_files(folders);
+
+	return rules_load_files((const char *const *)paths, error);
 }
 
 GStrv rules_default_folders(void)

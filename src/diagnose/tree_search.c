@@ -1,6 +1,7 @@
 /* Turns "name not declared" into "no branch for this architecture", with the sources at hand. */
 #include <string.h>
 
+#include "base/child.h"
 #include "base/machine.h"
 #include "diagnose/branches.h"
 #include "diagnose/build_tree.h"
@@ -24,6 +25,7 @@ typedef struct {
 	const char *arch;
 	Question questions[QUESTION_LIMIT];
 	size_t count;
+	const char *mount;
 	char *generated; /* the folder of a CMake build, while the walk is in it */
 } Inquiry;
 
@@ -75,7 +77,8 @@ static void ask(Inquiry *inquiry, Question *question, const TreeFile *file, cons
 	bool is_copy = inquiry->generated && g_str_has_prefix(file->path, inquiry->generated);
 	document_each(chain, chains) {
 		size_t at = 0;
-		document_set_string(chain, "file", file->path);
+		g_autofree char *path = g_build_filename(inquiry->mount, file->path, NULL);
+		document_set_string(chain, "file", path);
 		json_object_set_new(chain, "generated", json_boolean(is_copy));
 		while (at < json_array_size(question->chains) &&
 		       (is_copy || !document_flag(json_array_get(question->chains, at), "generated")))
@@ -131,7 +134,7 @@ static void gather_questions(Inquiry *inquiry, json_t *errors)
 	}
 }
 
-void diagnosis_search_tree(json_t *diagnosis, const char *folder, const char *arch)
+void diagnosis_search_tree(json_t *diagnosis, const char *folder, const char *const *mounts, const char *arch)
 {
 	const Machine *machine = machine_find(arch ? arch : document_text(diagnosis, "arch"));
 	Inquiry inquiry = { machine ? machine->name : NULL };
@@ -139,8 +142,12 @@ void diagnosis_search_tree(json_t *diagnosis, const char *folder, const char *ar
 	static const char *const shared_keys[] = { "cause", "hint", "if_chains" };
 
 	gather_questions(&inquiry, errors);
-	if (inquiry.count)
-		build_tree_walk(folder, visit, &inquiry);
+	for (const char *const *mount = mounts ? mounts : STRINGS(""); inquiry.count && *mount; mount++) {
+		g_autofree char *path = g_build_filename(folder, *mount, NULL);
+		inquiry.mount = *mount;
+		g_clear_pointer(&inquiry.generated, g_free);
+		build_tree_walk(path, visit, &inquiry);
+	}
 	for (size_t i = 0; i < inquiry.count; i++) {
 		Question *question = &inquiry.questions[i];
 		if (!question->defined_here && json_array_size(question->chains))

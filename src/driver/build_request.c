@@ -9,6 +9,7 @@
 #include "base/request.h"
 #include "base/tree.h"
 #include "driver/jobs.h"
+#include "driver/sent_rules.h"
 #include "inspect/gpu_settings.h"
 #include "recipe/port.h"
 #include "recipe/recipe.h"
@@ -165,7 +166,7 @@ json_t *build_request_new(const BuildSettings *settings, const char *folder, con
 		set_input(request, "repository", json_deep_copy(settings->repository));
 	if (!set_input(request, "recipe", recipe_tree(folder, error)) ||
 	    !add_packages(request, settings->install, error) || !add_hooks(request, error) ||
-	    !add_environment(request, error) ||
+	    !set_input(request, "rules", sent_rules_tree(error)) || !add_environment(request, error) ||
 	    !add_port(request, pkgbase ? settings->ports : NULL, folder, error) ||
 	    !add_twin_profile(request, settings->profile, connection, error))
 		return NULL;

@@ -1,9 +1,9 @@
+#include "diagnose/diagnose.h"
 #include "base/machine.h"
 #include "cli/commands.h"
 #include "cli/diagnosis_report.h"
 #include "cli/options.h"
 #include "cli/print.h"
-#include "diagnose/diagnose.h"
 #include "inspect/cmake_cache.h"
 
 typedef struct {
@@ -67,7 +67,7 @@ static json_t *examine_log(LogReader *reader, const Options *options, GError **e
 		return NULL;
 	json_t *diagnosis = diagnose_log(rules, reader, false);
 	if (options->tree)
-		diagnosis_search_tree(diagnosis, options->tree, options->arch);
+		diagnosis_search_tree(diagnosis, options->tree, NULL, options->arch);
 	return diagnosis;
 }
 
