@@ -18,6 +18,8 @@ CallFunction call_jobs;	   /* -> a "record" event for each */
 CallFunction call_cancel;  /* {job} -> the record, once nothing of the job runs */
 CallFunction call_edits;   /* {job, files[], from_shell} -> {diff (base64), folder, name} */
 CallFunction call_forget;  /* {job}: removes a finished describe job */
+CallFunction call_gc;	   /* the rules of gc_run() -> its report, with warnings[] */
+CallFunction call_doctor;  /* the wishes of doctor_examine() -> its checks */
 
 /* {arch, machine, launcher} -> {native, emulates, cpus, memory, gpus[], labels[], layers[], jobs[]}, where
  * `layers` names the packages that recent jobs installed, and a job is {job, name, status, peak_memory,

@@ -34,6 +34,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Job, job_free)
 /* An option of the request, else the port's setting `key`, else the profile's; or NULL. */
 const char *job_setting(const Job *job, const char *option, const char *key);
 
+/* "on", "prepare" or "off". */
+const char *job_network(const Job *job);
+
 /* Where this job's roots get their packages. `install` is left NULL. */
 RootSource job_root_source(const Job *job);
 

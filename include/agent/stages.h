@@ -12,6 +12,7 @@ StageFunction stage_patch;
 StageFunction stage_describe;
 StageFunction stage_root;
 StageFunction stage_gpu_probe;
+StageFunction stage_sources;
 StageFunction stage_build;
 StageFunction stage_collect;
 StageFunction stage_inspect;

@@ -21,6 +21,9 @@ CommandFunction cmd_diagnose;
 CommandFunction cmd_diff;
 CommandFunction cmd_report;
 CommandFunction cmd_targets;
+CommandFunction cmd_host;
+CommandFunction cmd_doctor;
+CommandFunction cmd_gc;
 
 /* Runs the command that argv names. */
 CommandFunction commands_dispatch;

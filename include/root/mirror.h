@@ -14,6 +14,9 @@ typedef struct {
 	int lock;
 } Mirror;
 
+/* The name of its folder in mirrors/. */
+char *mirror_name(const char *protocol, const char *url, const Identity *identity);
+
 /* Locks the mirror, waiting if need be. A clone that a killed job left half-made is removed. Unless
  * `survives_kills`, the clone counts as half-made from now until mirror_seal(). */
 Mirror *mirror_take(const char *protocol, const char *url, bool survives_kills, const Identity *identity,

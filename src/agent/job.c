@@ -50,6 +50,13 @@ const char *job_setting(const Job *job, const char *option, const char *key)
 	return value ? value : profile_get(job->profile, "profile", key);
 }
 
+const char *job_network(const Job *job)
+{
+	const char *network = job_setting(job, "network", "Network");
+
+	return network ? network : profile_is_stage0(job->profile) ? "off" : "on";
+}
+
 RootSource job_root_source(const Job *job)
 {
 	return (RootSource){ job->profile, &job->identity, &job->features,

@@ -31,6 +31,8 @@ static const struct {
 	{ "edits", call_edits },
 	{ "inventory", call_inventory },
 	{ "offers", call_offers },
+	{ "gc", call_gc },
+	{ "doctor", call_doctor },
 };
 /* clang-format on */
 

@@ -34,7 +34,7 @@ configure_git() {
 
 # fetch_git ENTRY PIN: asks the server unless the wanted commit is here.
 fetch_git() {
-	local fragment wanted=$2 folder
+	local fragment wanted=$2 folder url HOLDVER=0
 	fragment=$(get_uri_fragment "$1")
 	[[ -z $wanted && $fragment =~ ^commit=([0-9a-f]{40,64})$ ]] && wanted=${BASH_REMATCH[1]}
 	configure_git
@@ -42,6 +42,12 @@ fetch_git() {
 		# We hold the mirror's lock, so these are from a job that was killed.
 		find "$folder" -name '*.lock' -delete
 		[[ $wanted ]] && git_commit "$folder" "$wanted" >/dev/null && return
+	else
+		# Debian 13's makepkg cannot make this clone: it misspells --mirror.
+		url=$(get_url "$1")
+		url=${url#git+}
+		git clone --mirror -- "${url%%[#?]*}" "$(get_filename "$1")" || return
+		HOLDVER=1
 	fi
 	(download_git "$1") || return
 	folder=$(get_filepath "$1")

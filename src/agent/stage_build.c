@@ -73,10 +73,8 @@ static bool run_build(Job *job, const char *network, GError **error)
 
 bool stage_build(Job *job, GError **error)
 {
-	const char *network = job_setting(job, "network", "Network");
+	const char *network = job_network(job);
 
-	if (!network)
-		network = profile_is_stage0(job->profile) ? "off" : "on";
 	document_set_string(job->record, "network", network);
 	reporter_step(job->reporter, "Building in the chroot copy [%s], with %zu packages...",
 		      copy_name(job->copy), json_array_size(job->root->installed));

@@ -20,6 +20,7 @@ static const Stage stages[] = {
 	{ "describe",  "describe build",          stage_describe },
 	{ "root",      "build",                   stage_root },
 	{ "gpu-probe", "build",                   stage_gpu_probe },
+	{ "sources",   "build",                   stage_sources },
 	{ "build",     "build",                   stage_build },
 	{ "collect",   "build",                   stage_collect },
 	{ "inspect",   "build gpu-test",          stage_inspect },

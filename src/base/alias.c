@@ -1,6 +1,8 @@
 #include "base/alias.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/digest.h"
 #include "base/files.h"
@@ -34,5 +36,7 @@ char *alias_find(const char *alias)
 	g_autofree char *path = alias_path(alias);
 	g_autofree char *sha256 = file_read(path, 64, NULL, NULL);
 
+	/* gc goes by this time. */
+	utimensat(AT_FDCWD, path, NULL, 0);
 	return digest_is_valid(sha256) && store_has(sha256) ? g_steal_pointer(&sha256) : NULL;
 }

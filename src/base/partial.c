@@ -132,5 +132,7 @@ bool partial_store(Partial *partial, GError **error)
 
 	forget_version(partial);
 	partial->is_ours = false;
-	return store_adopt(partial->path, sha256, error);
+	bool is_stored = store_adopt(partial->path, sha256, error);
+	fd_close(&partial->fd);
+	return is_stored;
 }

@@ -1,11 +1,13 @@
 #include "base/store.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/digest.h"
 #include "base/files.h"
+#include "base/hold.h"
 #include "base/paths.h"
 
 enum {
@@ -16,6 +18,18 @@ enum {
 static struct timespec seal_time(const char *sha256, off_t size)
 {
 	return (struct timespec){ .tv_sec = (g_str_hash(sha256) + size) % 1000000000 };
+}
+
+/* gc looks at a file's time and removes it under the file's lock, so it either sees this use or is seen. */
+static bool mark_used(const char *path)
+{
+	const struct timespec times[] = { { .tv_nsec = UTIME_NOW }, { .tv_nsec = UTIME_OMIT } };
+
+	hold_start();
+	g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd >= 0)
+		TEMP_FAILURE_RETRY(flock(fd, LOCK_SH));
+	return utimensat(AT_FDCWD, path, times, 0) == 0;
 }
 
 static bool seal(const char *path, const char *sha256)
@@ -36,13 +50,14 @@ char *store_incoming(GError **error)
 {
 	g_autofree char *folder = paths_cache("incoming", NULL);
 
+	hold_start();
 	return folder_make(folder, error) ? g_steal_pointer(&folder) : NULL;
 }
 
 bool store_verify(const char *sha256)
 {
 	g_autofree char *path = store_path(sha256);
-	g_autofree char *found = digest_of_file(path, NULL);
+	g_autofree char *found = mark_used(path) ? digest_of_file(path, NULL) : NULL;
 
 	if (!found)
 		return false;
@@ -57,11 +72,11 @@ static bool check(const char *sha256, off_t hash_below)
 	g_autofree char *path = store_path(sha256);
 	struct stat status;
 
-	if (stat(path, &status) < 0)
+	if (!mark_used(path) || stat(path, &status) < 0)
 		return false;
 	if (status.st_size < hash_below || status.st_mtime != seal_time(sha256, status.st_size).tv_sec)
 		return store_verify(sha256);
-	return seal(path, sha256);
+	return true;
 }
 
 bool store_has(const char *sha256)

@@ -10,6 +10,7 @@
 #include "base/tree.h"
 #include "driver/jobs.h"
 #include "driver/sent_rules.h"
+#include "driver/sent_sources.h"
 #include "inspect/gpu_settings.h"
 #include "recipe/port.h"
 #include "recipe/recipe.h"
@@ -172,6 +173,8 @@ json_t *build_request_new(const BuildSettings *settings, const char *folder, con
 		return NULL;
 	if (!pkgbase && settings->ports &&
 	    !(learn_pkgbase(request, connection, error) && add_port(request, settings->ports, folder, error)))
+		return NULL;
+	if (g_str_equal(action, "build") && !sent_sources_add(request, connection, error))
 		return NULL;
 	return g_steal_pointer(&request);
 }

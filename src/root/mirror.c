@@ -17,11 +17,17 @@ void mirror_free(Mirror *mirror)
 	g_free(mirror);
 }
 
+char *mirror_name(const char *protocol, const char *url, const Identity *identity)
+{
+	g_autofree char *key = g_strdup_printf("%s %s %u", protocol, url, identity->root_uid);
+
+	return digest_of_data(key, strlen(key));
+}
+
 Mirror *mirror_take(const char *protocol, const char *url, bool survives_kills, const Identity *identity,
 		    Reporter *reporter, GError **error)
 {
-	g_autofree char *key = g_strdup_printf("%s %s %u", protocol, url, identity->root_uid);
-	g_autofree char *name = digest_of_data(key, strlen(key));
+	g_autofree char *name = mirror_name(protocol, url, identity);
 	g_autofree char *top = paths_cache("mirrors", name, NULL);
 	g_autofree char *lock_path = g_strconcat(top, ".lock", NULL);
 	g_autofree char *what = g_strconcat("the mirror of ", url, NULL);

@@ -31,9 +31,7 @@ static void clear_download(void *download)
 
 static bool is_stored(const char *sha256, bool verify)
 {
-	g_autofree char *path = store_path(sha256);
-
-	return verify ? store_verify(sha256) : file_exists(path);
+	return verify ? store_verify(sha256) : store_has_sealed(sha256);
 }
 
 bool packages_fetch(const RootSource *source, const json_t *packages, bool verify, GError **error)

@@ -1,0 +1,216 @@
+#include "agent/doctor.h"
+
+#include <string.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "base/checkup.h"
+#include "base/child.h"
+#include "base/files.h"
+#include "base/paths.h"
+#include "base/store.h"
+#include "inspect/gpus.h"
+#include "sandbox/setup.h"
+
+#define GIB (INT64_C(1) << 30)
+
+enum {
+	/* A base root with its packages, and a ROCm root with its. */
+	CACHE_LEAST_GIB = 2,
+	CACHE_WANTED_GIB = 20,
+};
+
+typedef struct {
+	const json_t *wishes;
+	json_t *checks;
+	CheckupStatus if_lacking; /* for what only some profiles need */
+	Identity identity;
+	SandboxFeatures features;
+} Visit;
+
+static void check_disk(const Visit *visit, const char *name, const char *folder, const char *variable,
+		       int64_t least, int64_t wanted)
+{
+	g_autoptr(GError) fault = NULL;
+	g_autoptr(Scratch) trial = scratch_new(folder, &fault);
+	struct statvfs disk;
+
+	if (!trial || statvfs(folder, &disk) < 0) {
+		checkup_add(visit->checks, name, CHECKUP_FAILED,
+			    "%s\nSet %s to a folder that can be written.", fault ? fault->message : folder,
+			    variable);
+		return;
+	}
+	int64_t room = (int64_t)(disk.f_bavail * disk.f_frsize);
+	g_autofree char *free_text = g_format_size_full(room, G_FORMAT_SIZE_IEC_UNITS);
+	if (g_str_equal(name, "cache") && (disk.f_flag & ST_NOEXEC))
+		checkup_add(
+			visit->checks, name, CHECKUP_FAILED,
+			"%s is mounted noexec, so no root's programs can run\nSet %s to a folder elsewhere.",
+			folder, variable);
+	else if (room < wanted)
+		checkup_add(
+			visit->checks, name, room < least ? CHECKUP_FAILED : CHECKUP_WARNING,
+			"only %s are free in %s\nRun 'pkgferry gc', or set %s to a folder on a larger disk.",
+			free_text, folder, variable);
+	else
+		checkup_add(visit->checks, name, CHECKUP_OK, "%s free in %s", free_text, folder);
+}
+
+static bool check_sandbox(Visit *visit)
+{
+	g_autoptr(GError) fault = NULL;
+
+	if (!identity_load(&visit->identity, &fault)) {
+		checkup_add(visit->checks, "subuids", CHECKUP_FAILED, "%s", fault->message);
+		return false;
+	}
+	checkup_add(visit->checks, "subuids", CHECKUP_OK, "%d ids from %u", IDENTITY_COUNT,
+		    visit->identity.root_uid);
+	if (!identity_enter(&visit->identity, &fault) ||
+	    !sandbox_probe(&visit->identity, &visit->features, &fault)) {
+		checkup_add(visit->checks, "sandbox", CHECKUP_FAILED, "%s", fault->message);
+		return false;
+	}
+	checkup_add(visit->checks, "sandbox", CHECKUP_OK, "a trial sandbox ran");
+	if (visit->features.overlay)
+		checkup_add(visit->checks, "overlay", CHECKUP_OK, "roots are stacked, not copied");
+	else
+		checkup_add(visit->checks, "overlay", CHECKUP_WARNING,
+			    "refused, so each build copies its root\n"
+			    "Use Linux 5.11 or later, and set XDG_CACHE_HOME to a folder on a local disk.");
+	return true;
+}
+
+/* Runs the host's qemu in an empty root, where only a static one starts. */
+static bool try_emulation(const Visit *visit, const Machine *machine, GError **error)
+{
+	if (!visit->features.private_binfmt)
+		return setup_check_host_binfmt(machine, error);
+	g_autofree char *qemu = sandbox_find_qemu(machine, error);
+	g_autofree char *incoming = qemu ? store_incoming(error) : NULL;
+	g_autoptr(Scratch) scratch = incoming ? scratch_new(incoming, error) : NULL;
+	g_autoptr(Sandbox) sandbox = sandbox_new(&visit->identity, &visit->features, machine);
+
+	if (!scratch)
+		return false;
+	sandbox->upper = g_build_filename(scratch, "root", NULL);
+	return sandbox_run(sandbox, STRINGS(SANDBOX_QEMU, "--version"), NULL, NULL) == 0 ||
+	       error_set(error, ERROR_HOST,
+			 "%s does not start in an empty root, so it is not a static build\n"
+			 "Install the package qemu-user-static.",
+			 qemu);
+}
+
+static void check_emulation(const Visit *visit)
+{
+	const Machine *machine = machine_find(document_string(visit->wishes, "machine"));
+	g_autoptr(GError) fault = NULL;
+
+	if (!machine)
+		return;
+	if (machine_is_native(machine, machine_host_name())) {
+		checkup_add(visit->checks, "qemu", CHECKUP_OK, "not needed: %s is native", machine->name);
+		return;
+	}
+	if (try_emulation(visit, machine, &fault))
+		checkup_add(visit->checks, "qemu", CHECKUP_OK, "%s is emulated", machine->name);
+	else
+		checkup_add(visit->checks, "qemu", visit->if_lacking, "%s", fault->message);
+	if (visit->features.private_binfmt)
+		checkup_add(visit->checks, "twins", CHECKUP_OK, "a sandbox has its own binfmt_misc");
+	else
+		checkup_add(visit->checks, "twins", CHECKUP_WARNING,
+			    "no private binfmt_misc, so every program of a build is emulated\nUse Linux 6.7 "
+			    "or later.");
+}
+
+/* logind says what is in force, its compiled-in default included. */
+static bool logind_kills(void)
+{
+	g_autofree char *answer = NULL;
+	g_autofree char *user = g_strdup_printf("\"%s\"", g_get_user_name());
+
+	if (child_run(&(Child){ STRINGS("busctl", "--timeout=5", "get-property", "org.freedesktop.login1",
+					"/org/freedesktop/login1", "org.freedesktop.login1.Manager",
+					"KillUserProcesses", "KillOnlyUsers", "KillExcludeUsers") },
+		      &answer, NULL, NULL) != 0)
+		return false;
+	g_auto(GStrv) lines = g_strsplit(answer, "\n", -1);
+	if (g_strv_length(lines) < 3 || strstr(lines[2], user) ||
+	    (geteuid() == 0 && g_str_equal(lines[2], "as 0")))
+		return false;
+	return g_str_equal(lines[1], "as 0") ? g_str_equal(lines[0], "b true")
+					     : strstr(lines[1], user) != NULL;
+}
+
+static void check_logout(const Visit *visit)
+{
+	const char *launcher = document_string(visit->wishes, "launcher") ?: "setsid";
+	g_autofree char *linger = g_build_filename("/var/lib/systemd/linger", g_get_user_name(), NULL);
+
+	if (g_str_equal(launcher, "systemd") && !file_exists(linger))
+		checkup_add(visit->checks, "logout", CHECKUP_FAILED,
+			    "the user's systemd ends at the last logout, and its jobs with it\n"
+			    "Run 'loginctl enable-linger' there.");
+	else if (g_str_equal(launcher, "setsid") && logind_kills())
+		checkup_add(
+			visit->checks, "logout", CHECKUP_FAILED,
+			"logind kills a session's processes at logout, so a dropped link would end a job\n"
+			"Run 'loginctl enable-linger' there, and set Launcher = systemd for it in "
+			"hosts.conf.");
+	else
+		checkup_add(visit->checks, "logout", CHECKUP_OK, "jobs outlive the connection");
+}
+
+static void check_profile_needs(const Visit *visit)
+{
+	g_auto(GStrv) keyrings = document_strings(json_object_get(visit->wishes, "keyrings"));
+	bool is_stage0 = document_flag(visit->wishes, "stage0");
+
+	if (is_stage0 || visit->if_lacking != CHECKUP_FAILED)
+		checkup_program(visit->checks, "apt-get", visit->if_lacking, "for the debian-* profiles",
+				"apt");
+	if (!is_stage0)
+		checkup_program(visit->checks, "gpg", *keyrings ? visit->if_lacking : CHECKUP_WARNING,
+				"for signed repositories", "gnupg");
+	for (char **keyring = keyrings; *keyring; keyring++)
+		if (access(*keyring, R_OK) == 0)
+			checkup_add(visit->checks, "keyring", CHECKUP_OK, "%s", *keyring);
+		else
+			checkup_add(visit->checks, "keyring", visit->if_lacking,
+				    "%s is missing\nInstall the package that holds it, or correct the "
+				    "profile's Keyring.",
+				    *keyring);
+}
+
+static void check_gpus(const Visit *visit)
+{
+	g_autoptr(json_t) gpus = gpus_find(gpus_topology_folder(), (const char *const *)environ);
+	g_autofree char *names = gpus_describe(gpus);
+
+	if (*names && access("/dev/kfd", R_OK | W_OK) < 0)
+		checkup_add(visit->checks, "gpu", CHECKUP_WARNING,
+			    "%s, but /dev/kfd cannot be opened\nHave root add %s to the group render.", names,
+			    g_get_user_name());
+	else
+		checkup_add(visit->checks, "gpu", CHECKUP_OK, "%s",
+			    *names ? names : "none, so GPU tests are skipped");
+}
+
+json_t *doctor_examine(const json_t *wishes)
+{
+	Visit visit = { wishes, json_array(),
+			document_flag(wishes, "required") ? CHECKUP_FAILED : CHECKUP_WARNING };
+	g_autofree char *cache = paths_cache(NULL, NULL);
+	g_autofree char *state = paths_state(NULL, NULL);
+
+	check_disk(&visit, "cache", cache, "XDG_CACHE_HOME", CACHE_LEAST_GIB * GIB, CACHE_WANTED_GIB * GIB);
+	check_disk(&visit, "jobs", state, "XDG_STATE_HOME", GIB / 8, GIB);
+	check_logout(&visit);
+	check_profile_needs(&visit);
+	check_gpus(&visit);
+	if (check_sandbox(&visit))
+		check_emulation(&visit);
+	return visit.checks;
+}

@@ -1,0 +1,223 @@
+/* Decides what goes. An item is first renamed into trash/ under its lock, so nobody ever meets a part of
+ * one, or waits while it is deleted. */
+#include "agent/gc.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "agent/job_folder.h"
+#include "base/digest.h"
+#include "base/files.h"
+#include "base/hold.h"
+#include "base/lock.h"
+#include "base/paths.h"
+#include "base/record.h"
+#include "base/request.h"
+#include "recipe/sources.h"
+#include "root/mirror.h"
+
+enum {
+	LIST_LIMIT = 20000 /* keeps the report within one frame */
+};
+
+static const char *const kind_names[GARBAGE_KINDS] = {
+	[GARBAGE_JOB] = "job",		 [GARBAGE_WORK] = "build-tree", [GARBAGE_LAYER] = "layer",
+	[GARBAGE_STORED] = "file",	 [GARBAGE_MIRROR] = "mirror",	[GARBAGE_INCOMING] = "partial",
+	[GARBAGE_LEFTOVER] = "leftover", [GARBAGE_INDEX] = "index",
+};
+
+typedef struct {
+	Identity identity;
+	bool dry_run;
+	int64_t held_since; /* what was used from then on may be in use */
+	int64_t expiry;	    /* what was last used before then is old */
+	int64_t max_size;
+	int64_t size;	     /* of all that is left */
+	GHashTable *kept;    /* the last components of what records need, and the stems of those records */
+	GHashTable *running; /* the stems of jobs that have not ended */
+	char *trash;
+	json_t *removed, *totals;
+} Collector;
+
+static void keep_repository(Collector *collector, const json_t *entry)
+{
+	g_autoptr(Source) source = source_parse(document_text(entry, "url"), NULL);
+	g_autofree char *url = source && source->kind == SOURCE_VCS ? source_repository(source) : NULL;
+
+	if (url)
+		g_hash_table_add(collector->kept, mirror_name(source->protocol, url, &collector->identity));
+}
+
+/* Every digest, wherever in a record it stands, so that no new field has to be known here. */
+static void keep_named(Collector *collector, json_t *value)
+{
+	const char *key;
+	json_t *member;
+
+	if (digest_is_valid(json_string_value(value)))
+		g_hash_table_add(collector->kept, g_strdup(json_string_value(value)));
+	if (json_object_get(value, "commit"))
+		keep_repository(collector, value);
+	document_each(element, value)
+		keep_named(collector, element);
+	json_object_foreach(value, key, member)
+		keep_named(collector, member);
+}
+
+static void consider_job(Collector *collector, Garbage *job)
+{
+	g_autofree char *stem = g_path_get_basename(job->path);
+	g_autofree char *path = job_folder_path(stem, "record.json");
+	g_autoptr(json_t) record = job_folder_record(stem, NULL);
+	bool is_running = record ? !record_is_finished(record) : job_folder_is_locked(stem);
+
+	/* One of a newer format still names what it needs. */
+	if (!record)
+		record = document_load(path, RECORD_SIZE_LIMIT, NULL);
+	if (is_running)
+		g_hash_table_add(collector->running, g_strdup(stem));
+	job->used = gc_last_use(job);
+	if (is_running || job->used >= collector->expiry || g_hash_table_contains(collector->kept, stem)) {
+		keep_named(collector, record);
+		g_hash_table_add(collector->kept, g_steal_pointer(&stem));
+	}
+}
+
+static bool is_needed(const Collector *collector, const Garbage *item)
+{
+	g_autofree char *name = g_path_get_basename(item->path);
+
+	if (item->kind == GARBAGE_WORK)
+		return g_hash_table_contains(collector->running, name);
+	return (item->kind == GARBAGE_JOB || item->kind == GARBAGE_STORED || item->kind == GARBAGE_MIRROR) &&
+	       g_hash_table_contains(collector->kept, name);
+}
+
+static bool is_due(const Collector *collector, const Garbage *item)
+{
+	return item->used < collector->held_since && !is_needed(collector, item) &&
+	       (item->kind == GARBAGE_LEFTOVER || item->used < collector->expiry ||
+		collector->size > collector->max_size);
+}
+
+/* Returns a descriptor that keeps the item's users away, or -1 if it has some. */
+static int lock_item(const Garbage *item)
+{
+	if (item->lock)
+		return lock_try(item->lock, LOCK_EXCLUSIVE, NULL);
+	if (item->kind == GARBAGE_INDEX)
+		return hold_exclude_all();
+	/* A shell or a resumed build shares the lock of the job whose tree it uses. */
+	g_autofree char *name = g_path_get_basename(item->path);
+	g_autofree char *job_lock = job_id_is_valid(name) ? job_folder_path(name, "lock") : NULL;
+	const char *path = job_lock && file_exists(job_lock) ? job_lock : item->path;
+	g_auto(Fd) fd = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+	/* NFS gives no exclusive lock to a reader. The holds have to do there. */
+	return fd >= 0 && (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) ? g_steal_fd(&fd) : -1;
+}
+
+/* The jobs' folder may be on another file system, and a full one may have no room for a new name. */
+static bool discard(const Garbage *item, const char *trash, GError **error)
+{
+	g_autofree char *first =
+		item->kind == GARBAGE_JOB ? g_build_filename(item->path, "record.json", NULL) : NULL;
+
+	if (rename(item->path, trash) == 0 || errno == ENOENT)
+		return true;
+	if (item->kind == GARBAGE_LAYER || item->kind == GARBAGE_MIRROR)
+		return error_set_errno(error, ERROR_HOST, "cannot remove %s", item->path);
+	return (!first || folder_remove(first, error)) && folder_remove(item->path, error);
+}
+
+static void count(Collector *collector, const Garbage *item)
+{
+	json_t *total = document_object(collector->totals, kind_names[item->kind]);
+
+	collector->size -= item->size;
+	document_set_integer(total, "count", document_integer(total, "count") + 1);
+	document_set_integer(total, "size", document_integer(total, "size") + item->size);
+	if (json_array_size(collector->removed) < LIST_LIMIT)
+		json_array_append_new(collector->removed,
+				      json_pack("{ss so sI}", "kind", kind_names[item->kind], "path",
+						document_new_string(item->path), "size",
+						(json_int_t)item->size));
+}
+
+static bool collect(Collector *collector, const Garbage *item, GError **error)
+{
+	g_auto(Fd) lock = lock_item(item);
+
+	if (lock < 0 || gc_last_use(item) > item->used)
+		return true;
+	if (!collector->dry_run && !discard(item, collector->trash, error))
+		return false;
+	fd_close(&lock);
+	count(collector, item);
+	return collector->dry_run || folder_remove(collector->trash, error);
+}
+
+/* What is old goes first, so that the size limit takes no more than it must. Returns the bytes freed. */
+static int64_t sweep(Collector *collector, GPtrArray *items, Reporter *reporter)
+{
+	for (guint i = 0; i < items->len; i++) {
+		Garbage *item = items->pdata[i];
+		collector->size += item->size;
+		if (item->kind == GARBAGE_JOB)
+			consider_job(collector, item);
+	}
+	int64_t before = collector->size;
+	for (int leftovers = 1; leftovers >= 0; leftovers--)
+		for (guint i = 0; i < items->len; i++) {
+			const Garbage *item = items->pdata[i];
+			g_autoptr(GError) fault = NULL;
+			if ((item->kind == GARBAGE_LEFTOVER) == leftovers && is_due(collector, item) &&
+			    !collect(collector, item, &fault))
+				reporter_warn(reporter, "%s", fault->message);
+		}
+	return before - collector->size;
+}
+
+static void read_rules(Collector *collector, const json_t *rules)
+{
+	int64_t age = CLAMP(document_integer(rules, "max_age"), 0, G_MAXINT32);
+
+	collector->dry_run = document_flag(rules, "dry_run");
+	collector->held_since = hold_oldest();
+	collector->expiry = MIN(collector->held_since, (g_get_real_time() - age * G_USEC_PER_SEC) * 1000);
+	collector->max_size =
+		json_object_get(rules, "max_size") ? document_integer(rules, "max_size") : INT64_MAX;
+	document_each(record, json_object_get(rules, "keep")) {
+		keep_named(collector, record);
+		if (job_id_is_valid(document_string(record, "job")))
+			g_hash_table_add(collector->kept, job_id_stem(document_text(record, "job")));
+	}
+}
+
+json_t *gc_run(const json_t *rules, Reporter *reporter, GError **error)
+{
+	g_autoptr(GHashTable) kept = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) running = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(json_t) removed = json_array();
+	g_autoptr(json_t) totals = json_object();
+	g_autofree char *trash = paths_cache("trash", NULL);
+	g_autofree char *lock_path = paths_cache("locks", "gc", NULL);
+	Collector collector = {
+		.kept = kept, .running = running, .trash = trash, .removed = removed, .totals = totals
+	};
+
+	/* A machine that only drives builds has no range of ids, and no files of one. */
+	if (identity_load(&collector.identity, NULL))
+		identity_enter(&collector.identity, NULL);
+	g_auto(Fd) lock = lock_take(lock_path, LOCK_EXCLUSIVE, "another gc", reporter, error);
+	if (lock < 0)
+		return NULL;
+	/* The holds come before the list: a job that the list misses was uploaded under one of them. */
+	read_rules(&collector, rules);
+	if (!collector.dry_run && !folder_remove(trash, error))
+		return NULL;
+	g_autoptr(GPtrArray) items = gc_list();
+	int64_t freed = sweep(&collector, items, reporter);
+	return json_pack("{sb sI sI sO sO}", "dry_run", collector.dry_run, "freed", (json_int_t)freed, "size",
+			 (json_int_t)collector.size, "totals", totals, "removed", removed);
+}

@@ -1,0 +1,211 @@
+/* Sources under version control. A shared mirror is only ever written from a root that holds the profile's
+ * own packages and nothing of any recipe. */
+#include <string.h>
+
+#include "agent/job_folder.h"
+#include "agent/sources.h"
+#include "base/child.h"
+#include "base/files.h"
+#include "root/mirror.h"
+
+enum {
+	ANSWER_LIMIT = 64 * 1024
+};
+
+typedef struct {
+	Job *job;
+	const Source *source;
+	const char *pin;  /* "" if none */
+	Profile *profile; /* the host's own architecture if possible, since an emulated git is slow */
+	Root *tools;	  /* NULL: the job's root fetches, into the job's /srcdest only */
+} Fetch;
+
+static void fetch_clear(Fetch *fetch)
+{
+	g_clear_pointer(&fetch->tools, root_free);
+	g_clear_pointer(&fetch->profile, profile_free);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Fetch, fetch_clear)
+
+static const char *client_package(const char *protocol)
+{
+	static const char *const packages[][2] = { { "hg", "mercurial" },
+						   { "svn", "subversion" },
+						   { "bzr", "breezy" } };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(packages); i++)
+		if (g_str_equal(protocol, packages[i][0]))
+			return packages[i][1];
+	return protocol;
+}
+
+/* What a path means depends on the job's binds, and makepkg prefers a clone in the recipe's folder. */
+static bool is_shareable(const Fetch *fetch)
+{
+	g_autofree char *startdir = job_work_path(fetch->job->id, "startdir");
+	g_autofree char *in_recipe = g_build_filename(startdir, fetch->source->name, NULL);
+	g_autofree char *url = source_repository(fetch->source);
+
+	return !file_exists(in_recipe) &&
+	       g_regex_match_simple("^((https?|git|svn|bzr)://|lp:)", url, G_REGEX_RAW, 0);
+}
+
+static bool assemble_tools(Fetch *fetch, json_t *profile_document, GError **error)
+{
+	Job *job = fetch->job;
+
+	g_clear_pointer(&fetch->profile, profile_free);
+	fetch->profile = profile_from_document(profile_document, error);
+	if (!fetch->profile)
+		return false;
+	const RootSource source = { fetch->profile, &job->identity, &job->features,
+				    .reporter = job->reporter };
+	g_auto(GStrv) base_names = profile_get_list(fetch->profile, "profile", "Base");
+	g_autoptr(Root) base = root_assemble(
+		&source, NULL, *base_names ? (const char *const *)base_names : STRINGS("base-devel"), error);
+	if (base)
+		fetch->tools =
+			root_assemble(&source, base, STRINGS(client_package(fetch->source->protocol)), error);
+	return fetch->tools != NULL;
+}
+
+static void find_tools(Fetch *fetch)
+{
+	Job *job = fetch->job;
+	json_t *native = json_object_get(job->request, "twin_profile");
+	bool is_emulated = !machine_is_native(job->profile->machine, machine_host_name());
+	g_autoptr(GError) fault = NULL;
+
+	if (is_emulated && json_is_object(native) && assemble_tools(fetch, native, NULL))
+		return;
+	if (!assemble_tools(fetch, job->profile->document, &fault))
+		reporter_warn(job->reporter, "no mirror of %s is kept: %.*s", fetch->source->name,
+			      (int)strcspn(fault->message, "\n"), fault->message);
+}
+
+static Sandbox *open_sandbox(const Fetch *fetch, const char *srcdest, GError **error)
+{
+	Job *job = fetch->job;
+
+	if (!fetch->tools)
+		return job_sandbox(job, job->root, error);
+	g_autoptr(Sandbox) sandbox = sandbox_new(&job->identity, &job->features, fetch->profile->machine);
+	sandbox_setenv(sandbox, "PATH", "/usr/bin");
+	sandbox_setenv(sandbox, "HOME", "/tmp");
+	sandbox_setenv(sandbox, "USER", "builduser");
+	sandbox_mount(sandbox, MOUNT_WRITABLE, srcdest, "/srcdest");
+	return copy_use(job->copy, fetch->tools, sandbox, error) ? g_steal_pointer(&sandbox) : NULL;
+}
+
+static bool run_fetch(const Fetch *fetch, const char *srcdest, const char *entry, GError **error)
+{
+	const Source *source = fetch->source;
+	g_autoptr(Sandbox) sandbox = open_sandbox(fetch, srcdest, error);
+
+	if (!sandbox)
+		return false;
+	sandbox->as_root = fetch->tools != NULL;
+	job_sandbox_connect(sandbox);
+	int status = source_script_run(sandbox, STRINGS("fetch", source->protocol, entry, fetch->pin),
+				       fetch->job->reporter, error);
+	if (status <= 0)
+		return status == 0;
+	fetch->job->cause = "download-404";
+	return error_set(
+		error, ERROR_FAILED,
+		"cannot fetch %s\nCheck the URL and the host's network, and that makedepends has %s. The "
+		"sandbox has none of your keys or passwords.",
+		source->url, client_package(source->protocol));
+}
+
+static bool fetch_through_mirror(const Fetch *fetch, const char *srcdest, GError **error)
+{
+	Job *job = fetch->job;
+	const Source *source = fetch->source;
+	g_autofree char *url = source_repository(source);
+	g_autofree char *entry = g_strconcat(MIRROR_NAME "::", source->url, NULL);
+	g_autofree char *copy = g_build_filename(srcdest, source->name, NULL);
+	g_autoptr(Mirror) mirror = mirror_take(source->protocol, url, g_str_equal(source->protocol, "git"),
+					       &job->identity, job->reporter, error);
+
+	return mirror && run_fetch(fetch, mirror->folder, entry, error) && mirror_seal(mirror, error) &&
+	       mirror_copy(mirror, copy, &job->identity, error);
+}
+
+typedef struct {
+	Reporter reporter;
+	GString *text;
+} Answer;
+
+static void collect(Reporter *reporter, const char *data, size_t size)
+{
+	GString *text = ((Answer *)reporter)->text;
+
+	g_string_append_len(text, data, MIN(size, ANSWER_LIMIT - text->len));
+}
+
+/* Returns the commit that the job's copy now gives, "" if it gives none, or NULL on an error. */
+static char *settle(const Fetch *fetch, const char *srcdest, GError **error)
+{
+	g_autoptr(Sandbox) sandbox = open_sandbox(fetch, srcdest, error);
+	g_autoptr(GString) text = g_string_new(NULL);
+	Answer answer = { { .output = collect }, text };
+	g_autoptr(GRegex) pattern =
+		g_regex_new("^commit=([0-9a-f.]{1,64})$", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+	const Source *source = fetch->source;
+
+	if (!sandbox ||
+	    source_script_run(sandbox, STRINGS("settle", source->protocol, source->entry, fetch->pin),
+			      &answer.reporter, error) < 0)
+		return NULL;
+	if (g_regex_match(pattern, text->str, 0, &match))
+		return g_match_info_fetch(match, 1);
+	reporter_output(fetch->job->reporter, text->str, text->len);
+	return g_strdup("");
+}
+
+static bool provide(Fetch *fetch, json_t *entries, GError **error)
+{
+	const Source *source = fetch->source;
+	g_autofree char *srcdest = job_work_path(fetch->job->id, "srcdest");
+
+	if (!(fetch->tools ? fetch_through_mirror(fetch, srcdest, error)
+			   : run_fetch(fetch, srcdest, source->entry, error)))
+		return false;
+	g_autofree char *commit = settle(fetch, srcdest, error);
+	if (!commit)
+		return false;
+	if (*fetch->pin && !g_str_equal(commit, fetch->pin))
+		return error_set(error, ERROR_HOST,
+				 "%s no longer gives the recorded commit %s\nPass --allow-drift to build "
+				 "what it gives now.",
+				 source->url, fetch->pin);
+	if (!*commit)
+		return error_set(
+			error, ERROR_FAILED,
+			"%s names no commit of that repository\nCorrect the branch, tag or commit after '#'.",
+			source->url);
+	reporter_note(fetch->job->reporter, "%s is at %s", source->name, commit);
+	json_object_set_new(entries, source->name,
+			    json_pack("{ss so ss ss}", "name", source->name, "url",
+				      document_new_string(source->url), "origin", source->protocol, "commit",
+				      commit));
+	return true;
+}
+
+bool source_repositories_provide(Job *job, const GPtrArray *sources, json_t *entries, GError **error)
+{
+	for (guint i = 0; i < sources->len; i++) {
+		const Source *source = sources->pdata[i];
+		if (source->kind != SOURCE_VCS)
+			continue;
+		reporter_step(job->reporter, "Fetching the repository %s...", source->name);
+		g_auto(Fetch) fetch = { job, source, source_pin(job, source, "commit") ?: "" };
+		if (is_shareable(&fetch))
+			find_tools(&fetch);
+		if (!provide(&fetch, entries, error))
+			return false;
+	}
+	return true;
+}
