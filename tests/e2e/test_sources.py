@@ -204,7 +204,7 @@ def test_signatures(driver, server, tmp_path):
     query = url.partition("?")[2]
     with Signer() as signer:
         signer.sign(server.folder / "a")
-        fingerprint = signer.gpg("-k", "--with-colons").decode().split("fpr:")[1].strip(":").split(":")[0]
+        fingerprint = signer.fingerprint
         body = f"source=('a::{url}' 'a.sig::{server.url('a.sig')}?{query}')\nmd5sums=(SKIP SKIP)\n"
         recipe = write_recipe(tmp_path / "r", f"{body}validpgpkeys=({fingerprint}) # (the author)")
 

@@ -13,6 +13,7 @@ class Signer:
         self._folder = tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True)
         self.home, self.name = Path(self._folder.name), name
         self.gpg("--passphrase", "", "--quick-gen-key", name, "ed25519", "sign", "never")
+        self.fingerprint = self.gpg("--list-keys", "--with-colons").decode().split("\nfpr")[1].split(":")[9]
 
     def __enter__(self):
         return self
