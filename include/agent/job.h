@@ -6,6 +6,8 @@
 #include "recipe/srcinfo.h"
 #include "root/copy.h"
 
+typedef struct Twins Twins;
+
 typedef struct {
 	const char *id;
 	json_t *record; /* saved after each stage */
@@ -22,6 +24,7 @@ typedef struct {
 	Root *base;		  /* base */
 	Srcinfo *srcinfo;	  /* describe: of the patched recipe */
 	Root *root;		  /* root: the base with the recipe's dependencies */
+	Twins *twins;		  /* twins, or the first sandbox that has any */
 
 	GPtrArray *makepkg_arguments; /* stages before the build may add strings, which it frees */
 } Job;

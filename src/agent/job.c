@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "agent/job_folder.h"
+#include "agent/twins.h"
 #include "base/digest.h"
 #include "base/files.h"
 #include "base/request.h"
@@ -32,6 +33,7 @@ Job *job_new(json_t *record, const Identity *identity, Reporter *reporter, GErro
 void job_free(Job *job)
 {
 	g_clear_pointer(&job->copy, copy_free);
+	g_clear_pointer(&job->twins, twins_free);
 	g_clear_pointer(&job->root, root_free);
 	g_clear_pointer(&job->base, root_free);
 	g_clear_pointer(&job->srcinfo, srcinfo_free);

@@ -7,6 +7,7 @@
 #include "agent/gpu_job.h"
 #include "agent/hooks.h"
 #include "agent/job_folder.h"
+#include "agent/twins.h"
 #include "base/files.h"
 #include "base/settings.h"
 
@@ -62,7 +63,8 @@ Sandbox *job_sandbox(Job *job, const Root *root, GError **error)
 {
 	g_autoptr(Sandbox) sandbox = sandbox_new(&job->identity, &job->features, job->profile->machine);
 
-	if (!copy_use(job->copy, root, sandbox, error) || !add_makepkg_configuration(job, sandbox, error))
+	if (!twins_enter(job, root, sandbox, error) || !copy_use(job->copy, root, sandbox, error) ||
+	    !add_makepkg_configuration(job, sandbox, error))
 		return NULL;
 	for (const char *const *name = JOB_WORK_FOLDERS; *name; name++) {
 		g_autofree char *source = job_work_path(job->id, *name);

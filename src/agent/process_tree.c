@@ -8,7 +8,7 @@
 
 #include "base/child.h"
 #include "base/files.h"
-#include "sandbox/sandbox.h"
+#include "sandbox/twins_kit.h"
 
 enum {
 	COMMAND_WIDTH = 60,
@@ -117,28 +117,34 @@ int64_t process_tree_memory(const ProcessTree *tree)
 	return total;
 }
 
+static GStrv read_command(pid_t id)
+{
+	size_t size = 0;
+	g_autofree char *text = read_proc(id, "cmdline", &size);
+	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+
+	for (size_t at = 0; text && at < size; at += strlen(text + at) + 1)
+		g_strv_builder_add(words, text + at);
+	g_auto(GStrv) argv = g_strv_builder_end(words);
+	return twins_kit_unwrap((const char *const *)argv);
+}
+
 /* The program's name and, if the whole line is long, only the operands that fit. */
 static char *describe_command(const Process *process)
 {
-	size_t size = 0;
-	g_autofree char *text = read_proc(process->id, "cmdline", &size);
-	const char *word = text;
+	g_auto(GStrv) argv = read_command(process->id);
+	g_autofree char *line = g_strjoinv(" ", argv);
+	bool is_long = strlen(line) >= COMMAND_WIDTH;
 
-	/* An emulator comes with the program's path, ahead of its argv. */
-	for (int skip = size && g_str_has_prefix(word, SANDBOX_RUN "/") ? 2 : 0;
-	     skip > 0 && word < text + size; skip--)
-		word += strlen(word) + 1;
-	if (!size || word >= text + size)
+	if (!*argv)
 		return g_strdup(process->name);
-
-	bool is_long = text + size - word > COMMAND_WIDTH;
-	g_autofree char *program = g_path_get_basename(word);
+	g_autofree char *program = g_path_get_basename(argv[0]);
 	GString *command = g_string_new(program);
-	for (const char *previous = word; (word += strlen(word) + 1) < text + size; previous = word) {
-		g_autofree char *name = g_path_get_basename(word);
-		bool is_operand = word[0] != '-' && strchr(name, '.') && !g_str_has_prefix(previous, "-M");
+	for (char **word = argv + 1; *word; word++) {
+		g_autofree char *name = g_path_get_basename(*word);
+		bool is_operand = **word != '-' && strchr(name, '.') && !g_str_has_prefix(word[-1], "-M");
 		if (!is_long || (is_operand && command->len + strlen(name) < COMMAND_WIDTH))
-			g_string_append_printf(command, " %s", is_long ? name : word);
+			g_string_append_printf(command, " %s", is_long ? name : *word);
 	}
 	return g_strdelimit(g_string_free(command, FALSE), "\n\t", ' ');
 }

@@ -19,9 +19,10 @@ static const Stage stages[] = {
 	{ "patch",     "describe build gpu-test", stage_patch },
 	{ "describe",  "describe build",          stage_describe },
 	{ "root",      "build",                   stage_root },
+	{ "twins",     "build",                   stage_twins },
 	{ "gpu-probe", "build",                   stage_gpu_probe },
 	{ "sources",   "build",                   stage_sources },
-	{ "build",     "build",                   stage_build },
+	{ "build",     "build",                   stage_build_with_twins },
 	{ "collect",   "build",                   stage_collect },
 	{ "inspect",   "build gpu-test",          stage_inspect },
 	{ "namcap",    "build",                   stage_namcap },
@@ -30,6 +31,7 @@ static const Stage stages[] = {
 };
 
 static const Stage closing_stages[] = {
+	{ "twins",    "build",          stage_twin_runs },
 	{ "diagnose", "build",          stage_diagnose },
 	{ "caches",   "build",          stage_caches },
 	{ "logs",     "build",          stage_logs },

@@ -9,6 +9,10 @@
 
 #define SHORTEST_STAGE 0.05
 
+enum {
+	COSTLIEST_SHOWN = 4
+};
+
 static void print_headline(const json_t *record)
 {
 	const json_t *profile = json_object_get(json_object_get(record, "request"), "profile");
@@ -44,6 +48,32 @@ static void print_stages(const json_t *record)
 		print(stderr, "    memory   %s at the peak\n", memory);
 }
 
+static void print_twins(const json_t *record)
+{
+	const json_t *runs = json_object_get(json_object_get(record, "twins"), "runs");
+	g_autoptr(GString) line = g_string_new(NULL);
+
+	if (!runs)
+		return;
+	print(stderr,
+	      "    twins    %" G_GINT64_FORMAT " programs ran natively, %" G_GINT64_FORMAT " emulated\n",
+	      document_integer(runs, "native"), document_integer(runs, "emulated"));
+	document_each(program, json_object_get(runs, "programs")) {
+		double seconds = json_number_value(json_object_get(program, "seconds"));
+		g_autofree char *time = print_duration(seconds);
+		if (program_index < COSTLIEST_SHOWN && seconds >= SHORTEST_STAGE)
+			g_string_append_printf(line, "%s%s %s", line->len ? ", " : "",
+					       document_text(program, "name"), time);
+	}
+	if (line->len)
+		print(stderr, "    emulated %s\n", line->str);
+	if (json_object_get(runs, "audited"))
+		print(stderr,
+		      "    audit    %" G_GINT64_FORMAT " calls agreed, %" G_GINT64_FORMAT
+		      " were unrepeatable\n",
+		      document_integer(runs, "audited"), document_integer(runs, "unrepeatable"));
+}
+
 static void print_file(const char *kind, const char *output, const char *name)
 {
 	g_autofree char *path = g_build_filename(output, name, NULL);
@@ -68,6 +98,7 @@ void summary_print(const json_t *record, const char *output)
 	print_headline(record);
 	print(stderr, "    job      %s\n", document_text(record, "job"));
 	print_stages(record);
+	print_twins(record);
 	document_each(artifact, json_object_get(record, "artifacts"))
 		print_file(document_flag(artifact, "rejected") ? "rejected" : "package", output,
 			   document_text(artifact, "name"));

@@ -10,7 +10,7 @@ enum {
 };
 
 static const SettingsGroup schema[] = {
-	{ "port", "Format Emulate Labels Memory Network Twins GpuTargets GpuCode GpuExceptions "
+	{ "port", "Format Emulate Labels Memory Network Twins SkipTwins GpuTargets GpuCode GpuExceptions "
 		  "MachineExceptions HipCompiler GpuTestDepends GpuTestPrefix GpuTestTimeout" },
 	{ NULL },
 };

@@ -1,0 +1,33 @@
+/* A kit is a folder with all that twins need in a sandbox besides their root: the dispatcher, the disguise,
+ * the plan, the profile's probes, and the file in which runs are counted. */
+#pragma once
+
+#include "base/document.h"
+#include "sandbox/sandbox.h"
+
+/* Fills an empty folder. `files` is a tree. */
+bool twins_kit_write(const char *folder, const json_t *files, GError **error);
+
+bool twins_kit_set_plan(const char *folder, const GString *plan, GError **error);
+
+/* Starts counting afresh. */
+bool twins_kit_reset_runs(const char *folder, const Identity *identity, GError **error);
+
+/* Changes whenever the dispatcher or the disguise does. */
+char *twins_kit_digest(void);
+
+/* The file name of this machine's ld.so. */
+char *twins_kit_loader(void);
+
+/* Makes the dispatcher the sandbox's interpreter. `layers` are the twin root's. */
+void twins_kit_attach(const char *folder, const char *const *layers, Sandbox *sandbox);
+
+/* What has run since the last reset:
+ *
+ *   native, emulated     how many runs of each kind
+ *   programs[]           {name, native, emulated, seconds}: the costliest under emulation first
+ *   audited, unrepeatable, difference{twin, text}, shortfall{twin, text}      only if there are any */
+json_t *twins_kit_read_runs(const char *folder, GError **error);
+
+/* The command as the build gave it, from the /proc/PID/cmdline of a twin, of qemu or of any other process. */
+GStrv twins_kit_unwrap(const char *const *argv);

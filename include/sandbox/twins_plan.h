@@ -1,0 +1,88 @@
+/* What the agent shares with the dispatcher and the disguise, which run in a sandbox and have libc only.
+ *
+ * A plan is a file of NUL-terminated "key=value" entries. General entries come first. Each PLAN_PART entry
+ * starts a part: rules, and the programs that they govern. Any key may repeat. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+/* Paths in a sandbox. */
+#define TWINS_KIT "/run/pkgferry/twin-kit"
+#define TWINS_DISPATCHER TWINS_KIT "/dispatcher"
+#define TWINS_DISGUISE TWINS_KIT "/disguise.so"
+#define TWINS_PLAN TWINS_KIT "/plan"
+#define TWINS_RUNS "/run/pkgferry/twin-runs"
+#define TWINS_ROOT "/run/pkgferry/twin-root"
+
+/* For a command and all that it starts: "off" emulates everything, and "on" spares it the audit. */
+#define TWINS_SWITCH "PKGFERRY_TWINS"
+
+/* General entries. */
+#define PLAN_MACHINE "machine="
+#define PLAN_QEMU "qemu="
+#define PLAN_LOADER "loader="
+#define PLAN_LIBRARY_PATH "library-path="
+#define PLAN_AUDITING "auditing="
+
+/* Entries of a part. docs/twins.md describes the keys of the table that they come from. */
+#define PLAN_PART "part="	/* the name of its twin */
+#define PLAN_PROGRAM "program=" /* a canonical path; a PLAN_TWIN entry follows it */
+#define PLAN_TWIN "twin="
+#define PLAN_PRELOAD "preload="
+#define PLAN_PRELOAD_FOLDER "preload-folder="
+#define PLAN_ARGUMENT "argument="
+#define PLAN_ARGUMENT_FILE "argument-file="
+#define PLAN_SCRIPT "script="
+#define PLAN_COMMAND "command="
+#define PLAN_MODULE_OPTION "module-option="
+#define PLAN_MODULE_FOLDER "module-folder="
+#define PLAN_READS_LIBRARY_PATH "reads-library-path="
+#define PLAN_AUDIT "audit="
+#define PLAN_AUDIT_ARGUMENT "audit-argument="
+#define PLAN_TRIPLE "triple="
+#define PLAN_REPLACE "replace="
+#define PLAN_INCLUDE "include="
+
+/* Entries of either. */
+#define PLAN_EMULATE_ARGUMENT "emulate-argument="
+#define PLAN_EMULATE_VARIABLE "emulate-variable="
+
+enum {
+	RUNS_PROGRAM_LIMIT = 1024,
+	RUNS_PROCESS_LIMIT = 512,
+	RUNS_NAME_SIZE = 64,
+	RUNS_TEXT_SIZE = 16 * 1024,
+};
+
+typedef struct {
+	_Atomic uint64_t hash; /* of the name; 0 if the entry is free */
+	_Atomic uint64_t native;
+	_Atomic uint64_t emulated;
+	_Atomic uint64_t emulated_nanoseconds; /* of processor time */
+	char name[RUNS_NAME_SIZE];
+} RunsProgram;
+
+/* An emulated process whose time is being sampled. */
+typedef struct {
+	_Atomic int32_t pid;
+	uint32_t program;
+	_Atomic uint64_t counted_nanoseconds;
+} RunsProcess;
+
+/* Only the first report of a kind is kept. */
+typedef struct {
+	_Atomic uint32_t is_set;
+	char twin[RUNS_NAME_SIZE];
+	char text[RUNS_TEXT_SIZE];
+} RunsReport;
+
+/* The file TWINS_RUNS, which all of them map. A build can write it too, so the agent trusts nothing in it. */
+typedef struct {
+	RunsProcess processes[RUNS_PROCESS_LIMIT];
+	RunsProgram programs[RUNS_PROGRAM_LIMIT]; /* the first one takes what does not fit */
+	_Atomic uint64_t audited;
+	_Atomic uint64_t unrepeatable; /* calls whose output changes from run to run, so an audit is void */
+	RunsReport difference;	       /* a command that failed its audit */
+	RunsReport shortfall;	       /* something that a twin was asked for and could not do */
+} Runs;

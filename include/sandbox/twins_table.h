@@ -1,0 +1,41 @@
+/* A profile's twins.conf: which programs have twins, and when a twin must stand back. docs/twins.md
+ * describes the file. */
+#pragma once
+
+#include "base/error.h"
+#include "base/machine.h"
+
+#define TWINS_TABLE_FILE "twins.conf"
+/* The profile's folder of probes and helpers, which is copied into the kit. */
+#define TWINS_FILES_FOLDER "twins"
+
+/* Programs that are used, or left unused, together. */
+typedef struct {
+	char *name;
+	GStrv packages;	     /* in the target's root */
+	GStrv twin_packages; /* their counterparts in the twin root */
+	char *probe;	     /* a shell command, or NULL */
+	GRegex *rebuild;     /* matches the part of a version that may differ; or NULL */
+	char *section;
+	char *each; /* its item of the section's Each, or "" */
+} TwinEntry;
+
+typedef struct {
+	GKeyFile *file;
+	const Machine *machine;
+	GPtrArray *entries; /* of TwinEntry, in the file's order */
+} TwinsTable;
+
+/* A faulty table is bad input. */
+TwinsTable *twins_table_load(const char *path, const Machine *machine, GError **error);
+void twins_table_free(TwinsTable *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TwinsTable, twins_table_free)
+
+/* Whether the versions of a package and of its counterpart stand for the same source. */
+bool twins_same_version(const TwinEntry *entry, const char *version, const char *twin_version);
+
+/* Starts a plan with its general entries. `loader` is the file name of the host's ld.so. */
+GString *twins_plan_new(const TwinsTable *table, const char *loader, bool auditing);
+
+/* Adds an entry's parts. `version` is that of its first package. */
+void twins_plan_add(GString *plan, const TwinsTable *table, const TwinEntry *entry, const char *version);

@@ -1,0 +1,23 @@
+# The dispatcher and the disguise run inside sandboxes, with libc only. pkgferry carries both in its own file.
+# They take no CFLAGS: a sanitizer or a profiler would find no run-time library in a twin.
+DISPATCHER_SOURCES := $(wildcard src/sandbox/dispatcher/*.c)
+DISGUISE_SOURCES := $(wildcard src/sandbox/dispatcher/disguise/*.c) \
+	src/sandbox/dispatcher/plan.c src/sandbox/dispatcher/runs.c
+KIT_HEADERS := $(wildcard src/sandbox/dispatcher/*.h src/sandbox/dispatcher/*/*.h) include/sandbox/twins_plan.h
+KIT_FLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude $(WARNINGS) -O2 -s \
+	-ffunction-sections -Wl,--gc-sections -Wl,-z,noseparate-code
+KIT = $(BUILD)/kit/dispatcher $(BUILD)/kit/disguise.so
+
+$(BUILD)/kit/dispatcher: $(DISPATCHER_SOURCES) $(KIT_HEADERS)
+	@mkdir -p $(@D)
+	$(CC) $(KIT_FLAGS) -static -o $@ $(DISPATCHER_SOURCES)
+
+$(BUILD)/kit/disguise.so: $(DISGUISE_SOURCES) $(KIT_HEADERS)
+	@mkdir -p $(@D)
+	$(CC) $(KIT_FLAGS) -shared -fPIC -fvisibility=hidden -o $@ $(DISGUISE_SOURCES)
+
+# Every variant of the object, whichever folder of $(BUILD) it is in.
+KIT_OBJECTS = $(foreach variant,obj sanitized fuzz/obj,$(BUILD)/$(variant)/src/sandbox/twins_kit.o)
+$(KIT_OBJECTS): $(KIT)
+$(KIT_OBJECTS): private PROJECT_CFLAGS += -DKIT_FOLDER='"$(BUILD)/kit"'
+$(KIT_OBJECTS): private override CFLAGS += -fno-lto

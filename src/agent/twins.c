@@ -1,0 +1,170 @@
+#include "agent/twins.h"
+
+#include <string.h>
+
+#include "base/files.h"
+#include "base/settings.h"
+#include "base/tree.h"
+#include "sandbox/twins_kit.h"
+
+static void candidate_clear(void *data)
+{
+	g_free(((Candidate *)data)->refusal);
+}
+
+void twins_free(Twins *twins)
+{
+	g_clear_pointer(&twins->root, root_free);
+	g_array_unref(twins->candidates);
+	g_clear_pointer(&twins->profile, profile_free);
+	g_clear_pointer(&twins->table, twins_table_free);
+	json_decref(twins->files);
+	g_free(twins->served);
+	g_free(twins->kit);
+	g_free(twins);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Twins, twins_free)
+
+void twins_refuse(Candidate *candidate, const char *format, ...)
+{
+	va_list arguments;
+
+	if (candidate->refusal)
+		return;
+	va_start(arguments, format);
+	candidate->refusal = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+}
+
+const char *twins_mode(const Job *job)
+{
+	return job_setting(job, "twins", "Twins") ?: "auto";
+}
+
+const char *twins_obstacle(const Job *job)
+{
+	g_autofree char *table = profile_file(job->profile, TWINS_TABLE_FILE);
+
+	if (machine_is_native(job->profile->machine, machine_host_name()))
+		return "the build is native";
+	if (g_str_equal(twins_mode(job), "off"))
+		return "they are turned off";
+	if (!table)
+		return "the profile has no " TWINS_TABLE_FILE;
+	if (!json_is_object(json_object_get(job->request, "twin_profile")))
+		return "the profile names none for this host's architecture in [twins] Profile";
+	if (!job->features.private_binfmt)
+		return "this host offers no private binfmt_misc (Linux 6.7)";
+	if (!job->features.overlay)
+		return "this host offers no overlay mounts";
+	return NULL;
+}
+
+static TwinsTable *load_table(const Profile *profile, GError **error)
+{
+	g_autofree char *path = profile_file(profile, TWINS_TABLE_FILE);
+	g_autoptr(GError) fault = NULL;
+	TwinsTable *table = twins_table_load(path, profile->machine, &fault);
+
+	/* The path is the store's, which says nothing to the user. */
+	if (!table)
+		error_set(error, ERROR_INPUT, "profile %s: " TWINS_TABLE_FILE "%s", profile->name,
+			  fault->message + (g_str_has_prefix(fault->message, path) ? strlen(path) : 0));
+	return table;
+}
+
+static json_t *files_for_kit(const Profile *profile)
+{
+	json_t *files = json_array();
+
+	document_each(file, json_object_get(profile->document, "files"))
+		if (g_str_has_prefix(document_text(file, "path"), TWINS_FILES_FOLDER "/"))
+			json_array_append(files, file);
+	return files;
+}
+
+static Twins *twins_new(const Job *job, GError **error)
+{
+	g_autoptr(Twins) twins = g_new0(Twins, 1);
+
+	twins->candidates = g_array_new(FALSE, FALSE, sizeof(Candidate));
+	g_array_set_clear_func(twins->candidates, candidate_clear);
+	twins->files = files_for_kit(job->profile);
+	twins->table = load_table(job->profile, error);
+	if (twins->table)
+		twins->profile = profile_from_document(json_object_get(job->request, "twin_profile"), error);
+	if (twins->profile)
+		twins->kit = job_make_work_folder(job, TWINS_WORK_FOLDER, error);
+	if (!twins->kit || !twins_kit_write(twins->kit, twins->files, error) ||
+	    !twins_kit_reset_runs(twins->kit, &job->identity, error))
+		return NULL;
+	return g_steal_pointer(&twins);
+}
+
+static void find_candidates(const Job *job, const Root *root)
+{
+	Twins *twins = job->twins;
+	g_auto(GStrv) unwanted =
+		settings_split(document_string(json_object_get(job->request, "port"), "SkipTwins"));
+
+	g_array_set_size(twins->candidates, 0);
+	for (guint i = 0; i < twins->table->entries->len; i++) {
+		Candidate candidate = { twins->table->entries->pdata[i] };
+		if (!root_package(root, candidate.entry->packages[0]))
+			continue;
+		for (char **name = candidate.entry->packages; *name; name++)
+			if (!root_package(root, *name))
+				twins_refuse(&candidate, "the root lacks %s", *name);
+		for (char **pattern = unwanted; *pattern; pattern++)
+			if (g_pattern_match_simple(*pattern, candidate.entry->name))
+				twins_refuse(&candidate, "the port asks for that");
+		g_array_append_val(twins->candidates, candidate);
+	}
+}
+
+bool twins_write_plan(const Job *job, const Root *root, guint count, GError **error)
+{
+	const Twins *twins = job->twins;
+	g_autofree char *loader = twins_kit_loader();
+	g_autoptr(GString) plan = twins_plan_new(twins->table, loader, g_str_equal(twins_mode(job), "audit"));
+
+	for (guint i = 0; i < count; i++) {
+		const Candidate *candidate = &g_array_index(twins->candidates, Candidate, i);
+		const json_t *package = root_package(root, candidate->entry->packages[0]);
+		if (!candidate->refusal)
+			twins_plan_add(plan, twins->table, candidate->entry,
+				       document_text(package, "version"));
+	}
+	return twins_kit_set_plan(twins->kit, plan, error);
+}
+
+bool twins_prepare(Job *job, const Root *root, GError **error)
+{
+	if (!job->twins)
+		job->twins = twins_new(job, error);
+	Twins *twins = job->twins;
+	if (!twins)
+		return false;
+	if (g_strcmp0(twins->served, root->keys[0]) == 0)
+		return true;
+
+	/* From here on the probes' own sandboxes find the twins prepared. */
+	g_free(twins->served);
+	twins->served = g_strdup(root->keys[0]);
+	find_candidates(job, root);
+	twins_assemble(job, root);
+	return !twins->root ||
+	       (twins_probe(job, root, error) && twins_write_plan(job, root, twins->candidates->len, error));
+}
+
+bool twins_enter(Job *job, const Root *root, Sandbox *sandbox, GError **error)
+{
+	if (twins_obstacle(job))
+		return true;
+	if (!twins_prepare(job, root, error))
+		return false;
+	if (job->twins->root)
+		twins_kit_attach(job->twins->kit, (const char *const *)job->twins->root->layers, sandbox);
+	return true;
+}

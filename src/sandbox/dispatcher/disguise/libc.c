@@ -1,0 +1,102 @@
+/* The functions of libc through which a twin would notice what it is. */
+#undef _FORTIFY_SOURCE /* it defines readlink() as an inline function */
+
+#include <dlfcn.h>
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <iconv.h>
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "disguise.h"
+
+#define NEXT(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
+
+/* The linker's name for this library's own ELF header. */
+extern const ElfW(Ehdr) __ehdr_start;
+
+ssize_t __readlink_chk(const char *path, char *buffer, size_t size, size_t room);
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved ones */
+
+EXPORTED int uname(struct utsname *names)
+{
+	const Disguise *disguise = disguise_get();
+
+	if (syscall(SYS_uname, names) < 0)
+		return -1;
+	if (disguise)
+		snprintf(names->machine, sizeof(names->machine), "%s",
+			 plan_get(disguise->plan.general, PLAN_MACHINE));
+	return 0;
+}
+
+/* clang and perl find their files, and run themselves again, by /proc/self/exe. */
+EXPORTED ssize_t readlink(const char *path, char *buffer, size_t size)
+{
+	const Disguise *disguise = strcmp(path, "/proc/self/exe") == 0 ? disguise_get() : NULL;
+
+	if (!disguise)
+		return syscall(SYS_readlinkat, AT_FDCWD, path, buffer, size);
+	size_t length = strnlen(disguise->program, size);
+	memcpy(buffer, disguise->program, length);
+	return length;
+}
+
+EXPORTED ssize_t __readlink_chk(const char *path, char *buffer, size_t size, size_t room)
+{
+	if (size > room)
+		abort();
+	return readlink(path, buffer, size);
+}
+
+static bool is_foreign_elf(const char *path)
+{
+	ElfW(Ehdr) header;
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return false;
+	bool is_read = read(fd, &header, sizeof(header)) == sizeof(header);
+	close(fd);
+	return is_read && memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
+	       header.e_machine != __ehdr_start.e_machine;
+}
+
+/* A module of the target, such as the linker's LTO plug-in, may have a twin too. */
+EXPORTED void *dlopen(const char *path, int flags)
+{
+	const Disguise *disguise = disguise_get();
+	char resolved[PATH_MAX];
+	Twin module;
+
+	if (disguise && path && strchr(path, '/') && path_resolve(path, resolved)) {
+		if (plan_find(&disguise->plan, resolved, &module))
+			path = module.path;
+		else if (is_foreign_elf(resolved))
+			disguise_fall_short("load", resolved);
+	}
+	return NEXT(dlopen)(path, flags);
+}
+
+/* glibc has Unicode's encodings built in. It looks for the others in a folder that only the target has. */
+EXPORTED iconv_t iconv_open(const char *to, const char *from)
+{
+	iconv_t converter = NEXT(iconv_open)(to, from);
+	char names[RUNS_NAME_SIZE];
+
+	if ((intptr_t)converter == -1 && errno == EINVAL) {
+		snprintf(names, sizeof(names), "%s to %s", from, to);
+		disguise_fall_short("convert text from", names);
+	}
+	return converter;
+}
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

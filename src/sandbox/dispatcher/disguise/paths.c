@@ -1,0 +1,99 @@
+/* A cross gcc differs from the target's own in the paths that were compiled into it. These put the
+ * target's in their place, so that no option has to be added and every option keeps its meaning. */
+#include <dlfcn.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "disguise.h"
+
+/* gcc's struct default_include, from cppdefault.h. */
+typedef struct {
+	const char *folder;
+	const char *component;
+	char is_for_cxx;
+	char is_cxx_aware;
+	char add_sysroot;
+	char multilib;
+} GccInclude;
+
+static void protect(void *start, size_t size, int protection)
+{
+	size_t offset = (uintptr_t)start % getpagesize();
+
+	if (mprotect((char *)start - offset, size + offset, protection) < 0)
+		abort();
+}
+
+/* A rule is OLD=>NEW, for the end of a string. NEW is no longer than OLD. */
+static void replace(char *start, size_t size, int protection, const char *rule)
+{
+	const char *arrow = strstr(rule, "=>");
+	size_t length = arrow - rule;
+	char *end = start + size;
+
+	for (char *found = start; (found = memmem(found, end - found, rule, length)); found += length) {
+		if (found + length == end || found[length] != '\0')
+			continue;
+		protect(found, length, protection | PROT_WRITE);
+		strncpy(found, arrow + 2, length);
+		protect(found, length, protection);
+	}
+}
+
+static int replace_in_program(struct dl_phdr_info *program, size_t size, void *data)
+{
+	const Disguise *disguise = data;
+
+	(void)size;
+	for (int i = 0; i < program->dlpi_phnum; i++) {
+		const ElfW(Phdr) *segment = &program->dlpi_phdr[i];
+		if (segment->p_type != PT_LOAD || (segment->p_flags & PF_W))
+			continue;
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+		char *start = (char *)(program->dlpi_addr + segment->p_vaddr);
+		plan_each(rule, disguise->twin.part, PLAN_REPLACE)
+			replace(start, segment->p_filesz,
+				PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0), rule);
+	}
+	return 1; /* The program comes first, and its libraries stay as they are. */
+}
+
+void disguise_replace_strings(const Disguise *disguise)
+{
+	if (plan_get(disguise->twin.part, PLAN_REPLACE))
+		dl_iterate_phdr(replace_in_program, (void *)disguise);
+}
+
+/* An entry is FOLDER, "c++:" FOLDER if only C++ searches it, or "c:" FOLDER for C headers that know
+ * nothing of C++. */
+static GccInclude parse_include(const char *entry)
+{
+	bool is_for_cxx = strncmp(entry, "c++:", 4) == 0;
+	bool is_plain_c = strncmp(entry, "c:", 2) == 0;
+
+	return (GccInclude){ strchr(entry, '/'), NULL, is_for_cxx, !is_plain_c };
+}
+
+void disguise_set_includes(const Disguise *disguise)
+{
+	const ElfW(Sym) *symbol = NULL;
+	Dl_info where;
+	size_t count = 0;
+
+	if (!plan_get(disguise->twin.part, PLAN_INCLUDE))
+		return;
+	GccInclude *table = dlsym(RTLD_DEFAULT, "cpp_include_defaults");
+	if (!table || !dladdr1(table, &where, (void **)&symbol, RTLD_DL_SYMENT) || !symbol)
+		abort();
+	/* The pages may hold code too. They stay writable, which harms nothing. */
+	protect(table, symbol->st_size, PROT_READ | PROT_WRITE | PROT_EXEC);
+	plan_each(entry, disguise->twin.part, PLAN_INCLUDE) {
+		if ((count + 2) * sizeof(*table) > symbol->st_size)
+			abort();
+		table[count++] = parse_include(entry);
+	}
+	table[count] = (GccInclude){ NULL };
+}

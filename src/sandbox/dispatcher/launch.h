@@ -1,0 +1,10 @@
+/* Becomes the program of a call, one way or the other. */
+#pragma once
+
+#include "rules.h"
+
+/* Tells the disguise which program a twin stands for. The disguise removes it. */
+#define PROGRAM_VARIABLE "PKGFERRY_TWIN_OF"
+
+_Noreturn void launch_emulated(const Plan *plan, const Call *call);
+_Noreturn void launch_twin(const Plan *plan, const Twin *twin, const Call *call);

@@ -1,0 +1,46 @@
+/* The kernel's interpreter for every program of the target in a sandbox with twins. It becomes the
+ * program's twin if there is one and the rules allow it, and qemu otherwise. */
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "audit.h"
+#include "launch.h"
+#include "runs.h"
+#include "sampler.h"
+
+static void count(Runs *runs, const Call *call, bool is_native)
+{
+	RunsProgram *program = runs_program(runs, basename(call->program));
+
+	atomic_fetch_add(is_native ? &program->native : &program->emulated, 1);
+	sampler_forget(runs);
+	if (!is_native)
+		sampler_watch(runs, program);
+}
+
+/* With binfmt_misc's flag P the arguments are: this program, the file, and the call's own from argv[0]. */
+int main(int argc, char **argv)
+{
+	char program[PATH_MAX];
+	Plan plan;
+	Twin twin;
+
+	errno = EINVAL;
+	if (argc < 3 || !plan_load(&plan))
+		die("only a sandbox of pkgferry can run it");
+	Call call = { argv[1], path_resolve(argv[1], program) ? program : argv[1], argv + 2 };
+	const char *wish = getenv(TWINS_SWITCH);
+	bool is_native = !(wish && strcmp(wish, "off") == 0) && plan_find(&plan, call.program, &twin) &&
+			 rules_allow(&plan, &twin, &call);
+
+	Runs *runs = runs_map();
+	if (runs)
+		count(runs, &call, is_native);
+	if (!is_native)
+		launch_emulated(&plan, &call);
+	if (!wish && plan_get(plan.general, PLAN_AUDITING) && plan_get(twin.part, PLAN_AUDIT))
+		audit_call(&plan, &twin, &call, runs);
+	launch_twin(&plan, &twin, &call);
+}

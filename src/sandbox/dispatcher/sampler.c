@@ -1,0 +1,121 @@
+#include "sampler.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <stdbool.h>
+#include <sys/file.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+	NANOSECONDS = 1000 * 1000 * 1000,
+	PERIOD = NANOSECONDS / 50,
+	LOCK_FD = 0,
+};
+
+static bool read_clock(pid_t pid, uint64_t *nanoseconds)
+{
+	struct timespec time;
+	clockid_t clock;
+
+	if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &time) < 0)
+		return false;
+	*nanoseconds = (uint64_t)time.tv_sec * NANOSECONDS + time.tv_nsec;
+	return true;
+}
+
+/* False if the process has ended. */
+static bool charge(Runs *runs, RunsProcess *process, pid_t pid)
+{
+	RunsProgram *program = &runs->programs[process->program % RUNS_PROGRAM_LIMIT];
+	uint64_t now;
+
+	if (!read_clock(pid, &now)) {
+		/* On average it ran for half a period after its last sample. */
+		program->emulated_nanoseconds += PERIOD / 2;
+		return false;
+	}
+	uint64_t before = atomic_exchange(&process->counted_nanoseconds, now);
+	if (now > before)
+		program->emulated_nanoseconds += now - before;
+	return true;
+}
+
+static _Noreturn void sample(Runs *runs)
+{
+	for (;;) {
+		nanosleep(&(struct timespec){ .tv_nsec = PERIOD }, NULL);
+		for (int i = 0; i < RUNS_PROCESS_LIMIT; i++) {
+			RunsProcess *process = &runs->processes[i];
+			int32_t pid = process->pid;
+			if (pid > 0 && !charge(runs, process, pid))
+				atomic_compare_exchange_strong(&process->pid, &pid, 0);
+		}
+	}
+}
+
+typedef struct {
+	Runs *runs;
+	int lock;
+} Start;
+
+/* Leaves the sampler to the sandbox's init, which ends it, with none of the build's descriptors. */
+static int detach(void *data)
+{
+	const Start *start = data;
+
+	dup2(start->lock, LOCK_FD);
+	closefrom(LOCK_FD + 1);
+	if (setsid() < 0 || chdir("/") < 0 || fork() != 0)
+		_exit(0);
+	prctl(PR_SET_NAME, "pkgferry");
+	sample(start->runs);
+}
+
+static void start_sampler(Runs *runs)
+{
+	static _Alignas(16) char stack[64 * 1024];
+	Start start = { runs, open(TWINS_RUNS, O_RDONLY | O_CLOEXEC) };
+
+	if (start.lock < 0)
+		return;
+	if (flock(start.lock, LOCK_EX | LOCK_NB) == 0) {
+		/* These are processes of an earlier sandbox. */
+		for (int i = 0; i < RUNS_PROCESS_LIMIT; i++)
+			runs->processes[i].pid = 0;
+		/* Unlike fork(2), this leaves no SIGCHLD for the program that we become. */
+		pid_t child = clone(detach, stack + sizeof(stack), 0, &start);
+		if (child > 0)
+			waitpid(child, NULL, __WALL);
+	}
+	close(start.lock);
+}
+
+void sampler_watch(Runs *runs, const RunsProgram *program)
+{
+	pid_t pid = getpid();
+	RunsProcess *process = &runs->processes[pid % RUNS_PROCESS_LIMIT];
+	uint64_t now = 0;
+
+	start_sampler(runs);
+	/* A slot's holder is older and so has more to lose than this process. */
+	if (process->pid != 0)
+		return;
+	read_clock(pid, &now);
+	process->program = program - runs->programs;
+	process->counted_nanoseconds = now;
+	process->pid = pid;
+}
+
+void sampler_forget(Runs *runs)
+{
+	pid_t pid = getpid();
+	RunsProcess *process = &runs->processes[pid % RUNS_PROCESS_LIMIT];
+
+	if (process->pid != pid)
+		return;
+	process->pid = 0;
+	charge(runs, process, pid);
+}
