@@ -48,13 +48,25 @@ static void add_failure(json_t *summary, const json_t *record)
 	document_set_integer(summary, "line", document_integer(diagnosis, "line"));
 }
 
+static void add_strings(json_t *set, const json_t *array)
+{
+	document_each(item, array)
+		if (json_is_string(item))
+			json_object_set_new(set, json_string_value(item), json_true());
+}
+
+/* Those of the packages' GPU code, or those that the compiler failed for. */
 static void add_targets(json_t *summary, const json_t *record)
 {
-	const json_t *found = json_object_get(json_object_get(record, "gpu"), "targets");
-	const json_t *failed = json_object_get(json_object_get(record, "diagnosis"), "gpu_targets");
-	g_auto(GStrv) targets = document_strings(json_array_size(found) ? found : failed);
+	g_autoptr(json_t) found = json_object();
+	json_t *targets = document_array(summary, "targets");
 
-	json_object_set_new(summary, "targets", document_new_strings((const char *const *)targets));
+	document_each(row, json_object_get(json_object_get(record, "checks"), "table"))
+		add_strings(found, json_object_get(row, "targets"));
+	if (json_object_size(found) == 0)
+		add_strings(found, json_object_get(json_object_get(record, "diagnosis"), "gpu_targets"));
+	for (void *each = json_object_iter(found); each; each = json_object_iter_next(found, each))
+		json_array_append_new(targets, json_string(json_object_iter_key(each)));
 }
 
 static void add_lists(json_t *summary, const json_t *record)

@@ -14,6 +14,7 @@ from selenium.webdriver.support.ui import Select, WebDriverWait
 
 from support import pkgferry
 from support.browser import chromium
+from support.machines import write_recipe
 from support.records import FAULTS, write_distribution, write_record
 
 MARKUP = "</script><script>window.broken=1</script><img src=x onerror=window.broken=1>\"');//&amp;<!--"
@@ -59,15 +60,15 @@ class Page:
 
 
 @pytest.fixture(scope="module")
-def driver():
+def browser():
     with chromium() as started:
         yield started
 
 
 @pytest.fixture
-def page(driver):
-    yield Page(driver)
-    assert [entry["message"] for entry in driver.get_log("browser")] == []
+def page(browser):
+    yield Page(browser)
+    assert [entry["message"] for entry in browser.get_log("browser")] == []
 
 
 def report(site, *args, **options):
@@ -99,7 +100,8 @@ def port(tmp_path_factory):
     write_record(records, "comgr", ["llvm"], "x86-only-flag")
     write_record(records, "zlib")
     write_record(records, "zlib", cause="x86-only-flag", day=3)
-    write_record(records, "ffmpeg", ["zlib"], gpu={"status": "passed", "targets": ["gfx1030", "gfx90a:xnack-"]})
+    write_record(records, "ffmpeg", ["zlib"],
+                 checks={"table": [{"targets": ["gfx1030"]}, {"targets": ["gfx1030", "gfx90a:xnack-"]}]})
     steps = [("hip", []), ("comgr", []), ("ffmpeg", []), ("rccl", [0]), ("rocblas", [0]), ("miopen", [4, 1]),
              ("rocsolver", [4]), ("hipsolver", [6]), ("mpv", [2])]
     plan = top / "plan.json"
@@ -144,6 +146,7 @@ def test_filters_and_sorting_are_kept_in_the_address(page, port):
     page.click("#clear", then="#clear[hidden]")
     Select(page.wait("[name=target]")).select_by_value("gfx90a:xnack-")
     assert page.names() == ["ffmpeg"]
+    assert page.each("#view .tag") == ["gfx1030", "gfx90a:xnack-"]
     page.open(port, "packages?q=clang")
     assert page.rows("#view")[0][:7] == ["llvm", "17-2", "ok", "", "", "2 h 01 min", "9.0 GiB"]
     page.open(port, "packages?state=blocked&sort=name&reverse=1")
@@ -288,3 +291,18 @@ def test_bad_input(tmp_path):
 
     assert "cut.ferry.json" in report(site, tmp_path).stderr
     assert data(site)["skipped"] == 1
+
+
+def test_real_failure(page, driver, tmp_path):
+    recipe = write_recipe(tmp_path / "spin", """
+build() {
+    printf 'progress\\rmore progress\\n'
+    echo 'int main(void) { return absent; }' | cc -x c -c -
+}""", name="spin")
+    result = driver.build(recipe).expect(1)
+    report(tmp_path / "site", result.output)
+    page.open(tmp_path / "site", "package?name=spin")
+    assert [row[0] for row in page.rows(".columns")] == [stage["name"] for stage in result.record["stages"]]
+    page.click(".error a", then=".line.key")
+    [line] = page.each(".line.key > span")
+    assert "absent" in line and "undeclared" in line
