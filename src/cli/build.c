@@ -28,9 +28,12 @@ int cmd_build(int argc G_GNUC_UNUSED, char **argv, GError **error)
 	};
 	g_auto(FarmFlags) farm = { 0 };
 	g_autofree char *resume = NULL;
+	gboolean add_resumed = FALSE;
 	const GOptionEntry entries[] = {
 		{ "resume", 0, 0, G_OPTION_ARG_FILENAME, &resume,
 		  "Go on in the root and the build tree of a failed job", "JOB" },
+		{ "add-resumed", 0, 0, G_OPTION_ARG_NONE, &add_resumed,
+		  "Add the packages of --resume to --local-repo" },
 		FARM_OPTIONS(farm),
 		{ NULL },
 	};
@@ -38,8 +41,12 @@ int cmd_build(int argc G_GNUC_UNUSED, char **argv, GError **error)
 
 	if (!options)
 		return ERROR_INPUT;
+	if (add_resumed && (!resume || !farm.local_repo || options->detach))
+		return error_set(error, ERROR_INPUT,
+				 "--add-resumed needs --resume and --local-repo, and has to wait for the "
+				 "job\nGive both, and leave out --detach.");
 	if (resume)
-		return resume_build(options, resume, error);
+		return resume_build(options, &(Resume){ resume, farm.local_repo, add_resumed }, error);
 	if (build_farm_is_wanted(options, &farm))
 		return build_farm(options, &farm, error);
 

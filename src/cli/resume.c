@@ -6,6 +6,7 @@
 #include "driver/build_request.h"
 #include "driver/jobs.h"
 #include "driver/submitted.h"
+#include "root/local_repo.h"
 
 static bool check_resumable(const BuildOptions *options, const json_t *earlier, GError **error)
 {
@@ -55,8 +56,37 @@ static json_t *make_request(Session *session, const BuildOptions *options, const
 	return request;
 }
 
-int resume_build(const BuildOptions *options, const char *id, GError **error)
+static bool publish(const Resume *resume, const json_t *record, const char *output, Reporter *reporter,
+		    GError **error)
 {
+	const json_t *recipe = json_object_get(record, "recipe");
+	g_autofree char *stamp = job_id_stem(document_text(record, "job"));
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+
+	if (!resume->local_repo || !record_has_status(record, "ok"))
+		return true;
+	if (!resume->add_to_repo) {
+		reporter_warn(reporter,
+			      "A resumed build stays out of %s. Build it from clean, or give --add-resumed.",
+			      resume->local_repo);
+		return true;
+	}
+	document_each(artifact, json_object_get(record, "artifacts")) {
+		g_autofree char *path = g_build_filename(output, document_text(artifact, "name"), NULL);
+		g_strv_builder_add(builder, path);
+	}
+	g_auto(GStrv) files = g_strv_builder_end(builder);
+	g_autoptr(json_t) build =
+		json_pack("{ss ss ss ss sb}", "job", document_text(record, "job"), "version",
+			  document_text(recipe, "version"), "stamp", stamp, "resumed_from", resume->job,
+			  "stage0", document_flag(record, "stage0"));
+	return local_repo_add(resume->local_repo, document_text(record, "name"), (const char *const *)files,
+			      build, error);
+}
+
+int resume_build(const BuildOptions *options, const Resume *resume, GError **error)
+{
+	const char *id = resume->job;
 	g_autoptr(Session) session =
 		session_new(submitted_host(id, options->agent_path, error), options->json || options->detach);
 	g_autoptr(json_t) earlier = session ? jobs_record(session->connection, id, error) : NULL;
@@ -79,5 +109,7 @@ int resume_build(const BuildOptions *options, const char *id, GError **error)
 	json_t *record = session_run(session, request, output, options->detach, error);
 	g_autoptr(json_t) records = json_pack("[o]", record);
 
-	return records ? session_conclude(options->json, records) : ERROR_HOST;
+	if (!records || !publish(resume, record, output, console_reporter(session->console), error))
+		return ERROR_HOST;
+	return session_conclude(options->json, records);
 }

@@ -83,6 +83,8 @@ json_t *step_submit(const Farm *farm, const Step *step, char **job, Connection *
 	if (step->place.memory)
 		document_set_integer(document_object(request, "launcher"), "memory", step->place.memory);
 	*job = g_strdup(document_text(request, "job"));
+	submitted_note(*job, "recipe", step->recipe->folder);
+	submitted_note(*job, "ports", farm->options->settings.ports);
 	submitted_remember(*job, connection_host(connection), step_output(farm, step));
 	return jobs_submit(connection, request, error);
 }

@@ -31,7 +31,7 @@ static void note_text(const char *id, const char *key, const char *text)
 	g_autoptr(json_t) note = document_load(path, NOTE_SIZE_LIMIT, NULL);
 
 	if (!note)
-		note = json_pack("{si}", "format", NOTE_FORMAT);
+		note = json_pack("{si ss}", "format", NOTE_FORMAT, "job", id);
 	document_set_string(note, key, text);
 	if (text && g_utf8_validate(text, -1, NULL) && folder_make(folder, NULL))
 		document_save(note, path, NULL);

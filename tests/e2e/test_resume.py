@@ -8,6 +8,7 @@ import subprocess
 import uuid
 
 import pytest
+from support.farms import pacman_lists
 from support.machines import package_file, write_recipe
 
 MAKEFILE = "app: a.o b.o c.o\n\t@echo LINK; $(CC) -o $@ $^\n%.o: %.c\n\t@echo COMPILE $<; $(CC) -c $<\n"
@@ -40,15 +41,18 @@ def steps(log):
 
 
 def test_resume_runs_only_what_a_fix_touches(module_driver, failed, tmp_path):
-    recipe, job = failed
+    _, job = failed
+    repository = ("--local-repo", tmp_path / "repo")
     fixed = write_recipe(tmp_path / "r", BODY.replace("*.c app\n", "*.c app; sed -i s/fence/2/ app/c.c\n"), files=SOURCES)
-    result = module_driver.collect("build", "--resume", job, fixed).expect()
+    result = module_driver.collect("build", "--resume", job, fixed, *repository).expect()
     assert steps(result.log) == ["COMPILE c.c", "LINK"]
+    assert "stays out of" in result.stderr and not list(tmp_path.glob("repo/*.pkg.*"))
     assert result.record["resumed_from"] == job
 
     # The same job again, now with a change to a file that was compiled already: no stale object.
     (fixed / "b.c").write_text("int b(void) { return 5; }\n")
-    result = module_driver.collect("build", "--resume", job, fixed).expect()
+    result = module_driver.collect("build", "--resume", job, fixed, *repository, "--add-resumed").expect()
+    assert "sample 1-1" in pacman_lists(tmp_path / "repo")
     assert steps(result.log) == ["COMPILE b.c", "COMPILE c.c", "LINK"]
     program = tmp_path / "app"
     program.write_bytes(package_file(result.packages[0], "usr/bin/app"))

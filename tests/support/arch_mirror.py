@@ -1,6 +1,5 @@
 """A signed repository in the layout of an Arch port's mirror, with a root from stage 0."""
 
-import io
 import os
 import re
 import shutil
@@ -9,19 +8,7 @@ import tarfile
 
 from support import BUILD, CHECKOUT
 from support.machines import NATIVE
-
-
-def write_package(folder, name, version="1-1", depends=(), files=None):
-    """An `any` package with these executable files. The same arguments give the same bytes."""
-    info = f"pkgname = {name}\npkgbase = {name}\npkgver = {version}\narch = any\nsize = 0\n"
-    info += "".join(f"depend = {dependency}\n" for dependency in depends)
-    path = folder / f"{name}-{version}-any.pkg.tar.xz"
-    with tarfile.open(path, "w:xz") as tar:
-        for file, text in {".PKGINFO": info, **(files or {})}.items():
-            entry = tarfile.TarInfo(file)
-            entry.size, entry.mode = len(text), 0o755
-            tar.addfile(entry, io.BytesIO(text.encode()))
-    return path
+from support.packages import write_package
 
 
 class ArchMirror:
@@ -46,9 +33,9 @@ class ArchMirror:
         folder.mkdir(parents=True, exist_ok=True)
         return folder
 
-    def add(self, repository, name, signer=None, **details):
+    def add(self, repository, name, signer=None, depends=(), **details):
         folder = self.folder(repository)
-        package = write_package(folder, name, **details)
+        package = write_package(folder, name, depend=depends, **details)
         (signer or self.signer).sign(package)
         subprocess.run(["repo-add", "--quiet", f"{repository}.db.tar.gz", package.name], cwd=folder, check=True)
         return package
