@@ -94,8 +94,12 @@ static bool parse_hunk(Reader *reader, FilePatch *patch, GError **error)
 	while (old_left > 0 || new_left > 0) {
 		/* Editors drop blank lines at the end of a file, and the space in front of blank lines and
 		 * tabs. */
-		if (!*reader->at && (old_left != new_left || old_left > 3))
+		bool at_end = !strchr(reader->at, '\n');
+		if (at_end && (old_left != new_left || old_left > 3))
 			return malformed(reader, error);
+		/* patch does not read a last line that has no line break. */
+		if (at_end)
+			reader->at += strlen(reader->at);
 		g_autofree char *line = next_line(reader);
 		bool is_bare = line[0] == '\n' || line[0] == '\t';
 		int kind = is_bare ? ' ' : line[0];
