@@ -57,6 +57,9 @@ char *record_file_name(const json_t *record, const char *suffix);
 /* The log, the artifacts and the attachments: an array of {name, sha256, size}. */
 json_t *record_files(const json_t *record);
 
+/* Where its artifacts are once it has been collected into `output`. */
+GStrv record_artifact_paths(const json_t *record, const char *output);
+
 /* The present time as records write it. */
 char *record_now(void);
 

@@ -53,8 +53,9 @@ void survey_add_dependencies(const Survey *survey, const Recipe *recipe, bool no
 GPtrArray *survey_local_packages(const Survey *survey, const LocalRepo *repo, const Recipe *recipe,
 				 bool nocheck, bool products);
 
-/* {pkgbase: stamp} for those packages, but for the recipe's own. A stamp names one build of a pkgbase. */
-json_t *survey_stamps(const LocalRepo *repo, const Recipe *recipe, const GPtrArray *packages);
+/* {pkgbase: stamp} for those packages, but for those of `own_pkgbase`. A stamp names one build of a pkgbase.
+ */
+json_t *survey_stamps(const LocalRepo *repo, const char *own_pkgbase, const GPtrArray *packages);
 
 /* The plan's document. `repo` may be NULL. With `rebuild`, no recipe is left out. */
 json_t *survey_plan(const Survey *survey, const LocalRepo *repo, bool rebuild);

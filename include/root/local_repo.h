@@ -43,9 +43,9 @@ const json_t *local_repo_usage(const LocalRepo *repo, const char *pkgbase);
 /* A name that no other repository has had, not even in that folder. It makes the folder if need be. */
 char *local_repo_identity(const char *folder, GError **error);
 
-/* Copies in the packages of one build, in place of the entries of that pkgbase and of those names, and
- * remembers the object `build` with "packages": {name: sha256} added. A reader sees the database from before
- * or after. If this is cut short, local_repo_holds_build() is false. */
+/* Copies in the packages of one build, with their signatures, in place of the entries of that pkgbase and of
+ * those names, and remembers the object `build` with "packages": {name: sha256} added. A reader sees the
+ * database from before or after. If this is cut short, local_repo_holds_build() is false. */
 bool local_repo_add(const char *folder, const char *pkgbase, const char *const *files, json_t *build,
 		    GError **error);
 

@@ -143,17 +143,18 @@ static int64_t largest_memory(const json_t *nodes, const GPtrArray *features, co
 	return largest;
 }
 
-/* A quarter more than last time, but no more than a node has: sbatch would refuse that. */
-static void add_memory(GStrvBuilder *arguments, const json_t *request, int64_t largest)
+/* In MiB, or 0 to leave it to the cluster. A quarter more than last time, but no more than a node has: sbatch
+ * would refuse that. */
+static int64_t memory_wanted(const json_t *request, int64_t largest)
 {
 	const json_t *launcher = json_object_get(request, "launcher");
 	gint64 bytes = 0;
 
 	settings_parse_size(document_text(json_object_get(request, "port"), "Memory"), &bytes);
 	bytes = MAX(bytes, document_integer(launcher, "memory") / 4 * 5);
-	if (bytes > 0 && largest > 0 && !strstr(document_text(launcher, "Sbatch"), "--mem-per-"))
-		add_option(arguments, "--mem=%" G_GINT64_FORMAT "M",
-			   MIN(MAX(bytes >> 20, LEAST_MEMORY), largest));
+	if (bytes <= 0 || strstr(document_text(launcher, "Sbatch"), "--mem-per-"))
+		return 0;
+	return MIN(MAX(bytes >> 20, LEAST_MEMORY), largest);
 }
 
 bool slurm_add_resources(GStrvBuilder *arguments, const json_t *request, const json_t *nodes, GError **error)
@@ -172,11 +173,14 @@ bool slurm_add_resources(GStrvBuilder *arguments, const json_t *request, const j
 	if (has_native_nodes && needs_native)
 		g_ptr_array_add(features, g_strdup(profile->machine->name));
 	add_features(arguments, "--constraint", features);
-	add_memory(arguments, request, largest_memory(nodes, features, gres));
+
+	int64_t memory = memory_wanted(request, largest_memory(nodes, features, gres));
+	if (memory)
+		add_option(arguments, "--mem=%" G_GINT64_FORMAT "M", memory);
 	if (has_native_nodes && !needs_native) {
 		/* Slurm takes --prefer in place of --constraint, not on top of it. */
 		g_ptr_array_add(features, g_strdup(profile->machine->name));
-		if (largest_memory(nodes, features, gres))
+		if (largest_memory(nodes, features, gres) >= MAX(memory, 1))
 			add_features(arguments, "--prefer", features);
 	}
 	if (gres)

@@ -7,6 +7,17 @@
 #include "base/files.h"
 #include "base/request.h"
 
+GStrv record_artifact_paths(const json_t *record, const char *output)
+{
+	g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+
+	document_each(artifact, json_object_get(record, "artifacts")) {
+		g_autofree char *path = g_build_filename(output, document_text(artifact, "name"), NULL);
+		g_strv_builder_add(paths, path);
+	}
+	return g_strv_builder_end(paths);
+}
+
 char *record_now(void)
 {
 	g_autoptr(GDateTime) now = g_date_time_new_now_utc();

@@ -1,9 +1,22 @@
 #include "report/report.h"
+#include "driver/farm.h"
 
 #include "base/child.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/options.h"
+
+/* The plan that a farm has left in the first of these folders that has one, or NULL. */
+static char *find_plan(const char *const *folders)
+{
+	for (; *folders; folders++) {
+		g_autofree char *path = g_build_filename(*folders, FARM_PLAN_FILE, NULL);
+
+		if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+			return g_steal_pointer(&path);
+	}
+	return NULL;
+}
 
 int cmd_report(int argc G_GNUC_UNUSED, char **argv, GError **error)
 {
@@ -33,6 +46,8 @@ int cmd_report(int argc G_GNUC_UNUSED, char **argv, GError **error)
 	}
 	const char *pkgdest = g_getenv("PKGDEST");
 	const char *const *fallback = STRINGS(pkgdest && *pkgdest ? pkgdest : ".");
+	if (!plan)
+		plan = find_plan(*inputs ? (const char *const *)inputs : fallback);
 	const ReportSettings settings = { output, *inputs ? (const char *const *)inputs : fallback, plan,
 					  title };
 	g_autoptr(Console) console = console_new(stdout);

@@ -4,9 +4,9 @@
 #include "base/request.h"
 #include "cli/session.h"
 #include "driver/build_request.h"
+#include "driver/farm.h"
 #include "driver/jobs.h"
 #include "driver/submitted.h"
-#include "root/local_repo.h"
 
 static bool check_resumable(const BuildOptions *options, const json_t *earlier, GError **error)
 {
@@ -56,13 +56,9 @@ static json_t *make_request(Session *session, const BuildOptions *options, const
 	return request;
 }
 
-static bool publish(const Resume *resume, const json_t *record, const char *output, Reporter *reporter,
-		    GError **error)
+static bool publish(const Resume *resume, const json_t *request, const json_t *record, const char *output,
+		    Reporter *reporter, GError **error)
 {
-	const json_t *recipe = json_object_get(record, "recipe");
-	g_autofree char *stamp = job_id_stem(document_text(record, "job"));
-	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-
 	if (!resume->local_repo || !record_has_status(record, "ok"))
 		return true;
 	if (!resume->add_to_repo) {
@@ -71,17 +67,7 @@ static bool publish(const Resume *resume, const json_t *record, const char *outp
 			      resume->local_repo);
 		return true;
 	}
-	document_each(artifact, json_object_get(record, "artifacts")) {
-		g_autofree char *path = g_build_filename(output, document_text(artifact, "name"), NULL);
-		g_strv_builder_add(builder, path);
-	}
-	g_auto(GStrv) files = g_strv_builder_end(builder);
-	g_autoptr(json_t) build =
-		json_pack("{ss ss ss ss sb}", "job", document_text(record, "job"), "version",
-			  document_text(recipe, "version"), "stamp", stamp, "resumed_from", resume->job,
-			  "stage0", document_flag(record, "stage0"));
-	return local_repo_add(resume->local_repo, document_text(record, "name"), (const char *const *)files,
-			      build, error);
+	return farm_add_resumed(resume->local_repo, request, record, output, error);
 }
 
 int resume_build(const BuildOptions *options, const Resume *resume, GError **error)
@@ -109,7 +95,7 @@ int resume_build(const BuildOptions *options, const Resume *resume, GError **err
 	json_t *record = session_run(session, request, output, options->detach, error);
 	g_autoptr(json_t) records = json_pack("[o]", record);
 
-	if (!records || !publish(resume, record, output, console_reporter(session->console), error))
+	if (!records || !publish(resume, request, record, output, console_reporter(session->console), error))
 		return ERROR_HOST;
 	return session_conclude(options->json, records);
 }

@@ -20,7 +20,7 @@ static json_t *find_stamps(const Farm *farm, const Step *step, const LocalRepo *
 	g_autoptr(GPtrArray) packages =
 		survey_local_packages(farm->survey, repo, step->recipe, step->nocheck, false);
 
-	return survey_stamps(repo, step->recipe, packages);
+	return survey_stamps(repo, step->name, packages);
 }
 
 /* The stamps of the earlier steps, whose builds have the names of their jobs. */
@@ -86,6 +86,8 @@ json_t *step_submit(const Farm *farm, const Step *step, char **job, Connection *
 	submitted_note(*job, "recipe", step->recipe->folder);
 	submitted_note(*job, "ports", farm->options->settings.ports);
 	submitted_remember(*job, connection_host(connection), step_output(farm, step));
+	submitted_note(*job, "recipe", step->recipe->folder);
+	submitted_note(*job, "ports", farm->options->settings.ports);
 	return jobs_submit(connection, request, error);
 }
 
@@ -165,17 +167,6 @@ static json_t *describe_build(const Farm *farm, const Step *step, const json_t *
 			 document_flag(record, "stage0"));
 }
 
-static GStrv list_artifacts(const json_t *record, const char *output)
-{
-	g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
-
-	document_each(artifact, json_object_get(record, "artifacts")) {
-		g_autofree char *path = g_build_filename(output, document_text(artifact, "name"), NULL);
-		g_strv_builder_add(paths, path);
-	}
-	return g_strv_builder_end(paths);
-}
-
 bool step_publish(const Farm *farm, const Step *step, const json_t *record, GError **error)
 {
 	LocalRepo *repo = local_repo_open(farm->repo, farm->survey->arch, error);
@@ -185,7 +176,7 @@ bool step_publish(const Farm *farm, const Step *step, const json_t *record, GErr
 
 	g_autoptr(json_t) usage = describe_usage(record, local_repo_usage(repo, step->name));
 	g_autoptr(json_t) build = describe_build(farm, step, record, repo);
-	g_auto(GStrv) files = list_artifacts(record, step_output(farm, step));
+	g_auto(GStrv) files = record_artifact_paths(record, step_output(farm, step));
 
 	local_repo_close(repo);
 	if (record_has_status(record, "ok") &&

@@ -76,8 +76,7 @@ static json_t *profile_essence(const json_t *profile)
 	return essence;
 }
 
-/* Leaves out what only says where, when and how fast. */
-static char *digest_inputs(const json_t *request)
+char *survey_digest_inputs(const json_t *request)
 {
 	g_autoptr(json_t) inputs = json_pack(
 		"[o O? O? O? O? o o o]", profile_essence(json_object_get(request, "profile")),
@@ -151,7 +150,9 @@ static bool describe(Reader *reader, Recipe *recipe, Connection *connection, GEr
 		return true;
 
 	g_string_truncate(reader->log, 0);
-	g_autoptr(json_t) record = build_request_describe(recipe->request, connection, error);
+	g_autoptr(json_t) request = json_deep_copy(recipe->request);
+	json_object_del(json_object_get(request, "inputs"), "sources");
+	g_autoptr(json_t) record = build_request_describe(request, connection, error);
 	if (!record)
 		return false;
 	if (record_exit_status(record) == ERROR_HOST)
@@ -179,7 +180,7 @@ static bool read_recipe(Reader *reader, Recipe *recipe, Connection *connection, 
 	if (!recipe->request)
 		return false;
 	drop_own_files(request_input(recipe->request, "recipe"), recipe->folder, reading->own_folders);
-	recipe->inputs = digest_inputs(recipe->request);
+	recipe->inputs = survey_digest_inputs(recipe->request);
 	if (!describe(reader, recipe, connection, error))
 		return false;
 	document_set_string(recipe->request, "name", srcinfo_pkgbase(recipe->srcinfo));

@@ -49,15 +49,14 @@ static const json_t *held_build(const LocalRepo *repo, const char *pkgbase)
 	return local_repo_holds_build(repo, build) ? build : NULL;
 }
 
-json_t *survey_stamps(const LocalRepo *repo, const Recipe *recipe, const GPtrArray *packages)
+json_t *survey_stamps(const LocalRepo *repo, const char *own_pkgbase, const GPtrArray *packages)
 {
 	json_t *stamps = json_object();
 
 	for (guint i = 0; i < packages->len; i++) {
 		const RepoPackage *package = packages->pdata[i];
 
-		if (json_object_get(stamps, package->base) ||
-		    g_str_equal(package->base, srcinfo_pkgbase(recipe->srcinfo)))
+		if (json_object_get(stamps, package->base) || g_str_equal(package->base, own_pkgbase))
 			continue;
 
 		const json_t *build = held_build(repo, package->base);
@@ -74,7 +73,7 @@ static bool dependency_has_changed(const Survey *survey, const LocalRepo *repo, 
 {
 	bool nocheck = survey->nocheck || document_flag(build, "nocheck");
 	g_autoptr(GPtrArray) packages = survey_local_packages(survey, repo, recipe, nocheck, false);
-	g_autoptr(json_t) stamps = survey_stamps(repo, recipe, packages);
+	g_autoptr(json_t) stamps = survey_stamps(repo, srcinfo_pkgbase(recipe->srcinfo), packages);
 	const char *pkgbase;
 	json_t *stamp;
 

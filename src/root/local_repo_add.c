@@ -97,6 +97,18 @@ static bool sync_file(const char *path, GError **error)
 	return fd >= 0 && (fsync(fd) == 0 || error_set_errno(error, ERROR_HOST, "cannot write %s", path));
 }
 
+/* One that is older than the package signs an earlier build of that name. */
+static bool stage_signature(const char *file, const char *copy, GError **error)
+{
+	g_autofree char *from = g_strconcat(file, ".sig", NULL);
+	g_autofree char *to = g_strconcat(copy, ".sig", NULL);
+	struct stat package, signature;
+
+	if (stat(file, &package) < 0 || stat(from, &signature) < 0 || signature.st_mtime < package.st_mtime)
+		return true;
+	return file_copy(from, to, 0644, error);
+}
+
 static bool stage_package(Update *update, const char *file, GError **error)
 {
 	g_autofree char *name = g_path_get_basename(file);
@@ -104,7 +116,8 @@ static bool stage_package(Update *update, const char *file, GError **error)
 
 	if (*name == '.' || !strstr(name, ".pkg.tar"))
 		return error_set(error, ERROR_INPUT, "%s is not named like a package", file);
-	if (!file_copy(file, copy, 0644, error) || !sync_file(copy, error))
+	if (!file_copy(file, copy, 0644, error) || !sync_file(copy, error) ||
+	    !stage_signature(file, copy, error))
 		return false;
 
 	g_autofree char *sha256 = digest_of_file(copy, error);
@@ -167,10 +180,12 @@ static bool publish(const Update *update, const char *staged_name, const char *p
 {
 	g_autofree char *staged = g_build_filename(update->scratch, staged_name, NULL);
 	g_autofree char *signature = g_strconcat(path, ".sig", NULL);
+	g_autofree char *staged_signature = g_strconcat(staged, ".sig", NULL);
 
 	/* A signature of the old content would make pacman refuse the new. */
 	unlink(signature);
-	return file_rename(staged, path, error);
+	return file_rename(staged, path, error) &&
+	       (!file_exists(staged_signature) || file_rename(staged_signature, signature, error));
 }
 
 /* pacman asks for NAME.db: a link, or a copy where the file system has none. */

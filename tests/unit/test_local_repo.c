@@ -116,8 +116,12 @@ static void test_dropped_split_package_goes(void)
 	g_autofree char *main = make_package("a", "a", "1-1", "");
 	g_autofree char *docs = make_package("a-docs", "a", "1-1", "");
 	g_autoptr(json_t) build = json_object();
+	g_autofree char *signature = g_strconcat(main, ".sig", NULL);
+	g_autofree char *published = g_build_filename(folder, strrchr(signature, '/'), NULL);
 
+	g_assert_true(file_write(signature, "signed", -1, 0644, NULL));
 	g_assert_true(local_repo_add(folder, "a", STRINGS(main, docs), build, NULL));
+	g_assert_true(file_exists(published));
 	assert_pacman(folder, "pkgferry", STRINGS("-Syl"), "pkgferry a 1-1\npkgferry a-docs 1-1\n");
 	add(folder, "a", "2-1", "");
 	assert_pacman(folder, "pkgferry", STRINGS("-Syl"), "pkgferry a 2-1\n");
