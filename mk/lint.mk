@@ -3,9 +3,9 @@ C_FILES ?= $(shell find src include tests -name '*.[ch]' | sort)
 SHELL_FILES = $(shell grep -rlE '^#!.*\b(ba)?sh\b' .ci scripts hooks tests contrib profiles examples 2>/dev/null)
 TIDY_TARGETS = $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 
-.PHONY: lint format check-format shellcheck $(TIDY_TARGETS)
+.PHONY: lint format check-format shellcheck check-man $(TIDY_TARGETS)
 
-lint: check-format shellcheck $(TIDY_TARGETS)
+lint: check-format shellcheck check-man $(TIDY_TARGETS)
 
 format:
 	@clang-format -i $(C_FILES)
@@ -18,3 +18,6 @@ shellcheck:
 
 $(TIDY_TARGETS): tidy/%:
 	@clang-tidy --quiet $* -- $(PROJECT_CFLAGS) -fno-caret-diagnostics
+
+check-man:
+	@mandoc -T lint -W warning man/*
