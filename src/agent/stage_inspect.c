@@ -58,6 +58,13 @@ static bool check_needed(Job *job, Scan *scan, GError **error)
 	g_autoptr(json_t) installed =
 		sandbox ? sandbox_call(sandbox, read_installed, NULL, job->reporter, error) : NULL;
 
+	/* The root's database lacks the relations of stage 0 packages. */
+	document_each(package, installed) {
+		const char *name = json_string_value(json_array_get(json_object_get(package, "provides"), 0));
+		const json_t *resolved = name ? root_package(job->root, name) : NULL;
+		for (const char *const *key = STRINGS("depends", "provides"); *key; key++)
+			json_array_extend(document_array(package, *key), json_object_get(resolved, *key));
+	}
 	if (installed)
 		linkage_check_needed(scan, installed);
 	return installed != NULL;

@@ -6,6 +6,7 @@
 #include "base/digest.h"
 #include "base/files.h"
 #include "base/store.h"
+#include "root/stage0.h"
 
 typedef struct {
 	const Repositories *repositories;
@@ -195,6 +196,13 @@ static bool check_package(const Resolution *resolution, const json_t *package, G
 	return true;
 }
 
+static void add_names(json_t *entry, const char *key, alpm_list_t *dependencies)
+{
+	for (; dependencies; dependencies = dependencies->next)
+		json_array_append_new(document_array(entry, key),
+				      document_new_string(((alpm_depend_t *)dependencies->data)->name));
+}
+
 static json_t *describe_package(const Resolution *resolution, alpm_pkg_t *package)
 {
 	const json_t *given = g_hash_table_lookup(resolution->entries, package);
@@ -212,6 +220,11 @@ static json_t *describe_package(const Resolution *resolution, alpm_pkg_t *packag
 	document_set_string(entry, "origin",
 			    given ? INSTALL_ORIGIN : alpm_db_get_name(alpm_pkg_get_db(package)));
 	document_set_string(entry, "signature", alpm_pkg_get_base64_sig(package));
+	/* A converted package has its relations in the repository's database only, not in the root's. */
+	if (g_str_equal(document_text(entry, "origin"), STAGE0_REPOSITORY)) {
+		add_names(entry, "depends", alpm_pkg_get_depends(package));
+		add_names(entry, "provides", alpm_pkg_get_provides(package));
+	}
 	return entry;
 }
 

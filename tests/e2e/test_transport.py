@@ -129,6 +129,7 @@ def test_hsakmt_roct_for_riscv64(driver, lapras, tmp_path):
     sources = shared("sources")
     recipe = CHECKOUT / "examples/rocm/hsakmt-roct"
     result = driver.know(lapras).build(recipe, "-H", "lapras", profile="debian-riscv64", env={"SRCDEST": sources}).expect()
+    assert "neither the package nor its dependencies" not in result.log
     (tmp_path / "db").mkdir()
     (tmp_path / "pacman.conf").write_text("[options]\nArchitecture = riscv64\nSigLevel = Never\n")
     as_root = [] if IS_ROOT else ["unshare", "--map-root-user"]
