@@ -116,6 +116,14 @@ def test_packages_are_signed_on_the_driver(habitual, signer, module_driver):
     assert refused.returncode == 2 and "no secret key" in refused.stderr
 
 
+def test_attach_signs_what_was_detached(driver, signer, tmp_path):
+    keys = {"GNUPGHOME": signer.home, "GPGKEY": signer.name}
+    job = driver.detach(write_recipe(tmp_path), "--sign", env=keys)
+    assert "cannot sign" in driver.run("attach", job).stderr, "this home has no key"
+    (package,) = driver.collect("attach", job, env=keys).expect().packages
+    signer.gpg("--verify", f"{package}.sig", package)
+
+
 @pytest.mark.skipif(ARCH != "x86_64", reason="that port has no testing repositories")
 def test_testing_comes_first_and_a_failure_leaves_its_log(mirror, module_driver, tmp_path):
     recipe = write_recipe(tmp_path / "recipe", "makedepends=(tool)\nbuild() { tool; false; }")
