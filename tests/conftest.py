@@ -1,4 +1,5 @@
 import pytest
+from support.boards import warm_small_cache
 from support.machines import Driver, SshHost
 
 
@@ -22,6 +23,12 @@ def lapras():
     """A host behind ssh. A driver reaches it after `driver.know(lapras)`."""
     with SshHost() as host:
         yield host
+
+
+@pytest.fixture(scope="session")
+def small_cache(tmp_path_factory):
+    """Has the cache of boards hold the root of the profile `small`."""
+    warm_small_cache(Driver(tmp_path_factory.mktemp("driver")))
 
 
 def pytest_unconfigure(config):

@@ -1,6 +1,7 @@
 /* A job's folder on its host, jobs/STEM/ in the state folder:
  *
  *   record.json    rewritten after each stage; holds the request
+ *   submitted.json the first of those, for when a power cut has emptied the last
  *   log            everything that the job printed
  *   times          "pkgferry-times 1 START" (Unix milliseconds), then lines "OFFSET MILLISECONDS": the log's
  *                  bytes from that offset on came that long after the start
@@ -8,6 +9,7 @@
  *   progress, activity     passing state for whoever follows the job
  *   lock, pid      held by the job's supervisor while it lives
  *   cancel         asks the supervisor to stop
+ *   warning        from the launcher, for the log
  *   reserve        disk space that is given up to seal the record on a full disk
  *   change.lock    held by an agent that starts the job or declares it lost
  *
@@ -35,13 +37,18 @@ json_t *job_folder_record(const char *id, GError **error);
 /* The record as it was last saved. */
 json_t *job_folder_load(const char *id, GError **error);
 
+/* A record past the limit is bad input, and the last one stays. */
 bool job_folder_save(const json_t *record, GError **error);
+
+/* Saves a new job's record so that it survives a power cut. */
+bool job_folder_create(const json_t *record, GError **error);
 
 /* Notes how a job has ended, in `outcome` and `error`. Its status stays as it is until it is sealed. */
 void job_folder_set_outcome(json_t *record, const char *outcome, int exit_status, const char *cause,
 			    const char *message);
 
-/* Makes the outcome the status, adds the log's digest and the time, and saves the record. */
+/* Makes the outcome the status, adds the log's digest and the time, and saves the record. From then on it
+ * and the files that it names survive a power cut. */
 bool job_folder_seal(json_t *record, GError **error);
 
 /* Keeps gc away from a finished job's build tree until the descriptor is closed. A job that has no such

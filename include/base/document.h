@@ -42,5 +42,8 @@ char *document_digest(const json_t *document);
 /* A file that is not JSON, or is past `limit` bytes, is bad input. */
 json_t *document_load(const char *path, size_t limit, GError **error);
 
+/* The bytes that it takes in a file. */
+size_t document_size(const json_t *document);
+
 /* Replaces the file atomically. */
 bool document_save(const json_t *document, const char *path, GError **error);

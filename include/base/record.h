@@ -65,3 +65,6 @@ char *record_now(void);
 
 /* Whether an artifact may have this name: a package's or its signature's. */
 bool record_is_package_name(const char *name);
+
+/* Whether a job may have this name, with which those of its log and its record start. */
+bool record_is_job_name(const char *name);

@@ -21,7 +21,8 @@
 #include "base/document.h"
 
 enum {
-	REQUEST_FORMAT = 1
+	REQUEST_FORMAT = 1,
+	REQUEST_SIZE_LIMIT = 8 * 1024 * 1024, /* half of a record, which holds it */
 };
 
 /* Starts a request with a new job id. `host` is NULL for this machine. */
@@ -30,7 +31,7 @@ json_t *request_new(const char *action, const char *name, const char *host);
 /* Gives a copy of an earlier request a new job id and time. It is no longer a step of a plan. */
 void request_renew(json_t *request, const char *host);
 
-/* Checks the format, the id, the name and every tree. */
+/* Checks the format, the id, the name, every tree and the size. */
 bool request_validate(const json_t *request, GError **error);
 
 /* An input tree, or NULL, which reads as an empty one. Borrowed. */

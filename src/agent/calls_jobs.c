@@ -41,7 +41,7 @@ static bool start_once(json_t *request, const Launcher *launcher, GError **error
 	if (!record || !record_has_status(record, "queued") || job_folder_is_locked(id) ||
 	    (file_exists(record_path) && launcher->is_waiting && launcher->is_waiting(request)))
 		return record != NULL;
-	if (job_folder_save(record, error) && launcher->start(request, error))
+	if (job_folder_create(record, error) && launcher->start(request, error))
 		return true;
 	g_autofree char *folder = job_folder_path(id, NULL);
 	folder_remove(folder, NULL);

@@ -1,5 +1,8 @@
 #include "agent/job_folder.h"
 
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "agent/job_diagnosis.h"
@@ -10,6 +13,10 @@
 #include "base/paths.h"
 #include "base/record.h"
 #include "base/request.h"
+
+enum {
+	SEAL_ROOM = 64 * 1024
+};
 
 char *job_folder_path(const char *id, const char *name)
 {
@@ -37,14 +44,30 @@ GStrv job_folder_list(void)
 	return g_strv_builder_end(stems);
 }
 
-bool job_folder_is_locked(const char *id)
+/* Returns a descriptor that keeps a supervisor from starting, or -1. This writes nothing: the disk may be
+ * full or read-only. */
+static int share_lock(const char *id)
 {
 	g_autofree char *path = job_folder_path(id, "lock");
+	g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
 
-	if (!file_exists(path))
-		return false;
-	g_auto(Fd) lock = lock_try(path, LOCK_SHARED, NULL);
-	return lock < 0;
+	return fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) == 0 ? g_steal_fd(&fd) : -1;
+}
+
+bool job_folder_is_locked(const char *id)
+{
+	g_auto(Fd) lock = share_lock(id);
+
+	return lock < 0 && errno == EWOULDBLOCK;
+}
+
+/* A file's name can reach the disk before its content does. */
+static bool was_cut_by_power(const char *path)
+{
+	size_t size;
+	g_autofree char *text = file_read(path, RECORD_SIZE_LIMIT, &size, NULL);
+
+	return text && (size == 0 || strlen(text) < size || !g_str_has_suffix(text, "\n}\n"));
 }
 
 json_t *job_folder_load(const char *id, GError **error)
@@ -57,17 +80,74 @@ json_t *job_folder_load(const char *id, GError **error)
 			  g_get_host_name());
 		return NULL;
 	}
-	json_t *record = record_load(path, error);
+	g_autofree char *first = job_folder_path(id, "submitted.json");
+	json_t *record = record_load(path, NULL);
+	if (!record)
+		record = record_load(was_cut_by_power(path) && file_exists(first) ? first : path, error);
 	if (!record)
 		error_recode(error, ERROR_HOST);
 	return record;
 }
 
+/* A describe job is forgotten as soon as it has answered. */
+static bool is_worth_syncing(const json_t *record)
+{
+	return !g_str_equal(document_text(json_object_get(record, "request"), "action"), "describe");
+}
+
+static bool save_as(const json_t *record, const char *name, GError **error)
+{
+	g_autofree char *path = job_folder_path(document_text(record, "job"), name);
+
+	/* With room for the seal. */
+	if (document_size(record) > RECORD_SIZE_LIMIT - (record_is_finished(record) ? 0 : SEAL_ROOM))
+		return error_set(
+			error, ERROR_INPUT,
+			"the job's record is larger than the limit of %d MiB\n"
+			"Check the recipe for huge arrays, and its folder for files that it does not need.",
+			RECORD_SIZE_LIMIT >> 20);
+	return document_save(record, path, error);
+}
+
 bool job_folder_save(const json_t *record, GError **error)
 {
-	g_autofree char *path = job_folder_path(document_text(record, "job"), "record.json");
+	return save_as(record, "record.json", error);
+}
 
-	return document_save(record, path, error);
+static bool sync_file(const char *id, const char *name, GError **error)
+{
+	g_autofree char *path = job_folder_path(id, name);
+
+	return !file_exists(path) || file_sync(path, error);
+}
+
+bool job_folder_create(const json_t *record, GError **error)
+{
+	const char *id = document_text(record, "job");
+
+	return job_folder_save(record, error) &&
+	       (!is_worth_syncing(record) ||
+		(save_as(record, "submitted.json", error) && sync_file(id, "submitted.json", error) &&
+		 sync_file(id, NULL, error)));
+}
+
+/* The files come first, so that no record on the disk names what is not there. */
+static bool save_for_good(const json_t *record, GError **error)
+{
+	const char *id = document_text(record, "job");
+	g_autofree char *folder = job_folder_path(id, "files");
+	g_autofree char *sealed = job_folder_path(id, "sealed.json");
+	g_autofree char *path = job_folder_path(id, "record.json");
+	g_auto(GStrv) names = folder_list(folder);
+
+	for (char **name = names; *name; name++) {
+		g_autofree char *file = g_build_filename(folder, *name, NULL);
+		if (!file_sync(file, error))
+			return false;
+	}
+	return sync_file(id, "files", error) && sync_file(id, "log", error) &&
+	       save_as(record, "sealed.json", error) && file_sync(sealed, error) &&
+	       file_rename(sealed, path, error) && sync_file(id, NULL, error);
 }
 
 void job_folder_set_outcome(json_t *record, const char *outcome, int exit_status, const char *cause,
@@ -107,7 +187,10 @@ bool job_folder_seal(json_t *record, GError **error)
 	remove_file(id, "progress");
 	remove_file(id, "activity");
 	remove_file(id, "reserve");
-	return job_folder_save(record, error);
+	if (!(is_worth_syncing(record) ? save_for_good(record, error) : job_folder_save(record, error)))
+		return false;
+	remove_file(id, "submitted.json");
+	return true;
 }
 
 static bool is_alive(const json_t *record)
@@ -122,11 +205,30 @@ static bool is_alive(const json_t *record)
 	       (launcher->is_waiting(request) || job_folder_is_locked(document_text(record, "job")));
 }
 
+/* A power cut before the seal may have taken files that the record names. */
+static void drop_damaged_files(json_t *record, const char *list)
+{
+	g_autofree char *folder = job_folder_path(document_text(record, "job"), "files");
+	json_t *files = json_object_get(record, list);
+
+	for (size_t i = json_array_size(files); i > 0; i--) {
+		const json_t *file = json_array_get(files, i - 1);
+		g_autofree char *path = g_build_filename(folder, document_text(file, "name"), NULL);
+		g_autofree char *sha256 = digest_of_file(path, NULL);
+		if (g_strcmp0(sha256, document_text(file, "sha256")) != 0) {
+			json_array_remove(files, i - 1);
+			json_object_del(record, "outcome");
+		}
+	}
+}
+
 static bool seal_dead(json_t *record, GError **error)
 {
 	g_autofree char *cancel = job_folder_path(document_text(record, "job"), "cancel");
 	const Launcher *launcher = launcher_for(json_object_get(record, "request"), NULL);
 
+	drop_damaged_files(record, "artifacts");
+	drop_damaged_files(record, "attachments");
 	/* A job that died after its last stage has lost nothing. */
 	if (!json_object_get(record, "outcome") && file_exists(cancel))
 		job_folder_set_outcome(record, "cancelled", ERROR_FAILED, NULL, "the job was cancelled");
@@ -150,10 +252,15 @@ json_t *job_folder_record(const char *id, GError **error)
 	/* It may be starting, or have finished since it was read. */
 	g_autofree char *lock_path = job_folder_path(id, "change.lock");
 	g_auto(Fd) lock = lock_take(lock_path, LOCK_EXCLUSIVE, "the job", NULL, error);
+	g_auto(Fd) bar = share_lock(id);
 	bool alive = lock >= 0 && is_alive(first);
 	g_autoptr(json_t) record = lock >= 0 ? job_folder_load(id, error) : NULL;
-	if (record && !alive && !record_is_finished(record) && !seal_dead(record, error))
-		return NULL;
+	if (record && !alive && !record_is_finished(record) && !seal_dead(record, error)) {
+		/* On a full disk the seal cannot be saved, but the log can still be fetched by it. */
+		if (!record_is_finished(record))
+			return NULL;
+		g_clear_error(error);
+	}
 	return g_steal_pointer(&record);
 }
 

@@ -4,9 +4,15 @@
 #include <unistd.h>
 
 #include "agent/job_folder.h"
+#include "agent/logind.h"
 #include "agent/slurm.h"
 #include "base/child.h"
 #include "base/files.h"
+#include "base/request.h"
+
+enum {
+	NOTE_LIMIT = 4096
+};
 
 static void leave_session(void *unused G_GNUC_UNUSED)
 {
@@ -42,7 +48,8 @@ static bool start_detached(const json_t *request, GError **error)
 /* A scope of the user's manager is outside the login session, whose processes logind may kill. */
 static bool start_in_scope(const json_t *request, GError **error)
 {
-	const char *id = document_text(request, "job");
+	/* Without the host's name, in which systemd-run would expand a '$'. */
+	g_autofree char *id = job_id_stem(document_text(request, "job"));
 	g_autofree char *program = g_strdup_printf("/proc/%d/exe", getpid());
 
 	return spawn_and_await(id,
@@ -51,24 +58,51 @@ static bool start_in_scope(const json_t *request, GError **error)
 			       error);
 }
 
-static bool signal_supervisor(const json_t *request, GError **error G_GNUC_UNUSED)
+/* A job that may die at logout is still better than none, but its log says so. */
+static bool start_as_suits(const json_t *request, GError **error)
+{
+	static const char warning[] =
+		"logind on this host kills a user's processes at logout, so this job may end with the "
+		"connection\n"
+		"Run 'loginctl enable-linger' there, and see that 'systemd-run --user --scope true' works.";
+	g_autofree char *path = job_folder_path(document_text(request, "job"), "warning");
+
+	if (!logind_kills_sessions())
+		return start_detached(request, error);
+	if (!logind_user_lingers())
+		file_write(path, warning, -1, 0644, NULL);
+	if (start_in_scope(request, NULL))
+		return true;
+	file_write(path, warning, -1, 0644, NULL);
+	return start_detached(request, error);
+}
+
+char *launcher_warning(const char *id)
+{
+	g_autofree char *path = job_folder_path(id, "warning");
+
+	return file_read(path, NOTE_LIMIT, NULL, NULL);
+}
+
+/* The supervisor looks for the job's `cancel` file, unless it was stopped. No other signal is safe: hosts
+ * that share a home folder see each other's jobs, whose process ids mean something else here. */
+static bool wake_supervisor(const json_t *request, GError **error G_GNUC_UNUSED)
 {
 	const char *id = document_text(request, "job");
 	g_autofree char *path = job_folder_path(id, "pid");
-	g_autofree char *text = file_read(path, 32, NULL, NULL);
+	g_autofree char *text = file_read(path, NOTE_LIMIT, NULL, NULL);
 	gint64 process;
 
 	if (text && g_ascii_string_to_signed(g_strstrip(text), 10, 2, G_MAXINT, &process, NULL) &&
-	    job_folder_is_locked(id)) {
-		kill((pid_t)process, SIGTERM);
+	    job_folder_is_locked(id))
 		kill((pid_t)process, SIGCONT);
-	}
 	return true;
 }
 
 static const Launcher launchers[] = {
-	{ "setsid", start_detached, NULL, signal_supervisor },
-	{ "systemd", start_in_scope, NULL, signal_supervisor },
+	{ "auto", start_as_suits, NULL, wake_supervisor },
+	{ "setsid", start_detached, NULL, wake_supervisor },
+	{ "systemd", start_in_scope, NULL, wake_supervisor },
 	{ "slurm", slurm_start, slurm_is_waiting, slurm_cancel, slurm_explain },
 };
 

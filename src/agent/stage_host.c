@@ -6,6 +6,7 @@
 
 #include "agent/calls.h"
 #include "agent/hooks.h"
+#include "agent/launcher.h"
 
 static bool check_binds(const Job *job, GError **error)
 {
@@ -30,7 +31,10 @@ static bool check_binds(const Job *job, GError **error)
 bool stage_host(Job *job, GError **error)
 {
 	json_t *host = agent_describe_host();
+	g_autofree char *warning = launcher_warning(job->id);
 
+	if (warning)
+		reporter_warn(job->reporter, "%s", warning);
 	json_object_set_new(job->record, "host", host);
 	json_object_set_new(job->record, "stage0", json_boolean(profile_is_stage0(job->profile)));
 	if (!sandbox_probe(&job->identity, &job->features, error)) {

@@ -68,6 +68,25 @@ static bool run_timed(const Stage *stage, Job *job, GError **error)
 	return ok;
 }
 
+static void set_failure(json_t *record, const GError *error, const char *cause)
+{
+	job_folder_set_outcome(record, "failed", error_exit_status(error),
+			       stages_cause_of(error) ? stages_cause_of(error) : cause, error->message);
+}
+
+/* If the record has outgrown its limit or the disk, the last one that was saved tells of that. */
+static void save_outcome(const Job *job)
+{
+	g_autoptr(GError) error = NULL;
+	g_autoptr(json_t) saved =
+		job_folder_save(job->record, &error) ? NULL : job_folder_load(job->id, NULL);
+
+	if (saved) {
+		set_failure(saved, error, NULL);
+		job_folder_save(saved, NULL);
+	}
+}
+
 void stages_run(Job *job)
 {
 	g_autoptr(GError) error = NULL;
@@ -79,12 +98,10 @@ void stages_run(Job *job)
 		error_set(&error, ERROR_HOST, "the pkgferry on %s does not know the action '%s'\nUpgrade it.",
 			  g_get_host_name(), document_text(job->request, "action"));
 	if (error)
-		job_folder_set_outcome(job->record, "failed", error_exit_status(error),
-				       stages_cause_of(error) ? stages_cause_of(error) : job->cause,
-				       error->message);
+		set_failure(job->record, error, job->cause);
 	else
 		document_set_string(job->record, "outcome", "ok");
-	job_folder_save(job->record, NULL);
+	save_outcome(job);
 }
 
 void stages_close(Job *job)

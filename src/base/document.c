@@ -6,6 +6,8 @@
 #include "base/digest.h"
 #include "base/files.h"
 
+#define FILE_STYLE (JSON_INDENT(1) | JSON_REAL_PRECISION(15))
+
 const char *document_string(const json_t *object, const char *key)
 {
 	return json_string_value(json_object_get(object, key));
@@ -111,9 +113,14 @@ json_t *document_load(const char *path, size_t limit, GError **error)
 	return document;
 }
 
+size_t document_size(const json_t *document)
+{
+	return json_dumpb(document, NULL, 0, FILE_STYLE) + strlen("\n");
+}
+
 bool document_save(const json_t *document, const char *path, GError **error)
 {
-	g_autofree char *body = json_dumps(document, JSON_INDENT(1) | JSON_REAL_PRECISION(15));
+	g_autofree char *body = json_dumps(document, FILE_STYLE);
 	g_autofree char *text = g_strconcat(body, "\n", NULL);
 
 	return file_write(path, text, -1, 0644, error);

@@ -7,6 +7,10 @@
 #include "base/files.h"
 #include "base/request.h"
 
+enum {
+	JOB_NAME_LIMIT = 200 /* leaves room in a file name for the id and a suffix */
+};
+
 GStrv record_artifact_paths(const json_t *record, const char *output)
 {
 	g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
@@ -106,6 +110,12 @@ bool record_is_package_name(const char *name)
 	       g_regex_match_simple("^[^.-].*\\.pkg\\.tar(\\.[A-Za-z0-9]+){0,2}$", name, 0, 0);
 }
 
+bool record_is_job_name(const char *name)
+{
+	/* A leading dash would be an option to the user's next 'tar *'. */
+	return file_name_is_plain(name) && !strchr(".-", name[0]) && strlen(name) <= JOB_NAME_LIMIT;
+}
+
 static bool damaged(const char *field, GError **error)
 {
 	return error_set(error, ERROR_INPUT, "the record is damaged: '%s' is missing or wrong", field);
@@ -161,7 +171,7 @@ bool record_validate(const json_t *record, GError **error)
 		return damaged("format", error);
 	if (!job_id_is_valid(document_string(record, "job")))
 		return damaged("job", error);
-	if (!file_name_is_plain(document_string(record, "name")) || document_text(record, "name")[0] == '.')
+	if (!record_is_job_name(document_string(record, "name")))
 		return damaged("name", error);
 	if (!g_strv_contains(STRINGS("queued", "running", "ok", "failed", "cancelled", "lost"),
 			     document_text(record, "status")))

@@ -84,7 +84,7 @@ bool request_validate(const json_t *request, GError **error)
 				 ", and this pkgferry reads up to %d\nUpgrade pkgferry.",
 				 format, REQUEST_FORMAT);
 	if (format < 1 || !job_id_is_valid(document_string(request, "job")) ||
-	    !file_name_is_plain(document_string(request, "name")) || !document_string(request, "action") ||
+	    !record_is_job_name(document_string(request, "name")) || !document_string(request, "action") ||
 	    !json_is_object(json_object_get(request, "profile")))
 		return error_set(
 			error, ERROR_INPUT,
@@ -92,7 +92,11 @@ bool request_validate(const json_t *request, GError **error)
 	document_each(tree, trees)
 		if (!tree_validate(tree, error))
 			return false;
-	return true;
+	return document_size(request) <= REQUEST_SIZE_LIMIT ||
+	       error_set(error, ERROR_INPUT,
+			 "the list of the job's files is larger than the limit of %d MiB\n"
+			 "Move what the build does not need out of the recipe, or put it into an archive.",
+			 REQUEST_SIZE_LIMIT >> 20);
 }
 
 bool request_needs_gpu(const json_t *request)

@@ -27,18 +27,22 @@ typedef struct {
 	Digest *digest;
 } Transfer;
 
-/* Another driver may be at the same file; its name may be gone by the time that one has finished. */
+/* Another driver may be at the same file, or have given it its final name since it was opened. */
+static bool claim(int fd, const char *path)
+{
+	bool is_busy = flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK;
+	struct stat opened, named;
+
+	return !is_busy && fstat(fd, &opened) == 0 && stat(path, &named) == 0 &&
+	       opened.st_ino == named.st_ino;
+}
+
 static int open_partial(const char *path, GError **error)
 {
 	for (;;) {
 		g_auto(Fd) fd = file_open(path, O_RDWR | O_CREAT | O_NOFOLLOW, 0666, error);
-		struct stat opened, named;
 
-		if (fd < 0)
-			return -1;
-		bool is_busy = flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK;
-		if (!is_busy && fstat(fd, &opened) == 0 && stat(path, &named) == 0 &&
-		    opened.st_ino == named.st_ino)
+		if (fd < 0 || claim(fd, path))
 			return g_steal_fd(&fd);
 		if (!interrupt_sleep(LOCK_POLL_MS, error))
 			return -1;
@@ -126,7 +130,7 @@ static json_t *collect_log(Connection *connection, const char *id, const char *o
 	if (fd < 0)
 		return NULL;
 	/* The job's own name lets this take over from a killed driver; one that lives keeps it. */
-	if (flock(fd, LOCK_EX | LOCK_NB) == 0 && ftruncate(fd, 0) == 0) {
+	if (claim(fd, shared) && ftruncate(fd, 0) == 0) {
 		g_free(partial);
 		partial = g_steal_pointer(&shared);
 	} else {

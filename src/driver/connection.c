@@ -13,6 +13,7 @@
 enum {
 	DEFAULT_LINK_TIMEOUT = 20,
 	DEFAULT_PATIENCE = 3600,
+	LOGIN_GRACE = 4,      /* a login takes longer than a ping */
 	PROMPT_TIMEOUT = 120, /* ssh may ask for a passphrase or about a host key */
 	FIRST_PAUSE_MS = 100,
 	LONGEST_PAUSE_MS = 15 * 1000,
@@ -181,9 +182,8 @@ static bool dial(Connection *connection, GError **error)
 	g_autoptr(GError) fault = NULL;
 	Frame frame;
 
-	if (!spawn(connection,
-		   isatty(STDIN_FILENO) && !connection->hello ? MAX(timeout, PROMPT_TIMEOUT) : timeout,
-		   error))
+	bool may_prompt = isatty(STDIN_FILENO) && !connection->hello;
+	if (!spawn(connection, timeout + (may_prompt ? PROMPT_TIMEOUT : LOGIN_GRACE), error))
 		return false;
 	if (!wire_await_marker(connection->wire, WIRE_AGENT_MARKER, true, &fault))
 		return interrupt_check(error) && explain_silence(connection, fault, error);

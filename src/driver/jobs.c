@@ -14,8 +14,12 @@ json_t *jobs_accept_record(const Connection *connection, json_t *record, const c
 	if (!owned)
 		return NULL;
 	if (record_validate(owned, error) && (!id || g_str_has_prefix(document_text(owned, "job"), stem) ||
-					      error_set(error, ERROR_HOST, "the record is of another job")))
+					      error_set(error, ERROR_HOST, "the record is of another job"))) {
+		/* Later commands go to the host in the id, so that is not for the host to say. */
+		if (id)
+			document_set_string(owned, "job", id);
 		return g_steal_pointer(&owned);
+	}
 	g_prefix_error(error, "from %s: ", host_label(connection_host(connection)));
 	error_recode(error, ERROR_HOST);
 	return NULL;
@@ -31,11 +35,18 @@ json_t *jobs_submit(Connection *connection, json_t *request, GError **error)
 	/* Signing is this machine's affair, and a replay of the record must not ask for it. */
 	bool sign = json_object_del(request_options(sent), "sign") == 0 &&
 		    g_str_equal(document_text(request, "action"), "build");
-	if ((sign && !signing_expect(document_text(request, "job"), error)) ||
+	if (!request_validate(sent, error) ||
+	    (sign && !signing_expect(document_text(request, "job"), error)) ||
 	    !gpu_host_expect(request, error) || !jobs_upload(connection, files, error))
 		return NULL;
 	json_t *record =
 		connection_call(connection, json_pack("{ss sO}", "call", "submit", "request", sent), error);
+	if (!record && error && (error_is(*error, ERROR_LINK) || error_is(*error, ERROR_INTERRUPTED))) {
+		g_autofree char *cause = (*error)->message;
+		(*error)->message =
+			g_strdup_printf("%s\nThe job %s may have started; 'pkgferry jobs' shows it if so.",
+					cause, document_text(request, "job"));
+	}
 	return jobs_accept_record(connection, record, document_text(request, "job"), error);
 }
 
