@@ -69,7 +69,11 @@ static bool check_sandbox(Visit *visit)
 		    visit->identity.root_uid);
 	if (!identity_enter(&visit->identity, &fault) ||
 	    !sandbox_probe(&visit->identity, &visit->features, &fault)) {
-		checkup_add(visit->checks, "sandbox", CHECKUP_FAILED, "%s", fault->message);
+		checkup_add(visit->checks, "sandbox", CHECKUP_FAILED, "%s%s", fault->message,
+			    strchr(fault->message, '\n')
+				    ? ""
+				    : "\nCheck that the cache's file system takes the subordinate ids, and "
+				      "that a container maps them.");
 		return false;
 	}
 	checkup_add(visit->checks, "sandbox", CHECKUP_OK, "a trial sandbox ran");

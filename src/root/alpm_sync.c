@@ -12,6 +12,10 @@
 #include "base/tree.h"
 #include "root/keyring.h"
 
+enum {
+	DETOUR_SECONDS = 10 * 60
+};
+
 typedef struct {
 	const json_t *repository;
 	const char *keyring;
@@ -63,31 +67,66 @@ static bool update_from(const Update *update, const char *server, bool force, GE
 		  alpm_db_update(handle, alpm_get_syncdbs(handle), force) >= 0 &&
 		  alpm_db_get_valid(database) == 0 &&
 		  (alpm_db_get_pkgcache(database) || alpm_errno(handle) == ALPM_ERR_OK);
+	bool is_unreachable =
+		alpm_errno(handle) == ALPM_ERR_LIBCURL || alpm_errno(handle) == ALPM_ERR_RETRIEVE;
 	if (!ok)
-		error_set(error, ERROR_HOST, "%s: %s", server,
+		error_set(error, is_unreachable ? ERROR_LINK : ERROR_HOST, "%s: %s", server,
 			  complaint ? complaint : alpm_strerror(alpm_errno(handle)));
 	alpm_release(handle);
 	return ok;
+}
+
+/* A server that has lately stood in for the first goes first, so that a stall does not cost every job. */
+static GStrv order_servers(const Update *update, const char *detour)
+{
+	GStrv servers = document_strings(json_object_get(update->repository, "servers"));
+	struct stat status;
+
+	if (update->refresh || stat(detour, &status) < 0 || time(NULL) - status.st_mtime > DETOUR_SECONDS)
+		return servers;
+	g_autofree char *chosen = file_read(detour, PATH_MAX, NULL, NULL);
+	for (char **server = servers; *server; server++)
+		if (g_strcmp0(*server, chosen) == 0) {
+			char *first = *servers;
+			*servers = *server;
+			*server = first;
+		}
+	return servers;
+}
+
+/* What is cached may be corrupt, so a server that did answer gets a second try without it. */
+static bool update_cached(const Update *update, const char *server, GError **error)
+{
+	g_autofree char *database =
+		database_path(update->folder, document_text(update->repository, "name"), "");
+
+	if (!update->refresh && !may_have_changed_unseen(database) && !g_str_has_prefix(server, "file:")) {
+		if (update_from(update, server, false, error))
+			return true;
+		if (error_is(*error, ERROR_LINK))
+			return false;
+		g_clear_error(error);
+	}
+	return update_from(update, server, true, error);
 }
 
 static json_t *update_database(void *data, Reporter *reporter, GError **error)
 {
 	const Update *update = data;
 	const char *name = document_text(update->repository, "name");
-	g_autofree char *database = database_path(update->folder, name, "");
-	g_auto(GStrv) servers = document_strings(json_object_get(update->repository, "servers"));
+	g_autofree char *detour = g_build_filename(update->folder, "detour", NULL);
+	g_auto(GStrv) servers = order_servers(update, detour);
 	g_autoptr(GError) fault = NULL;
 
-	/* What is cached may be corrupt, so the first server gets a second try without it. */
-	if (*servers && !update->refresh && !may_have_changed_unseen(database) &&
-	    !g_str_has_prefix(*servers, "file:") && update_from(update, *servers, false, NULL))
+	if (*servers && update_cached(update, *servers, &fault))
 		return json_true();
-	for (char **server = servers; *server; server++) {
-		if (fault)
-			reporter_warn(reporter, "%s; trying the next mirror", fault->message);
+	for (char **server = servers; *server && server[1]; server++) {
+		reporter_warn(reporter, "%s; trying the next mirror", fault->message);
 		g_clear_error(&fault);
-		if (update_from(update, *server, true, &fault))
+		if (update_from(update, server[1], true, &fault)) {
+			file_write(detour, server[1], -1, 0644, NULL);
 			return json_true();
+		}
 	}
 	error_set(error, ERROR_HOST,
 		  "cannot get a valid database for the repository '%s': %s\n"
