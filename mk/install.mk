@@ -12,6 +12,7 @@ install: $(BUILD)/pkgferry
 	install -d "$(INSTALL_ROOT)/share/pkgferry"
 	cd "$(INSTALL_ROOT)/share/pkgferry" && rm -rf $(DATA_FOLDERS)
 	cp -R $(DATA_FOLDERS) "$(INSTALL_ROOT)/share/pkgferry"
+	$(MAKE) agent-source AGENT_SOURCE="$(INSTALL_ROOT)/share/pkgferry/source.tar.gz"
 	chmod -R u+w,go-w,a+rX "$(INSTALL_ROOT)/share/pkgferry"
 	install -Dm644 -t "$(INSTALL_ROOT)/share/man/man1" man/*.1
 	install -Dm644 -t "$(INSTALL_ROOT)/share/man/man5" man/*.5
