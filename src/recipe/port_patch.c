@@ -100,10 +100,10 @@ static PatchVerdict try_patch(Attempt *attempt, const Profile *profile, const ch
 	PatchVerdict worst = PATCH_APPLIES;
 	guint upstream = 0;
 
-	if (!patches) {
+	if (fault)
 		g_string_append_printf(attempt->notes, "%s: %s\n", name, fault->message);
+	if (!patches)
 		return PATCH_FAILS;
-	}
 	for (guint i = 0; i < patches->len; i++) {
 		const char *file;
 		PatchVerdict verdict = try_file(attempt, patches->pdata[i], &file);
