@@ -4,6 +4,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "agent/logind.h"
 #include "base/checkup.h"
 #include "base/child.h"
 #include "base/files.h"
@@ -129,40 +130,22 @@ static void check_emulation(const Visit *visit)
 			    "or later.");
 }
 
-/* logind says what is in force, its compiled-in default included. */
-static bool logind_kills(void)
-{
-	g_autofree char *answer = NULL;
-	g_autofree char *user = g_strdup_printf("\"%s\"", g_get_user_name());
-
-	if (child_run(&(Child){ STRINGS("busctl", "--timeout=5", "get-property", "org.freedesktop.login1",
-					"/org/freedesktop/login1", "org.freedesktop.login1.Manager",
-					"KillUserProcesses", "KillOnlyUsers", "KillExcludeUsers") },
-		      &answer, NULL, NULL) != 0)
-		return false;
-	g_auto(GStrv) lines = g_strsplit(answer, "\n", -1);
-	if (g_strv_length(lines) < 3 || strstr(lines[2], user) ||
-	    (geteuid() == 0 && g_str_equal(lines[2], "as 0")))
-		return false;
-	return g_str_equal(lines[1], "as 0") ? g_str_equal(lines[0], "b true")
-					     : strstr(lines[1], user) != NULL;
-}
-
 static void check_logout(const Visit *visit)
 {
-	const char *launcher = document_string(visit->wishes, "launcher") ?: "setsid";
-	g_autofree char *linger = g_build_filename("/var/lib/systemd/linger", g_get_user_name(), NULL);
+	const char *launcher = document_string(visit->wishes, "launcher") ?: "auto";
+	bool is_auto = g_str_equal(launcher, "auto");
+	bool kills = (is_auto || g_str_equal(launcher, "setsid")) && logind_kills_sessions();
 
-	if (g_str_equal(launcher, "systemd") && !file_exists(linger))
+	if (g_str_equal(launcher, "systemd") && !logind_user_lingers())
 		checkup_add(visit->checks, "logout", CHECKUP_FAILED,
 			    "the user's systemd ends at the last logout, and its jobs with it\n"
 			    "Run 'loginctl enable-linger' there.");
-	else if (g_str_equal(launcher, "setsid") && logind_kills())
+	else if (kills && !(is_auto && logind_user_lingers()))
 		checkup_add(
 			visit->checks, "logout", CHECKUP_FAILED,
 			"logind kills a session's processes at logout, so a dropped link would end a job\n"
-			"Run 'loginctl enable-linger' there, and set Launcher = systemd for it in "
-			"hosts.conf.");
+			"Run 'loginctl enable-linger' there%s.",
+			is_auto ? "" : ", and remove its Launcher from hosts.conf");
 	else
 		checkup_add(visit->checks, "logout", CHECKUP_OK, "jobs outlive the connection");
 }
