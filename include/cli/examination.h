@@ -20,6 +20,9 @@ json_t *examine_call(const ExamineOptions *options, GError **error);
 /* Returns {name, host, version, checks[]}; NULL if no agent answers. */
 json_t *examine_host(const Host *host, const json_t *call, GError **error);
 
+/* The GPUs that the host of that name had when it was last examined; NULL if it never was. */
+json_t *examine_last_gpus(const char *name);
+
 /* Prints such a report, and does nothing with --json. */
 void examine_show(const json_t *report, const ExamineOptions *options);
 

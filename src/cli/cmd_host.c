@@ -6,6 +6,7 @@
 #include "cli/print.h"
 #include "driver/agent_install.h"
 #include "driver/host_file.h"
+#include "inspect/gpus.h"
 
 #define HELP                                                                                                 \
 	"Usage: pkgferry host COMMAND [OPTION...]\n\nCommands:\n"                                            \
@@ -61,8 +62,9 @@ static int host_add(char **argv, GError **error)
 	return examine_finish(reports, &options);
 }
 
-static GStrv table_row(const char *name, const Host *host)
+static GStrv table_row(const char *name, const Host *host, const json_t *gpus)
 {
+	g_autofree char *found = gpus_describe(gpus);
 	GString *others = g_string_new(NULL);
 	const char *key;
 	json_t *value;
@@ -72,8 +74,11 @@ static GStrv table_row(const char *name, const Host *host)
 			g_string_append_printf(others, "%s%s=%s", others->len ? " " : "", key,
 					       json_string_value(value));
 	g_autofree char *settings = g_string_free(others, FALSE);
-	return g_strdupv(
-		(char **)STRINGS(name, host->destination ?: "-", host->agent_path ?: "pkgferry", settings));
+	return g_strdupv((char **)STRINGS(name, host->destination ?: "-", host->agent_path ?: "pkgferry",
+					  !gpus	   ? "not checked"
+					  : *found ? found
+						   : "-",
+					  settings));
 }
 
 static int host_list(char **argv, GError **error)
@@ -91,16 +96,18 @@ static int host_list(char **argv, GError **error)
 
 	if (!names)
 		return ERROR_INPUT;
-	g_ptr_array_add(rows, g_strdupv((char **)STRINGS("NAME", "DESTINATION", "AGENT", "SETTINGS")));
+	g_ptr_array_add(rows,
+			g_strdupv((char **)STRINGS("NAME", "DESTINATION", "AGENT", "GPUS", "SETTINGS")));
 	for (char **name = names; *name; name++) {
 		g_autoptr(Host) host = host_find(*name, NULL, error);
 		if (!host)
 			return ERROR_INPUT;
-		g_ptr_array_add(rows, table_row(*name, host));
+		g_autoptr(json_t) gpus = examine_last_gpus(*name);
+		g_ptr_array_add(rows, table_row(*name, host, gpus));
 		json_array_append_new(document_array(document, "hosts"),
-				      json_pack("{ss ss? ss? sO}", "name", *name, "destination",
+				      json_pack("{ss ss? ss? sO sO?}", "name", *name, "destination",
 						host->destination, "agent_path", host->agent_path, "settings",
-						host->settings));
+						host->settings, "gpus", gpus));
 	}
 	if (as_json)
 		print_json(document);

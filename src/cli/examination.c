@@ -4,12 +4,19 @@
 
 #include "base/checkup.h"
 #include "base/child.h"
+#include "base/files.h"
+#include "base/paths.h"
 #include "base/profile.h"
 #include "cli/print.h"
 #include "driver/connection.h"
 
 /* Without a profile, the question is whether a host could serve the first port. */
 #define USUAL_MACHINE "riscv64"
+
+enum {
+	NOTE_FORMAT = 1,
+	NOTE_SIZE_LIMIT = 1024 * 1024,
+};
 
 const GOptionEntry *examine_options_entries(ExamineOptions *options)
 {
@@ -55,6 +62,33 @@ json_t *examine_call(const ExamineOptions *options, GError **error)
 	return call;
 }
 
+static char *note_path(const char *name)
+{
+	g_autofree char *file = g_uri_escape_string(name, "@", FALSE);
+
+	return paths_state("hosts", file, NULL);
+}
+
+/* So that `host list` need not connect. Forgetting costs only a column there. */
+static void remember_gpus(const char *name, const json_t *hello)
+{
+	g_autofree char *path = note_path(name);
+	g_autofree char *folder = g_path_get_dirname(path);
+	g_autoptr(json_t) note = json_pack("{si sO*}", "format", NOTE_FORMAT, "gpus",
+					   json_object_get(json_object_get(hello, "host"), "gpus"));
+
+	if (folder_make(folder, NULL))
+		document_save(note, path, NULL);
+}
+
+json_t *examine_last_gpus(const char *name)
+{
+	g_autofree char *path = note_path(name);
+	g_autoptr(json_t) note = document_load(path, NOTE_SIZE_LIMIT, NULL);
+
+	return json_incref(json_object_get(note, "gpus"));
+}
+
 json_t *examine_host(const Host *host, const json_t *call, GError **error)
 {
 	g_autoptr(Connection) connection = connection_new(host, NULL);
@@ -66,6 +100,8 @@ json_t *examine_host(const Host *host, const json_t *call, GError **error)
 	const json_t *hello = checks ? connection_hello(connection, error) : NULL;
 	if (!hello)
 		return NULL;
+	if (host->name)
+		remember_gpus(host->name, hello);
 	const char *version = document_text(hello, "version");
 	json_t *report = json_pack("{so sO? ss s[]}", "name", document_new_string(host->name ?: "local"),
 				   "host", json_object_get(hello, "host"), "version", version, "checks");
