@@ -105,10 +105,7 @@ static bool run_fetch(const Fetch *fetch, const char *srcdest, const char *entry
 	if (!sandbox)
 		return false;
 	sandbox->as_root = fetch->tools != NULL;
-	/* The recipe has written to the builder's home, and a clone of its own can name commands to run. */
-	sandbox_setenv(sandbox, "HOME", "/tmp");
-	if (is_shareable(fetch) || !g_str_equal(job_network(fetch->job), "off"))
-		job_sandbox_connect(sandbox);
+	job_sandbox_connect(sandbox);
 	int status = source_script_run(sandbox, STRINGS("fetch", source->protocol, entry, fetch->pin),
 				       fetch->job->reporter, error);
 	if (status <= 0)
@@ -121,12 +118,13 @@ static bool run_fetch(const Fetch *fetch, const char *srcdest, const char *entry
 		source->url, client_package(source->protocol));
 }
 
-static bool fetch_through_mirror(const Fetch *fetch, const char *copy, GError **error)
+static bool fetch_through_mirror(const Fetch *fetch, const char *srcdest, GError **error)
 {
 	Job *job = fetch->job;
 	const Source *source = fetch->source;
 	g_autofree char *url = source_repository(source);
 	g_autofree char *entry = g_strconcat(MIRROR_NAME "::", source->url, NULL);
+	g_autofree char *copy = g_build_filename(srcdest, source->name, NULL);
 	g_autoptr(Mirror) mirror = mirror_take(source->protocol, url, g_str_equal(source->protocol, "git"),
 					       &job->identity, job->reporter, error);
 
@@ -171,10 +169,9 @@ static bool provide(Fetch *fetch, json_t *entries, GError **error)
 {
 	const Source *source = fetch->source;
 	g_autofree char *srcdest = job_work_path(fetch->job->id, "srcdest");
-	g_autofree char *clone = g_build_filename(srcdest, source->name, NULL);
 
-	if (!folder_remove(clone, error) || !(fetch->tools ? fetch_through_mirror(fetch, clone, error)
-							   : run_fetch(fetch, srcdest, source->entry, error)))
+	if (!(fetch->tools ? fetch_through_mirror(fetch, srcdest, error)
+			   : run_fetch(fetch, srcdest, source->entry, error)))
 		return false;
 	g_autofree char *commit = settle(fetch, srcdest, error);
 	if (!commit)
