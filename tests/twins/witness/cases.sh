@@ -18,7 +18,7 @@ case_host_names() {
 }
 
 case_environment() {
-	echo 'all:; @bash -c env' | make -f - | grep -v ^PKGFERRY_TWINS= | sort
+	echo 'all:; @bash -c env' | make -j1 -f - | grep -v ^PKGFERRY_TWINS= | sort
 	readlink /proc/self/exe
 	(exec -a alias bash -c 'echo $0')
 }

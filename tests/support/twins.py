@@ -1,0 +1,39 @@
+"""Builds with twins."""
+
+import shutil
+
+from support import CHECKOUT
+
+EMULATED = "debian-riscv64"
+RECIPES = CHECKOUT / "tests/twins"
+
+
+def copy_recipe(name, folder, **files):
+    """A recipe of tests/twins with some more files."""
+    recipe = shutil.copytree(RECIPES / name, folder / name)
+    for file, text in files.items():
+        (recipe / file).write_text(text)
+    return recipe
+
+
+def runs_of(result, program):
+    """How often a program ran natively, and how often emulated."""
+    for entry in result.record["twins"]["runs"]["programs"]:
+        if entry["name"].removeprefix("riscv64-linux-gnu-") == program:
+            return entry["native"], entry["emulated"]
+    return 0, 0
+
+
+def assert_same_packages_without_twins(driver, system, folder):
+    recipe = copy_recipe("project", folder, system=system)
+    fixed = {"SOURCE_DATE_EPOCH": 1700000000}
+    fast = driver.build(recipe, profile=EMULATED, env=fixed).expect()
+    plain = driver.build(recipe, "--twins", "off", profile=EMULATED, env=fixed).expect()
+
+    assert fast.record["twins"]["unused"] == []
+    for program in ("cc1", "cc1plus", "lto1", "as", "ld.bfd", "strip"):
+        native, emulated = runs_of(fast, program)
+        assert native > 0 and emulated == 0, program
+    assert plain.record["twins"] == {"mode": "off", "reason": "they are turned off"}
+    assert len(fast.packages) == 2, "a package and its debug package"
+    assert fast.record["artifacts"] == plain.record["artifacts"]
