@@ -75,7 +75,7 @@ def test_twins_do_not_show(witness, case):
 
 def test_the_cases_ran_both_ways(witness):
     assert witness.record["twins"]["unused"] == []
-    for program in "bash uname make cmake gcc-14 cc1 cc1plus as ld.bfd clang lld llvm-mc perl python3.13".split():
+    for program in "bash uname make cmake gcc-14 cc1 cc1plus as ar ld.bfd clang lld llvm-mc perl python3.13".split():
         assert min(runs_of(witness, program)) > 0, program
 
 

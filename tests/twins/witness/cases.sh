@@ -48,7 +48,8 @@ case_error_messages() {
 	echo 'int main(void) { return missing(); }' >a.c
 	cc -c a.c || true
 	c++ absent.cpp || true
-	gcc -std=c89 -c a.c && ld a.o -e main || true
+	gcc -std=c89 -c a.c
+	ld a.o -e main || true
 	sed --no-such-option 2>&1 | sed -n 1p
 }
 
@@ -79,6 +80,7 @@ case_search_variables() {
 	echo 'int outer(void); int main(void) { return outer(); }' >main.c
 	LD_LIBRARY_PATH=$PWD/lib gcc main.c -L. -louter -o main
 	machine_of main
+	echo "not an object" >notes && ar rcsD notes.a notes && ar t notes.a
 }
 
 case_preload() {
