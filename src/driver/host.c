@@ -161,7 +161,10 @@ GStrv host_command(const Host *host, const char *const *arguments, bool terminal
 	for (; *arguments; arguments++)
 		append_word(command, *arguments);
 
-	g_autofree char *script = ssh && *ssh ? g_strconcat(ssh, " \"$@\"", NULL) : NULL;
+	/* A plain command takes the shell's place, or it would outlive a hang-up on a silent link. */
+	g_autofree char *script =
+		ssh && *ssh ? g_strconcat(strpbrk(ssh, ";&|(\n") ? "" : "exec env ", ssh, " \"$@\"", NULL)
+			    : NULL;
 	if (!host->destination || script)
 		g_strv_builder_add_many(argv, "sh", "-c", NULL);
 	if (host->destination && script)

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import gzip
 import io
 import json
 import os
@@ -35,7 +36,8 @@ def add_small_profile(driver):
 def write_dependency(path, files, links=None):
     """A package for -I. `files` maps its members, such as ".INSTALL", to their content."""
     info = f"pkgname = dependency\npkgver = 1-1\narch = any\nsize = {sum(map(len, files.values()))}\n"
-    with tarfile.open(path, "w:gz", compresslevel=1) as archive:
+    # With no time in it, so that the same content gives the same layer.
+    with gzip.GzipFile(path, "wb", 1, mtime=0) as packed, tarfile.open(fileobj=packed, mode="w") as archive:
         for name, target in (links or {}).items():
             member = tarfile.TarInfo(name)
             member.type, member.linkname = tarfile.SYMTYPE, str(target)

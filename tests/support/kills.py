@@ -10,8 +10,8 @@ from support.machines import package_file, remove_tree, write_recipe
 
 FILE_COUNT = 300
 VICTIMS = ("agent", "supervisor", "worker", "any", "all")
-# How often a kill is aimed at each stage. "connect" is all before the job starts, and "seal" all after collect.
-STAGES = {"connect": 6, "host": 3, "base": 2, "patch": 2, "describe": 2, "root": 12, "build": 6, "collect": 2, "seal": 3}
+# How often a kill is aimed at each stage. "connect" is all before the job starts, and "seal" all after its last stage.
+STAGES = {"connect": 6, "host": 3, "base": 1, "patch": 2, "describe": 1, "root": 12, "sources": 1, "build": 6, "inspect": 1, "seal": 4}
 # The package shows whether the layer that it was built in was whole, and made in one go.
 RECIPE = """package() {
   [[ ! -e /var/lib/pacman/db.lck ]]
@@ -25,12 +25,9 @@ class KillLoop:
         self.arguments = board.serve(driver)
         self.recipe = driver.folder / "recipe"
         self.layers = board.cache / "pkgferry/layers"
+        self.seconds = {"connect": 0.4, "base": 3, "seal": 0.05}
         self._write_inputs("calibration", "describe")
-        start = time.monotonic()
-        record = self._check_build(self._start().finish(), "calibration").record
-        self.base = record["layers"][-1]
-        self.seconds = {stage["name"]: stage["seconds"] for stage in record["stages"]}
-        self.seconds.update(connect=time.monotonic() - start - sum(self.seconds.values()), seal=0.03, base=3)
+        self.base = self._check_build(self._start().finish(), "calibration").record["layers"][-1]
 
     def _write_inputs(self, mark, stage):
         """A new dependency makes a new layer, and a new recipe has to be described."""
@@ -46,11 +43,15 @@ class KillLoop:
     def _check_build(self, result, mark):
         check_results(result.expect())
         assert package_file(result.packages[0], "seen").decode() == f"{FILE_COUNT}\n{mark}\n"
+        # Kills are aimed by these times. Those of cached stages say nothing of the stage's real work.
+        for stage in result.record["stages"]:
+            if stage["name"] not in ("base", "describe") or stage["name"] not in self.seconds:
+                self.seconds[stage["name"]] = stage["seconds"]
         return result
 
-    def _stage(self, earlier):
-        """The stage that the new job is in."""
-        for folder in set(self.board.state.glob("pkgferry/jobs/*")) - earlier:
+    def _stage(self):
+        """The stage that the job is in."""
+        for folder in self.board.state.glob("pkgferry/jobs/*"):
             with contextlib.suppress(FileNotFoundError):
                 record = json.loads((folder / "record.json").read_text())
                 if record["status"] not in ("queued", "running"):
@@ -58,12 +59,18 @@ class KillLoop:
                 return ("seal" if "outcome" in record else record.get("stage", "connect")), record
         return "connect", {}
 
-    def _await(self, stage, earlier, running):
-        while stage != "connect" and running.process.poll() is None:
-            now, record = self._stage(earlier)
-            if now in (stage, "done") or stage in [done["name"] for done in record.get("stages", [])]:
-                return
-            time.sleep(0.002)
+    def _await(self, stage, delay, running):
+        """Until that long into the stage, or its end. Returns the stage that the job is then in."""
+        deadline = None
+        while running.process.poll() is None:
+            now, record = self._stage()
+            if now == stage:
+                deadline = deadline or time.monotonic() + delay
+            is_past = now != stage and (deadline or stage in [done["name"] for done in record.get("stages", [])])
+            if now == "done" or is_past or (deadline and time.monotonic() >= deadline):
+                return now
+            time.sleep(0.01)
+        return "done"
 
     def _kill(self, victim, chance):
         """Returns whether there was such a process."""
@@ -88,15 +95,13 @@ class KillLoop:
         stage = stage or chance.choices(list(STAGES), STAGES.values())[0]
         mark = f"round-{seed}"
         self._write_inputs(mark, stage)
+        remove_tree(self.board.state / "pkgferry/jobs")
         for layer in self.layers.iterdir():
             if stage == "base" or layer.name != self.base:
                 remove_tree(layer)
 
-        earlier = set(self.board.state.glob("pkgferry/jobs/*"))
         running = self._start()
-        self._await(stage, earlier, running)
-        time.sleep(chance.uniform(0, self.seconds[stage]))
-        landed, _ = self._stage(earlier)
+        landed = self._await(stage, chance.random() * self.seconds[stage], running)
         in_layer = any(self.layers.glob("*.tmp"))
         hit = self._kill(victim, chance)
         result = running.finish()

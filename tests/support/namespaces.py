@@ -79,6 +79,10 @@ class Link:
     def passed(self, direction):
         return self._list(direction, "counter", "ip", "link", "passed")["counter"]["bytes"]
 
+    def connections(self):
+        """How many a process at the near end holds open."""
+        return run(*self.near.enter, "ss", "--tcp", "--no-header", "state", "established").count("\n")
+
     def mend(self):
         for end in (self.near, self.far):
             self._nft(end, "flush chain ip link fault")
