@@ -25,8 +25,10 @@ GStrv settings_read_lines(const char *path, GError **error)
 		error_set(error, ERROR_INPUT, "%s:1: this is not UTF-8 text\nSave the file as UTF-8.", path);
 		return NULL;
 	}
-	g_auto(GStrv) lines = g_regex_split_simple(
-		"\r\n|\r|\n", text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0), G_REGEX_RAW, 0);
+	g_autoptr(GString) clean = g_string_new(text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0));
+	/* Text that was copied from a web page has no-break spaces. */
+	g_string_replace(clean, "\xc2\xa0", " ", 0);
+	g_auto(GStrv) lines = g_regex_split_simple("\r\n|\r|\n", clean->str, G_REGEX_RAW, 0);
 	for (int i = 0; lines[i]; i++) {
 		blank_comment(lines[i]);
 		if (!g_utf8_validate(g_strstrip(lines[i]), -1, NULL)) {
@@ -81,6 +83,15 @@ static bool add_group(const SettingsGroup *schema, const char *name, GError **er
 	return error_set(error, ERROR_INPUT, "unknown section [%s]\nThe sections are%s.", name, known->str);
 }
 
+/* Quotes around a whole value are a habit from the shell, and no part of it. */
+static char *value_of(const char *line)
+{
+	g_autofree char *value = g_strstrip(g_strdup(strchr(line, '=') + 1));
+	const char *closing = value[0] == '"' ? strchr(value + 1, '"') : NULL;
+
+	return closing && !closing[1] ? g_strndup(value + 1, closing - value - 1) : g_steal_pointer(&value);
+}
+
 static bool add_key(GKeyFile *file, const SettingsGroup *schema, const char *group, const char *line,
 		    int format, GError **error)
 {
@@ -94,7 +105,7 @@ static bool add_key(GKeyFile *file, const SettingsGroup *schema, const char *gro
 				 "%s stands before any section\nPut a [section] line above it.", key);
 
 	const SettingsGroup *allowed = find_group(schema, group);
-	g_autofree char *value = g_strstrip(g_strdup(strchr(line, '=') + 1));
+	g_autofree char *value = value_of(line);
 	if (!allows_key(allowed, key))
 		return error_set(error, ERROR_INPUT, "unknown key '%s' in [%s]\nThe keys there are: %s.", key,
 				 group, allowed->keys);

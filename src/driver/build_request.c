@@ -53,6 +53,19 @@ static bool add_hooks(json_t *request, GError **error)
 	return true;
 }
 
+/* Under make, MAKEFLAGS also has that make's options, variables and job server. Only its -j and -l are
+ * meant for a build. */
+static void drop_outer_make(json_t *environment)
+{
+	g_auto(GStrv) words = g_strsplit(document_text(environment, "MAKEFLAGS"), " ", -1);
+	g_autoptr(GString) kept = g_string_new(NULL);
+
+	for (char **word = words; *word && !g_str_equal(*word, "--"); word++)
+		if (g_regex_match_simple("^-[jl][0-9.]+$", *word, 0, 0))
+			g_string_append_printf(kept, "%s%s", kept->len ? " " : "", *word);
+	document_set_string(environment, "MAKEFLAGS", kept->len ? kept->str : NULL);
+}
+
 static bool add_environment(json_t *request, GError **error)
 {
 	json_t *environment = json_object_get(request, "environment");
@@ -63,6 +76,8 @@ static bool add_environment(json_t *request, GError **error)
 	     name++)
 		if (g_getenv(*name) && *g_getenv(*name))
 			document_set_string(environment, *name, g_getenv(*name));
+	if (g_getenv("MAKELEVEL"))
+		drop_outer_make(environment);
 	const char *epoch = document_text(environment, "SOURCE_DATE_EPOCH");
 	return g_ascii_string_to_unsigned(epoch, 10, 0, G_MAXINT64, NULL, NULL) ||
 	       error_set(error, ERROR_INPUT,

@@ -101,6 +101,12 @@ def test_a_recipe_for_any_architecture_stays_so(driver, tmp_path):
     assert [path.name for path in result.packages] == ["sample-1-1-any.pkg.tar.zst"]
 
 
+def test_an_outer_make_passes_on_only_its_jobs(driver, tmp_path):
+    outer = {"MAKELEVEL": "1", "MAKEFLAGS": "s -j3 --jobserver-auth=3,4 -- CC=ccache\\ gcc"}
+    result = driver.build(write_recipe(tmp_path / "r"), env=outer).expect()
+    assert result.record["environment"]["MAKEFLAGS"] == "-j3"
+
+
 def test_a_syntax_error_is_bad_input(driver, tmp_path):
     result = driver.build(write_recipe(tmp_path / "r", "build() { if true; }")).expect(2)
     assert "PKGBUILD: line 8: syntax error" in result.log and "Correct" in result.log

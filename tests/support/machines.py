@@ -22,7 +22,7 @@ NATIVE = f"debian-{os.uname().machine}"
 IS_ROOT = os.geteuid() == 0
 # When tests run as root, hosts have this user, who exists only in their sshd's mount namespace.
 USER, UID, FIRST_SUBORDINATE = ("porter", 61000, 3000000) if IS_ROOT else (pwd.getpwuid(os.getuid())[0], None, None)
-USERS_VARIABLES = ("PKGDEST", "SRCDEST", "LOGDEST", "MAKEFLAGS", "PACKAGER", "SOURCE_DATE_EPOCH", "NO_COLOR")
+USERS_VARIABLES = ("PKGDEST", "SRCDEST", "LOGDEST", "MAKEFLAGS", "MAKELEVEL", "PACKAGER", "SOURCE_DATE_EPOCH", "NO_COLOR")
 
 
 def wait_for(condition, what, seconds=300):

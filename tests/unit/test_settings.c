@@ -9,9 +9,10 @@ static const SettingsGroup schema[] = { { "main", "Format Name" }, { "host *", "
 
 static void test_as_people_save_them(void)
 {
-	const char *const *texts = STRINGS(
-		"[main]\nName=a b#c\\n\n", "[main]\nName=a b#c\\n", "\xef\xbb\xbf[main]\r\nName=a b#c\\n\r\n",
-		"[main]\rName=a b#c\\n\r", "# caf\xe9\n\n  [ main ]  # note\n\tName \t=  a b#c\\n  # note\n");
+	const char *const *texts = STRINGS("[main]\nName=a b#c\\n\n", "[main]\nName=a b#c\\n",
+					   "\xef\xbb\xbf[main]\r\nName=a b#c\\n\r\n",
+					   "[main]\nName\xc2\xa0= \"a b#c\\n\"\n", "[main]\rName=a b#c\\n\r",
+					   "# caf\xe9\n\n  [ main ]  # note\n\tName \t=  a b#c\\n  # note\n");
 
 	for (; *texts; texts++) {
 		g_autoptr(GKeyFile) file = settings_load(home_file("conf", *texts), schema, 1, NULL);
