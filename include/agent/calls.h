@@ -27,6 +27,11 @@ CallFunction call_doctor;  /* the wishes of doctor_examine() -> its checks */
 CallFunction call_inventory;
 CallFunction call_offers; /* {profile, dependencies[]} -> the answer of offers_find() */
 
+/* For replays. The first two do what they can, and "missing" then tells what is left. */
+CallFunction call_download; /* {files[]}, the needs of driver/supply.h */
+CallFunction call_convert;  /* {profile, packages[]}: makes stage 0 packages again */
+CallFunction call_pack;	    /* {url} -> {sha256, size} of a tar file of that source's mirror, or false */
+
 /* Speaks the protocol on standard input and output until the driver leaves. */
 bool agent_serve(GError **error);
 

@@ -23,6 +23,8 @@ int64_t document_integer(const json_t *object, const char *key);
 bool document_flag(const json_t *object, const char *key);
 /* The strings of an array. */
 GStrv document_strings(const json_t *array);
+/* The keys of an object, in byte order. */
+GStrv document_sorted_keys(const json_t *object);
 
 /* A JSON string in which invalid UTF-8 is replaced; JSON's null for NULL. */
 json_t *document_new_string(const char *text);

@@ -19,6 +19,8 @@ CommandFunction cmd_verify;
 CommandFunction cmd_plan;
 CommandFunction cmd_diagnose;
 CommandFunction cmd_diff;
+CommandFunction cmd_replay;
+CommandFunction cmd_bundle;
 CommandFunction cmd_report;
 CommandFunction cmd_targets;
 CommandFunction cmd_host;

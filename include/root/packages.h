@@ -9,6 +9,9 @@ const json_t *packages_repository(const Profile *profile, const json_t *package)
 /* The package's URLs on that repository's servers, each followed by `suffix`. */
 GStrv packages_urls(const Profile *profile, const json_t *package, const char *suffix);
 
+/* A package file's URLs on the profile's Archive servers. */
+GStrv packages_archive_urls(const Profile *profile, const char *file);
+
 /* Downloads those that the store lacks. With `verify`, stored ones are hashed first and fetched again if
  * corrupt. A package that cannot be had is ERROR_HOST. */
 bool packages_fetch(const RootSource *source, const json_t *packages, bool verify, GError **error);

@@ -15,3 +15,7 @@ char *stage0_provide(const Profile *profile, const char *const *dependencies, bo
 
 /* Which of these dependencies' names Debian can serve, as [{name, version}]. It downloads no package. */
 json_t *stage0_offers(const Profile *profile, const char *const *dependencies, GError **error);
+
+/* stage0_provide() for the names in a list of packages, such as a record's `installed`. */
+char *stage0_provide_packages(const Profile *profile, const json_t *packages, Reporter *reporter,
+			      GError **error);

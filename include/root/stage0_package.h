@@ -1,21 +1,12 @@
 /* Writes pacman packages. The same input gives the same bytes. */
 #pragma once
 
-#include <archive.h>
-#include <archive_entry.h>
-
+#include "base/archives.h"
 #include "base/document.h"
 #include "root/stage0_index.h"
 
 /* Raise this when the same input would give other bytes. */
 #define STAGE0_PACKAGE_FORMAT "1"
-
-typedef struct archive ArchiveReader;
-typedef struct archive ArchiveWriter;
-typedef struct archive_entry ArchiveEntry;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ArchiveReader, archive_read_free)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ArchiveWriter, archive_write_free)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ArchiveEntry, archive_entry_free)
 
 /* A package of the repository. */
 typedef struct {

@@ -68,12 +68,16 @@ static const char *own_cause(const json_t *record, const char *logs_cause)
 static json_t *from_error(const json_t *record, const json_t *found, const char *cause)
 {
 	json_t *diagnosis = without_errors(found, "failed");
-	g_auto(GStrv) parts = g_strsplit(document_text(json_object_get(record, "error"), "message"), "\n", 2);
+	const char *message = document_text(json_object_get(record, "error"), "message");
+	/* A message gives the cause, perhaps some details, and last the next step. */
+	const char *step = strrchr(message, '\n');
+	g_autofree char *text = g_strndup(message, step ? (size_t)(step - message) : strlen(message));
 
 	document_set_string(diagnosis, "cause", cause);
 	json_object_set(diagnosis, "stage", json_object_get(found, "stage"));
-	json_object_set_new(diagnosis, "text", document_new_string(parts[0]));
-	json_object_set_new(diagnosis, "hint", document_new_string(parts[0] ? parts[1] : NULL));
+	document_set_string(diagnosis, "text", g_strdelimit(text, "\n", ' '));
+	document_set_string(diagnosis, "hint",
+			    step ? step + 1 : "The log's last lines show what led to this.");
 	return diagnosis;
 }
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "agent/ccache.h"
+#include "agent/evidence.h"
 #include "agent/job_folder.h"
 #include "agent/stages.h"
 #include "base/lock.h"
@@ -82,7 +83,9 @@ int kept_shell(const KeptJob *kept, const char *const *command, GError **error)
 	if (!sandbox)
 		return -1;
 	sandbox->interactive = true;
-	sandbox_add_file(sandbox, RC_FILE, rc_file);
+	g_autofree char *rerun = evidence_rerun_function(kept->job->record);
+	g_autofree char *start_up = g_strconcat(rc_file, rerun, NULL);
+	sandbox_add_file(sandbox, RC_FILE, start_up);
 	if (g_getenv("TERM"))
 		sandbox_setenv(sandbox, "TERM", g_getenv("TERM"));
 	if (*command)

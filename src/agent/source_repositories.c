@@ -6,7 +6,12 @@
 #include "agent/sources.h"
 #include "base/child.h"
 #include "base/files.h"
+#include "base/request.h"
+#include "base/store.h"
+#include "base/tree.h"
 #include "root/mirror.h"
+
+#define PACKED_CLONE SANDBOX_RUN "/clone.tar"
 
 enum {
 	ANSWER_LIMIT = 64 * 1024
@@ -165,15 +170,58 @@ static char *settle(const Fetch *fetch, const char *srcdest, GError **error)
 	return g_strdup("");
 }
 
+/* The digest of the clone that a bundle has brought, or NULL. */
+static const char *packed_clone(const Fetch *fetch)
+{
+	return document_string(
+		tree_find(request_input(fetch->job->request, "repositories"), fetch->source->name), "sha256");
+}
+
+static bool unpack_clone(const Fetch *fetch, const char *srcdest, GError **error)
+{
+	g_autoptr(Sandbox) sandbox = open_sandbox(fetch, srcdest, error);
+	g_autofree char *stored = store_path(packed_clone(fetch));
+
+	if (!sandbox)
+		return false;
+	sandbox_mount(sandbox, MOUNT_READ_ONLY, stored, PACKED_CLONE);
+	int status = source_script_run(sandbox, STRINGS("unpack", PACKED_CLONE, fetch->source->name),
+				       fetch->job->reporter, error);
+	return status == 0 || (status > 0 && error_set(error, ERROR_HOST,
+						       "cannot unpack the clone of %s\nMake the bundle anew.",
+						       fetch->source->url));
+}
+
+static bool obtain(const Fetch *fetch, const char *srcdest, GError **error)
+{
+	if (packed_clone(fetch))
+		return unpack_clone(fetch, srcdest, error);
+	return fetch->tools ? fetch_through_mirror(fetch, srcdest, error)
+			    : run_fetch(fetch, srcdest, fetch->source->entry, error);
+}
+
+/* With --allow-drift, a pinned commit that is gone gives way to the present one. */
+static char *settle_or_drift(Fetch *fetch, const char *srcdest, GError **error)
+{
+	g_autofree char *commit = settle(fetch, srcdest, error);
+
+	if (!commit || !*fetch->pin || g_str_equal(commit, fetch->pin) ||
+	    !document_flag(json_object_get(fetch->job->request, "pinned"), "allow_drift"))
+		return g_steal_pointer(&commit);
+	reporter_warn(fetch->job->reporter, "%s no longer has the commit %s", fetch->source->name,
+		      fetch->pin);
+	fetch->pin = "";
+	return settle(fetch, srcdest, error);
+}
+
 static bool provide(Fetch *fetch, json_t *entries, GError **error)
 {
 	const Source *source = fetch->source;
 	g_autofree char *srcdest = job_work_path(fetch->job->id, "srcdest");
 
-	if (!(fetch->tools ? fetch_through_mirror(fetch, srcdest, error)
-			   : run_fetch(fetch, srcdest, source->entry, error)))
+	if (!obtain(fetch, srcdest, error))
 		return false;
-	g_autofree char *commit = settle(fetch, srcdest, error);
+	g_autofree char *commit = settle_or_drift(fetch, srcdest, error);
 	if (!commit)
 		return false;
 	if (*fetch->pin && !g_str_equal(commit, fetch->pin))
@@ -202,7 +250,7 @@ bool source_repositories_provide(Job *job, const GPtrArray *sources, json_t *ent
 			continue;
 		reporter_step(job->reporter, "Fetching the repository %s...", source->name);
 		g_auto(Fetch) fetch = { job, source, source_pin(job, source, "commit") ?: "" };
-		if (is_shareable(&fetch))
+		if (!packed_clone(&fetch) && is_shareable(&fetch))
 			find_tools(&fetch);
 		if (!provide(&fetch, entries, error))
 			return false;

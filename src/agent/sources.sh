@@ -68,6 +68,11 @@ fetch() {
 	fi
 }
 
+# unpack TAR NAME: the one folder in the file is a clone.
+unpack() {
+	mkdir -- "$2" && bsdtar --extract --file "$1" --directory "./$2" --strip-components 1 --no-same-owner
+}
+
 # pin_git FOLDER FRAGMENT PIN: makes the branch or tag name the pinned commit again.
 pin_git() {
 	local reference

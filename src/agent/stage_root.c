@@ -3,6 +3,7 @@
 
 #include "agent/ccache.h"
 #include "base/request.h"
+#include "root/named_packages.h"
 
 static json_t *pinned_packages(const Job *job)
 {
@@ -21,6 +22,24 @@ static bool note_root(Job *job, const Root *root, GError *const *error)
 	return true;
 }
 
+/* A replay of a .BUILDINFO knows its packages by name and version only. */
+static bool pin_named_packages(Job *job, GError **error)
+{
+	json_t *pins = json_object_get(job->request, "pinned");
+	RootSource source = job_root_source(job);
+
+	if (!json_object_get(pins, "named") || pinned_packages(job))
+		return true;
+	source.install = request_input(job->request, "install");
+	json_t *packages = named_packages_provide(&source, json_object_get(pins, "named"),
+						  document_flag(pins, "allow_drift"), error);
+	document_each(package, packages) {
+		json_object_del(package, "signature");
+		json_object_set_new(package, "base", json_true());
+	}
+	return json_object_set_new(pins, "installed", packages) == 0;
+}
+
 bool stage_base(Job *job, GError **error)
 {
 	RootSource source = job_root_source(job);
@@ -28,6 +47,8 @@ bool stage_base(Job *job, GError **error)
 	g_autoptr(json_t) pinned = json_array();
 
 	reporter_step(job->reporter, "Preparing the base root of %s...", job->profile->name);
+	if (!pin_named_packages(job, error))
+		return false;
 	document_each(package, pinned_packages(job))
 		if (document_flag(package, "base"))
 			json_array_append(pinned, package);

@@ -40,6 +40,24 @@ GStrv document_strings(const json_t *array)
 	return g_strv_builder_end(strings);
 }
 
+static int compare_keys(const void *first, const void *second)
+{
+	return g_strcmp0(*(char *const *)first, *(char *const *)second);
+}
+
+GStrv document_sorted_keys(const json_t *object)
+{
+	GStrv keys = g_new0(char *, json_object_size(object) + 1);
+	size_t count = 0;
+	const char *key;
+	json_t *value;
+
+	json_object_foreach((json_t *)object, key, value)
+		keys[count++] = g_strdup(key);
+	qsort(keys, count, sizeof(*keys), compare_keys);
+	return keys;
+}
+
 json_t *document_new_string(const char *text)
 {
 	if (!text)

@@ -12,14 +12,19 @@ static char *shown(const char *value)
 
 void changes_report(FILE *stream, const json_t *changes)
 {
-	const char *kind = NULL;
+	g_autofree char *heading = NULL;
 
 	document_each(change, changes) {
 		const char *name = document_text(change, "name");
 		g_autofree char *old = shown(document_text(change, "old"));
 		g_autofree char *new = shown(document_text(change, "new"));
-		if (g_strcmp0(kind, document_text(change, "kind")) != 0)
-			print(stream, BOLD "%s" PLAIN "\n", kind = document_text(change, "kind"));
+		g_autofree char *title =
+			g_strjoin(" ", document_text(change, "kind"), document_string(change, "file"), NULL);
+		if (g_strcmp0(heading, title) != 0) {
+			print(stream, BOLD "%s" PLAIN "\n", title);
+			g_free(heading);
+			heading = g_steal_pointer(&title);
+		}
 		if (!document_string(change, "old"))
 			print(stream, "  " GREEN "+" PLAIN " %s: %s\n", name, new);
 		else if (!document_string(change, "new"))

@@ -19,6 +19,8 @@ static const struct {
 	{ "verify", "Check the files beside a record against its hashes", cmd_verify },
 	{ "plan", "Order recipes by their dependencies", cmd_plan },
 	{ "diagnose", "Explain a build log or a CMake cache", cmd_diagnose },
+	{ "replay", "Build again exactly as a record, bundle or package says", cmd_replay },
+	{ "bundle", "Pack a build into one file that replays anywhere", cmd_bundle },
 	{ "diff", "List what changed between two records or CMake caches", cmd_diff },
 	{ "report", "Write a static status page from records", cmd_report },
 	{ "targets", "List and check the GPU code in packages and files", cmd_targets },

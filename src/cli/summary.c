@@ -89,6 +89,8 @@ static void print_diagnosis(const json_t *record)
 	if (g_str_equal(document_text(diagnosis, "status"), "failed") &&
 	    !record_has_status(record, "cancelled"))
 		diagnosis_report_failure(stderr, diagnosis);
+	if (json_object_get(json_object_get(diagnosis, "command"), "recipe"))
+		print(stderr, "    again    pkgferry shell %s -- rerun\n", document_text(record, "job"));
 }
 
 void summary_print(const json_t *record, const char *output)

@@ -117,57 +117,41 @@ static void report_failure(Diagnoser *diagnoser, const Finding *first, json_t *d
 		json_object_set(diagnosis, "command", diagnoser->command);
 }
 
-static int compare_names(const void *first, const void *second)
-{
-	return strcmp(*(const char *const *)first, *(const char *const *)second);
-}
-
-static GPtrArray *sorted_keys(json_t *object)
-{
-	GPtrArray *names = g_ptr_array_new_null_terminated(1, NULL, true);
-
-	for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
-		g_ptr_array_add(names, (char *)json_object_iter_key(at));
-	g_ptr_array_sort(names, compare_names);
-	return names;
-}
-
-static char *judge_gpu_passes(const Diagnoser *diagnoser, const Finding *first, const GPtrArray *failed)
+static char *judge_gpu_passes(const Diagnoser *diagnoser, const Finding *first, char **failed)
 {
 	int64_t passes = diagnoser->failed_gpu_passes;
 
-	if (failed->len == 1)
+	if (g_strv_length(failed) == 1)
 		return g_strdup_printf(
 			"The pass for %s failed. clang stops at the first failing pass, so other "
 			"GPU targets may fail too.",
-			(char *)failed->pdata[0]);
+			failed[0]);
 	if (first && first->tally->count >= passes)
 		return g_strdup_printf("%" G_GINT64_FORMAT
 				       " GPU passes failed alike, for %u processors, so no "
 				       "one GPU target is to blame.",
-				       passes, failed->len);
+				       passes, g_strv_length(failed));
 	return g_strdup_printf("%" G_GINT64_FORMAT " GPU passes failed, for %u processors, not all with this "
 			       "error.",
-			       passes, failed->len);
+			       passes, g_strv_length(failed));
 }
 
 static void report_gpu_targets(const Diagnoser *diagnoser, const Finding *first, bool failed,
 			       json_t *diagnosis)
 {
 	bool passes_failed = failed && json_object_size(diagnoser->failed_gpu_targets);
-	g_autoptr(GPtrArray) names =
-		sorted_keys(passes_failed ? diagnoser->failed_gpu_targets : diagnoser->gpu_targets);
+	g_auto(GStrv) names =
+		document_sorted_keys(passes_failed ? diagnoser->failed_gpu_targets : diagnoser->gpu_targets);
 
-	if (!names->len)
+	if (!*names)
 		return;
-	json_object_set_new(diagnosis, "gpu_targets",
-			    document_new_strings((const char *const *)names->pdata));
+	json_object_set_new(diagnosis, "gpu_targets", document_new_strings((const char *const *)names));
 	if (passes_failed) {
 		g_autofree char *note = judge_gpu_passes(diagnoser, first, names);
 		document_set_integer(diagnosis, "failed_gpu_passes", diagnoser->failed_gpu_passes);
 		json_array_append_new(document_array(diagnosis, "notes"), document_new_string(note));
 	} else if (!failed) {
-		g_autofree char *list = g_strjoinv(" ", (char **)names->pdata);
+		g_autofree char *list = g_strjoinv(" ", names);
 		g_autofree char *text = g_strconcat("the build is for ", list, " only", NULL);
 		diagnosis_add_warning(diagnosis, "gpu-targets", text);
 	}

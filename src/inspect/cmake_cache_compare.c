@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "base/changes.h"
 #include "inspect/cmake_cache.h"
 
 enum {
@@ -48,28 +49,15 @@ static bool differ(const CMakeCache *old, const char *before, const CMakeCache *
 	return !g_str_equal(before, after);
 }
 
-static int compare_names(const void *first, const void *second)
-{
-	return strcmp(*(const char *const *)first, *(const char *const *)second);
-}
-
 void cmake_cache_compare(const CMakeCache *old, const CMakeCache *new, const char *kind, json_t *changes)
 {
 	bool cut_names = old->from_screen != new->from_screen;
 	g_autoptr(json_t) before = comparable_values(old, cut_names);
 	g_autoptr(json_t) after = comparable_values(new, cut_names);
-	g_autoptr(json_t) both = json_copy(before);
-	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	g_autoptr(json_t) all = json_array();
 
-	json_object_update(both, after);
-	for (void *at = json_object_iter(both); at; at = json_object_iter_next(both, at))
-		g_ptr_array_add(names, (char *)json_object_iter_key(at));
-	g_ptr_array_sort(names, compare_names);
-	for (guint i = 0; i < names->len; i++) {
-		const char *name = names->pdata[i];
-		if (differ(old, document_string(before, name), new, document_string(after, name)))
-			json_array_append_new(changes, json_pack("{ss ss sO? sO?}", "kind", kind, "name",
-								 name, "old", json_object_get(before, name),
-								 "new", json_object_get(after, name)));
-	}
+	changes_add(all, kind, before, after);
+	document_each(change, all)
+		if (differ(old, document_string(change, "old"), new, document_string(change, "new")))
+			json_array_append(changes, change);
 }

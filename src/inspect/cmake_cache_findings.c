@@ -114,35 +114,26 @@ static void find_features_without_tools(json_t *values, json_t *diagnosis)
 	}
 }
 
-static int compare_texts(const void *first, const void *second)
-{
-	return strcmp(*(const char *const *)first, *(const char *const *)second);
-}
-
 static void find_gpu_targets(json_t *values, json_t *diagnosis)
 {
 	static const char *const variables[] = {
 		"GPU_TARGETS",	     "AMDGPU_TARGETS", "CMAKE_HIP_ARCHITECTURES",
 		"PYTORCH_ROCM_ARCH", "GPU_ARCHS",      "THEROCK_AMDGPU_TARGETS"
 	};
-	g_autoptr(GPtrArray) targets = g_ptr_array_new_with_free_func(g_free);
-	json_t *list = document_array(diagnosis, "gpu_targets");
+	g_autoptr(json_t) targets = json_object();
 
 	for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {
 		const char *value = document_text(values, variables[i]);
 		g_auto(GStrv) words = g_strsplit_set(value, ";, ", -1);
-		guint before = targets->len;
 		for (char **word = words; *word; word++)
 			if (g_str_has_prefix(*word, "gfx"))
-				g_ptr_array_add(targets, g_strndup(*word, strcspn(*word, ":")));
-		if (targets->len > before)
+				json_object_setn(targets, *word, strcspn(*word, ":"), json_true());
+		if (strstr(value, "gfx"))
 			warn(diagnosis, "gpu-targets", variables[i], value,
 			     "the build is for these GPUs only");
 	}
-	g_ptr_array_sort(targets, compare_texts);
-	for (guint i = 0; i < targets->len; i++)
-		if (!i || !g_str_equal(targets->pdata[i], targets->pdata[i - 1]))
-			json_array_append_new(list, document_new_string(targets->pdata[i]));
+	g_auto(GStrv) names = document_sorted_keys(targets);
+	json_object_set_new(diagnosis, "gpu_targets", document_new_strings((const char *const *)names));
 }
 
 void cmake_cache_examine(const CMakeCache *cache, json_t *diagnosis)

@@ -12,16 +12,27 @@ const json_t *packages_repository(const Profile *profile, const json_t *package)
 	return NULL;
 }
 
-GStrv packages_urls(const Profile *profile, const json_t *package, const char *suffix)
+/* Takes the servers, and turns each into the file's URL. */
+static GStrv join_urls(GStrv urls, const char *name, const char *suffix)
 {
-	GStrv urls = document_strings(json_object_get(packages_repository(profile, package), "servers"));
-	g_autofree char *file = g_uri_escape_string(document_text(package, "file"), ":+@", FALSE);
+	g_autofree char *file = g_uri_escape_string(name, ":+@", FALSE);
 
 	for (char **url = urls; *url; url++) {
 		g_autofree char *server = *url;
 		*url = g_strconcat(server, g_str_has_suffix(server, "/") ? "" : "/", file, suffix, NULL);
 	}
 	return urls;
+}
+
+GStrv packages_urls(const Profile *profile, const json_t *package, const char *suffix)
+{
+	return join_urls(document_strings(json_object_get(packages_repository(profile, package), "servers")),
+			 document_text(package, "file"), suffix);
+}
+
+GStrv packages_archive_urls(const Profile *profile, const char *file)
+{
+	return join_urls(profile_get_list(profile, "profile", "Archive"), file, "");
 }
 
 static void clear_download(void *download)

@@ -210,6 +210,16 @@ char *stage0_provide(const Profile *profile, const char *const *dependencies, bo
 	return refresh_lists(&request, apt, error) ? make_repository(&request, rules, apt, error) : NULL;
 }
 
+char *stage0_provide_packages(const Profile *profile, const json_t *packages, Reporter *reporter,
+			      GError **error)
+{
+	g_autofree const char **names = g_new0(const char *, json_array_size(packages) + 1);
+
+	document_each(package, packages)
+		names[package_index] = document_text(package, "name");
+	return stage0_provide(profile, names, false, reporter, error);
+}
+
 static json_t *list_offers(const Stage0Source *source, const char *const *names)
 {
 	json_t *offers = json_array();
