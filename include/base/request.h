@@ -14,6 +14,7 @@
  *   environment    variables for makepkg
  *   pinned         installed[]: exactly these packages, as a record lists them, with no resolving
  *   launcher       {name, …}: how the host starts the job
+ *   described      {recipe, srcinfo}: the metadata, if `recipe` is still its request_recipe_digest()
  *   farm           which step of a plan it is; see src/driver/farm_jobs.c
  */
 #pragma once
@@ -42,6 +43,9 @@ json_t *request_options(const json_t *request);
 
 /* Whether the job fails on a host without a GPU. */
 bool request_needs_gpu(const json_t *request);
+
+/* A digest of all that the recipe's metadata can depend on. */
+char *request_recipe_digest(const json_t *request);
 
 /* Every file that the request names, once: an array of {path, size, sha256}. */
 json_t *request_files(const json_t *request);

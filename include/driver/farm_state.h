@@ -25,12 +25,13 @@ typedef struct {
 	GPtrArray *after, *dependents;
 	StepState state;
 	unsigned attempts;
+	int64_t last_peak;  /* of memory */
 	char *reported_job; /* the last job of this pkgbase that any driver has collected */
 
 	/* The job that does it, once there is one. */
 	char *job;
 	FarmHost *job_host;
-	bool job_has_ended;
+	bool job_has_ended, job_has_failed; /* when the run found it */
 	gint64 started;
 } Step;
 
@@ -114,8 +115,18 @@ void workers_watch(Farm *farm, FarmHost *host);
 /* Runs the steps until none can go on. */
 void farm_schedule(Farm *farm);
 
+/* Fails the step with the message's first line, and raises the exit status. */
+void step_fail(Farm *farm, Step *step, int status, const char *message);
+/* Whether a host could ever run it. If none could, the step fails. */
+bool step_has_a_host(Farm *farm, Step *step);
+
+/* farm_cluster.c */
+
+/* A cluster that is the only host gets the whole plan at once. */
+bool farm_is_one_cluster(const Farm *farm);
+/* Queues every step that has no job yet, so that the plan goes on without the driver. */
+void farm_queue_ahead(Farm *farm);
+
 /* farm.c */
 
 void farm_save_plan(Farm *farm);
-/* A cluster that is the only host gets the whole plan at once. */
-bool farm_is_one_cluster(const Farm *farm);

@@ -17,15 +17,14 @@ static const char script[] =
 	">>PKGBUILD &&\n"
 	"MAKEPKG_LINT_PKGBUILD=1 exec makepkg --ignorearch --printsrcinfo >" ANSWER_FOLDER "/SRCINFO\n";
 
-static char *cache_path(const Job *job)
+/* A farm's driver has asked some host already, and passes the answer on. */
+static json_t *find_answer(const Job *job, const char *key, const char *cached)
 {
-	g_autoptr(json_t) inputs =
-		json_pack("[O? O? O? O O?]", request_input(job->request, "recipe"),
-			  request_input(job->request, "port"), request_input(job->request, "hooks"),
-			  job->profile->document, json_object_get(job->options, "binds"));
-	g_autofree char *key = document_digest(inputs);
+	json_t *described = json_object_get(job->request, "described");
 
-	return paths_cache("describe", key, NULL);
+	if (g_str_equal(document_text(described, "recipe"), key))
+		return json_incref(described);
+	return document_load(cached, 4 * SRCINFO_SIZE_LIMIT, NULL);
 }
 
 static char *read_answer(const char *folder, GError **error)
@@ -128,9 +127,10 @@ static bool check_emulation(const Job *job, GError **error)
 
 bool stage_describe(Job *job, GError **error)
 {
-	g_autofree char *cached = cache_path(job);
+	g_autofree char *key = request_recipe_digest(job->request);
+	g_autofree char *cached = paths_cache("describe", key, NULL);
 	g_autofree char *folder = g_path_get_dirname(cached);
-	g_autoptr(json_t) answer = document_load(cached, 4 * SRCINFO_SIZE_LIMIT, NULL);
+	g_autoptr(json_t) answer = find_answer(job, key, cached);
 	g_autofree char *text = g_strdup(document_string(answer, "srcinfo"));
 	bool is_new = !text;
 

@@ -106,6 +106,16 @@ bool request_needs_gpu(const json_t *request)
 	return document_flag(options, "require_gpu") && !document_string(options, "gpu_host");
 }
 
+char *request_recipe_digest(const json_t *request)
+{
+	g_autoptr(json_t) inputs = json_pack("[O? O? O? O? O?]", request_input(request, "recipe"),
+					     request_input(request, "port"), request_input(request, "hooks"),
+					     json_object_get(request, "profile"),
+					     json_object_get(request_options(request), "binds"));
+
+	return document_digest(inputs);
+}
+
 json_t *request_files(const json_t *request)
 {
 	g_autoptr(json_t) trees = list_trees(request);

@@ -23,11 +23,6 @@ static void farm_clear(Farm *farm)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Farm, farm_clear)
 
-bool farm_is_one_cluster(const Farm *farm)
-{
-	return farm->hosts->len == 1 && ((FarmHost *)farm->hosts->pdata[0])->is_cluster;
-}
-
 /* The plan is only for others to look at, so a full disk does not stop the farm here. */
 void farm_save_plan(Farm *farm)
 {

@@ -80,8 +80,8 @@ json_t *step_submit(const Farm *farm, const Step *step, char **job, Connection *
 	if (step->place.needs_native)
 		document_set_string(document_object(request, "port"), "Emulate", "no");
 	json_object_set_new(request, "launcher", host_launcher(connection_host(connection)));
-	if (step->place.memory)
-		document_set_integer(document_object(request, "launcher"), "memory", step->place.memory);
+	if (step->last_peak)
+		document_set_integer(document_object(request, "launcher"), "memory", step->last_peak);
 	*job = g_strdup(document_text(request, "job"));
 	submitted_note(*job, "recipe", step->recipe->folder);
 	submitted_note(*job, "ports", farm->options->settings.ports);
@@ -129,11 +129,15 @@ void step_adopt(const Farm *farm, Step *step)
 		const json_t *job = g_hash_table_lookup(host->jobs_by_key, step->key);
 		g_autofree char *id = job && !host->place.is_lost ? farm_host_job_id(host, job) : NULL;
 
-		if (!id || g_strcmp0(id, step->job) < 0 || !is_worth_collecting(farm, step, id, job) ||
-		    !has_same_packages(farm, step, json_object_get(job, "farm")))
+		if (!id || g_strcmp0(id, step->job) < 0 || !is_worth_collecting(farm, step, id, job))
 			continue;
+		if (!has_same_packages(farm, step, json_object_get(job, "farm"))) {
+			g_hash_table_remove(host->jobs_by_key, step->key);
+			continue;
+		}
 		step_set_job(step, host, id);
 		step->job_has_ended = record_is_finished(job);
+		step->job_has_failed = record_has_status(job, "failed");
 	}
 }
 

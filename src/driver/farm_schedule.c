@@ -5,7 +5,6 @@
 
 #include "base/interrupt.h"
 #include "base/record.h"
-#include "driver/jobs.h"
 
 enum {
 	TICK_US = 250 * 1000,
@@ -23,7 +22,7 @@ static char *first_line(const char *text)
 	return g_strndup(text, strcspn(text, "\n"));
 }
 
-static void fail_step(Farm *farm, Step *step, int status, const char *message)
+void step_fail(Farm *farm, Step *step, int status, const char *message)
 {
 	g_autofree char *reason = first_line(message);
 
@@ -49,13 +48,13 @@ static char *find_obstacles(const Farm *farm, const Step *step)
 	return g_strdup(obstacles->str);
 }
 
-static bool has_a_host(Farm *farm, Step *step)
+bool step_has_a_host(Farm *farm, Step *step)
 {
 	g_autofree char *obstacles = find_obstacles(farm, step);
 
 	if (obstacles) {
 		reporter_warn(reporter_of(farm), "cannot build %s: %s", step->name, obstacles);
-		fail_step(farm, step, ERROR_HOST, obstacles);
+		step_fail(farm, step, ERROR_HOST, obstacles);
 	}
 	return !obstacles;
 }
@@ -107,51 +106,13 @@ static void dispatch(Farm *farm)
 			step_adopt(farm, step);
 		if (step->job)
 			follow_existing(farm, step);
-		else if (has_a_host(farm, step))
+		else if (step_has_a_host(farm, step))
 			g_ptr_array_add(ready, step);
 	}
 	placement_assign(ready, farm->hosts);
 	for (guint i = 0; i < ready->len; i++)
 		if (((Step *)ready->pdata[i])->place.host)
 			start(farm, ready->pdata[i]);
-}
-
-/* Hands a lone cluster every step that has no job yet, in the plan's order, so that it goes on without the
- * driver. */
-static void queue_ahead(Farm *farm)
-{
-	FarmHost *cluster = farm->hosts->pdata[0];
-	g_autoptr(Connection) connection = connection_new(cluster->host, NULL);
-
-	for (guint i = 0; i < farm->steps->len && !interrupt_is_pending(); i++) {
-		Step *step = farm->steps->pdata[i];
-		g_autoptr(GError) error = NULL;
-		g_autofree char *job = NULL;
-
-		if (step->state != STEP_WAITING || step->job)
-			continue;
-		step_adopt(farm, step);
-		if (step->job && farm->options->detach && !step->job_has_ended) {
-			g_autoptr(json_t) found = jobs_record(connection, step->job, NULL);
-			if (found)
-				farm->observer->detached(farm->observer, found);
-		}
-		if (step->job || !has_a_host(farm, step))
-			continue;
-
-		g_autoptr(json_t) record = step_submit(farm, step, &job, connection, &error);
-		if (record) {
-			step_set_job(step, cluster, job);
-			reporter_step(reporter_of(farm), "Queued %s as %s", step->name, job);
-			if (farm->options->detach)
-				farm->observer->detached(farm->observer, record);
-		} else if (!error_is(error, ERROR_INTERRUPTED)) {
-			cluster->place.is_lost = error_is(error, ERROR_LINK);
-			reporter_warn(reporter_of(farm), "cannot queue %s: %s", step->name, error->message);
-			fail_step(farm, step, error_exit_status(error), error->message);
-		}
-	}
-	farm->is_dirty = true;
 }
 
 /* The cluster drops what was queued behind a job that did not succeed. */
@@ -187,7 +148,7 @@ static void lose_host(Farm *farm, Task *task)
 	if (farm->hosts->len == 1) {
 		host->place.is_lost = true;
 		reporter_warn(reporter_of(farm), "%s", task->error->message);
-		fail_step(farm, task->step, ERROR_HOST, cause);
+		step_fail(farm, task->step, ERROR_HOST, cause);
 		return;
 	}
 	if (!host->place.is_lost) {
@@ -222,7 +183,7 @@ static bool try_again(Farm *farm, const Task *task, const char *message, bool wa
 		      host_label(task->host->host), cause);
 	requeue(farm, step);
 	if (farm_is_one_cluster(farm))
-		queue_ahead(farm);
+		farm_queue_ahead(farm);
 	return true;
 }
 
@@ -237,7 +198,7 @@ static void take_record(Farm *farm, const Task *task)
 	if (status == 0)
 		step_set_state(farm, task->step, STEP_BUILT, NULL);
 	else
-		fail_step(farm, task->step, status, message);
+		step_fail(farm, task->step, status, message);
 	farm->observer->collected(farm->observer, record, step_output(farm, task->step));
 }
 
@@ -263,7 +224,7 @@ static void take_build(Farm *farm, Task *task)
 	} else if (task->has_job || !error_is(task->error, ERROR_HOST) ||
 		   !try_again(farm, task, task->error->message, false)) {
 		reporter_warn(reporter_of(farm), "%s: %s", step->name, task->error->message);
-		fail_step(farm, step, error_exit_status(task->error), task->error->message);
+		step_fail(farm, step, error_exit_status(task->error), task->error->message);
 	}
 }
 
@@ -344,7 +305,7 @@ void farm_schedule(Farm *farm)
 		if (((FarmHost *)farm->hosts->pdata[i])->place.is_lost)
 			workers_watch(farm, farm->hosts->pdata[i]);
 	if (farm_is_one_cluster(farm))
-		queue_ahead(farm);
+		farm_queue_ahead(farm);
 	for (;;) {
 		if ((has_news || !farm->busy_workers) && !interrupt_is_pending())
 			dispatch(farm);

@@ -75,7 +75,7 @@ void step_set_job(Step *step, FarmHost *host, const char *job)
 	g_free(step->job);
 	step->job = g_strdup(job);
 	step->job_host = host;
-	step->job_has_ended = false;
+	step->job_has_ended = step->job_has_failed = false;
 	document_set_string(step->entry, "job", job);
 	document_set_string(step->entry, "host", host ? host_label(host->host) : NULL);
 }
@@ -161,7 +161,8 @@ static void recall_usage(Farm *farm, const LocalRepo *repo)
 		step->reported_job = g_strdup(document_string(usage, "job"));
 		if (!usage)
 			usage = g_hash_table_lookup(on_hosts, step->name);
-		step->place.memory = MAX(step->place.memory, document_integer(usage, "peak_memory"));
+		step->last_peak = document_integer(usage, "peak_memory");
+		step->place.memory = MAX(step->place.memory, step->last_peak);
 		step->place.chain = json_number_value(json_object_get(usage, "seconds"));
 		total += step->place.chain;
 		known += step->place.chain > 0;

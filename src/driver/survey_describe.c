@@ -110,20 +110,15 @@ static void drop_own_files(json_t *tree, const char *folder, const char *const *
 	}
 }
 
-static char *cache_path(const Recipe *recipe)
-{
-	g_autoptr(json_t) key =
-		json_pack("[s O]", recipe->inputs, json_object_get(recipe->request, "profile"));
-	g_autofree char *name = document_digest(key);
-
-	return paths_cache("describe", name, NULL);
-}
-
-static void take_srcinfo(Recipe *recipe, const json_t *answer, GError **error)
+/* The request takes it along, so that the host that builds need not ask makepkg again. */
+static void take_srcinfo(Recipe *recipe, const char *key, const json_t *answer, GError **error)
 {
 	const char *text = document_text(answer, "srcinfo");
 
 	recipe->srcinfo = srcinfo_parse(text, strlen(text), error);
+	if (recipe->srcinfo)
+		json_object_set_new(recipe->request, "described",
+				    json_pack("{ss ss}", "recipe", key, "srcinfo", text));
 }
 
 /* The recipe still gets a step, so that it fails with a log and blocks what needs it. */
@@ -141,11 +136,12 @@ static void take_fault(Recipe *recipe, const json_t *record, const GString *log)
 
 static bool describe(Reader *reader, Recipe *recipe, Connection *connection, GError **error)
 {
-	g_autofree char *cached = cache_path(recipe);
+	g_autofree char *key = request_recipe_digest(recipe->request);
+	g_autofree char *cached = paths_cache("describe", key, NULL);
 	g_autofree char *folder = g_path_get_dirname(cached);
 	g_autoptr(json_t) answer = document_load(cached, 4 * SRCINFO_SIZE_LIMIT, NULL);
 
-	take_srcinfo(recipe, answer, NULL);
+	take_srcinfo(recipe, key, answer, NULL);
 	if (recipe->srcinfo)
 		return true;
 
@@ -164,7 +160,7 @@ static bool describe(Reader *reader, Recipe *recipe, Connection *connection, GEr
 	}
 
 	g_autoptr(json_t) fresh = json_pack("{ss}", "srcinfo", document_text(record, "srcinfo"));
-	take_srcinfo(recipe, fresh, error);
+	take_srcinfo(recipe, key, fresh, error);
 	return recipe->srcinfo && folder_make(folder, error) && document_save(fresh, cached, error);
 }
 

@@ -13,7 +13,8 @@
 #define OUR_CLAIM "pkgferry\n"
 
 enum {
-	REPO_ADD_PATIENCE = 60 /* seconds */
+	REPO_ADD_PATIENCE = 60, /* seconds */
+	ABANDONED_SECONDS = 24 * 60 * 60,
 };
 
 typedef struct {
@@ -228,10 +229,26 @@ static bool commit(const Update *update, json_t *build, GError **error)
 	return publish_archive(update, "db", error) && publish_archive(update, "files", error);
 }
 
+/* Also removes what killed drivers have left. */
+static Scratch *make_scratch(const char *folder, GError **error)
+{
+	g_autofree char *parent = g_build_filename(folder, ".pkgferry-incoming", NULL);
+	g_auto(GStrv) names = folder_list(parent);
+
+	for (char **name = names; *name; name++) {
+		g_autofree char *path = g_build_filename(parent, *name, NULL);
+		struct stat status;
+
+		if (lstat(path, &status) == 0 && time(NULL) - status.st_mtime > ABANDONED_SECONDS)
+			folder_remove(path, NULL);
+	}
+	return scratch_new(parent, error);
+}
+
 bool local_repo_add(const char *folder, const char *pkgbase, const char *const *files, json_t *build,
 		    GError **error)
 {
-	g_autoptr(Scratch) scratch = scratch_new(folder, error);
+	g_autoptr(Scratch) scratch = make_scratch(folder, error);
 	g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func((GDestroyNotify)repo_entry_free);
 	Update update = { folder, pkgbase, scratch, entries };
 

@@ -1,11 +1,10 @@
 #!/usr/bin/python3
 """Times `plan --trust-srcinfo --json` on a distribution's recipes, and on ten renamed copies of them.
 
-Usage: bench_plan.py ARCHIVE, where the archive holds one folder of recipes with .SRCINFO files.
+Usage: bench_plan.py [ARCHIVE], where the archive holds one folder of recipes with .SRCINFO files.
 """
 
 import json
-import os
 import re
 import subprocess
 import sys
@@ -13,7 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
-PKGFERRY = Path(os.environ.get("PKGFERRY_BUILD", Path(__file__).resolve().parents[2] / "build")) / "pkgferry"
+from support import CHECKOUT, PKGFERRY
+
 NAMES = re.compile(r"^(\s*(?:pkgbase|pkgname|provides\w*|(?:make|check)?depends\w*) = )(?=\S)", re.M)
 
 
@@ -47,12 +47,14 @@ def measure(parent: Path, folders: list[str]) -> tuple[float, float]:
 
 
 def main() -> None:
-    if len(sys.argv) != 2:
-        sys.exit(__doc__)
+    archive = Path(sys.argv[1]) if len(sys.argv) > 1 else CHECKOUT.parent / "shared/data/srcinfo/distro.tar.zst"
+    if not archive.exists():
+        print(f"skipped: {archive} is absent")
+        return
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         (scratch / "original").mkdir()
-        subprocess.run(["bsdtar", "-xf", sys.argv[1], "-C", scratch / "original"], check=True)
+        subprocess.run(["bsdtar", "-xf", archive, "-C", scratch / "original"], check=True)
         one, ten = (measure(scratch / str(n), write_copies(scratch / "original", scratch / str(n), n)) for n in (1, 10))
     print(f"ten times the recipes: {ten[0] / one[0]:.1f} times the time, {ten[1] / one[1]:.1f} times the memory")
 

@@ -18,8 +18,11 @@ class Gate:
         folder.mkdir(exist_ok=True)
         folder.chmod(0o777)
 
+    def is_reached(self):
+        return (self.folder / "reached").exists()
+
     def wait_until_reached(self):
-        wait_for(lambda: (self.folder / "reached").exists(), "a build at the gate")
+        wait_for(self.is_reached, "a build at the gate")
 
     def open(self):
         (self.folder / "open").touch()
