@@ -20,6 +20,9 @@ json_t *replay_request_pin(const PastBuild *past)
 	for (const char *const *key = STRINGS("launcher", "twin_profile", "resume", "farm"); *key; key++)
 		json_object_del(request, *key);
 	json_object_del(request_options(request), "copy");
+	/* A record may be a stranger's, and must not choose where the driver connects. */
+	if (json_object_del(request_options(request), "gpu_host") == 0)
+		json_object_del(request_options(request), "require_gpu");
 	json_object_set(request, "replay_of", json_object_get(past->record, "job"));
 	json_object_set_new(pins(request), "sources",
 			    json_deep_copy(json_object_get(past->record, "sources")));
