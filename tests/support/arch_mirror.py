@@ -20,10 +20,11 @@ class ArchMirror:
         self.layout = re.search(r"^Server = https://[^/]+/(.*)", shipped, re.MULTILINE)[1]
 
     def serve(self, driver):
-        """Gives the driver a profile that hides the shipped one, with only the mirror and the keys changed."""
+        """Gives the driver a profile that hides the shipped one, with this mirror and its key."""
         folder = driver.config / f"pkgferry/profiles/arch-{self.arch}"
         folder.mkdir(parents=True)
-        (folder / "profile.conf").write_text(f"[profile]\nExtends = arch-{self.arch}\n")
+        # Twins would come from the real mirror of this machine's architecture.
+        (folder / "profile.conf").write_text(f"[profile]\nExtends = arch-{self.arch}\n[twins]\nProfile =\n")
         (folder / "mirrorlist").write_text(f"Server = {self.server.url(self.layout)}\n")
         for keyring in "archlinux.gpg", "archlinux-lcpu.gpg":
             (folder / keyring).write_bytes(self.signer.export())
