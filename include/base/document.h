@@ -47,5 +47,8 @@ json_t *document_load(const char *path, size_t limit, GError **error);
 /* The bytes that it takes in a file. */
 size_t document_size(const json_t *document);
 
+/* The text that document_save() writes. */
+char *document_format(const json_t *document);
+
 /* Replaces the file atomically. */
 bool document_save(const json_t *document, const char *path, GError **error);

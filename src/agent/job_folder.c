@@ -98,15 +98,16 @@ static bool is_worth_syncing(const json_t *record)
 static bool save_as(const json_t *record, const char *name, GError **error)
 {
 	g_autofree char *path = job_folder_path(document_text(record, "job"), name);
+	g_autofree char *text = document_format(record);
 
 	/* With room for the seal. */
-	if (document_size(record) > RECORD_SIZE_LIMIT - (record_is_finished(record) ? 0 : SEAL_ROOM))
+	if (strlen(text) > RECORD_SIZE_LIMIT - (record_is_finished(record) ? 0 : SEAL_ROOM))
 		return error_set(
 			error, ERROR_INPUT,
 			"the job's record is larger than the limit of %d MiB\n"
 			"Check the recipe for huge arrays, and its folder for files that it does not need.",
 			RECORD_SIZE_LIMIT >> 20);
-	return document_save(record, path, error);
+	return file_write(path, text, -1, 0644, error);
 }
 
 bool job_folder_save(const json_t *record, GError **error)

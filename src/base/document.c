@@ -136,10 +136,16 @@ size_t document_size(const json_t *document)
 	return json_dumpb(document, NULL, 0, FILE_STYLE) + strlen("\n");
 }
 
-bool document_save(const json_t *document, const char *path, GError **error)
+char *document_format(const json_t *document)
 {
 	g_autofree char *body = json_dumps(document, FILE_STYLE);
-	g_autofree char *text = g_strconcat(body, "\n", NULL);
+
+	return g_strconcat(body, "\n", NULL);
+}
+
+bool document_save(const json_t *document, const char *path, GError **error)
+{
+	g_autofree char *text = document_format(document);
 
 	return file_write(path, text, -1, 0644, error);
 }
