@@ -110,7 +110,10 @@ static bool run_fetch(const Fetch *fetch, const char *srcdest, const char *entry
 	if (!sandbox)
 		return false;
 	sandbox->as_root = fetch->tools != NULL;
-	job_sandbox_connect(sandbox);
+	/* The recipe has written to the builder's home, and a clone of its own can name commands to run. */
+	sandbox_setenv(sandbox, "HOME", "/tmp");
+	if (is_shareable(fetch) || !g_str_equal(job_network(fetch->job), "off"))
+		job_sandbox_connect(sandbox);
 	int status = source_script_run(sandbox, STRINGS("fetch", source->protocol, entry, fetch->pin),
 				       fetch->job->reporter, error);
 	if (status <= 0)
@@ -194,6 +197,10 @@ static bool unpack_clone(const Fetch *fetch, const char *srcdest, GError **error
 
 static bool obtain(const Fetch *fetch, const char *srcdest, GError **error)
 {
+	g_autofree char *planted = g_build_filename(srcdest, fetch->source->name, NULL);
+
+	if (!folder_remove(planted, error))
+		return false;
 	if (packed_clone(fetch))
 		return unpack_clone(fetch, srcdest, error);
 	return fetch->tools ? fetch_through_mirror(fetch, srcdest, error)
