@@ -77,13 +77,25 @@ static ssize_t move_output(Supervisor *supervisor, int output, GError **error)
 	return count > 0 && !job_log_write(supervisor->log, block, count, error) ? -1 : MAX(count, 0);
 }
 
+/* Reaps the orphans that have ended meanwhile, such as gpgme's, but not the worker. */
+static bool is_running(pid_t worker)
+{
+	for (;;) {
+		siginfo_t ended = { 0 };
+		if (waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) < 0 || ended.si_pid == worker)
+			return false;
+		if (!ended.si_pid)
+			return true;
+		child_wait(ended.si_pid);
+	}
+}
+
 /* False if the worker has to be stopped. Once the job has an outcome, only the time limit does that. */
 static bool follow_worker(Supervisor *supervisor, pid_t worker, int output, GError **error)
 {
 	bool is_closing = json_object_get(supervisor->record, "outcome") != NULL;
-	siginfo_t ended = { 0 };
 
-	while (waitid(P_PID, worker, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && !ended.si_pid) {
+	while (is_running(worker)) {
 		if (poll(&(struct pollfd){ output, POLLIN }, 1, POLL_MS) > 0) {
 			ssize_t moved = move_output(supervisor, output, error);
 			if (moved <= 0)
