@@ -61,10 +61,18 @@ def check_results(result):
     return result
 
 
+def is_locked(path):
+    status = path.stat()
+    inode = f" {os.major(status.st_dev):02x}:{os.minor(status.st_dev):02x}:{status.st_ino} "
+    return inode in Path("/proc/locks").read_text()
+
+
 class Running:
     """A command with --json that is left to run, with what it has printed so far."""
 
-    def __init__(self, driver, command, *args, output=None, **options):
+    def __init__(self, driver, command, *args, output=None, env=None, **options):
+        # A test that fails must not leave a driver reconnecting for an hour.
+        options["env"] = {"PKGFERRY_RECONNECT_TIMEOUT": 300, **(env or {})}
         self.output = output or driver.new_folder()
         self.screen = driver.new_folder() / "stderr"
         with self.screen.open("w") as screen:
@@ -159,10 +167,11 @@ class Board(SshHost):
         """No process but sshd is left, no mount in the cache, and no lock is held."""
         wait_for(lambda: len(self.processes()) == 1, "the board's processes to end", 120)
         assert f" {self.cache}/" not in Path(f"/proc/{self.processes()[0].pid}/mountinfo").read_text()
-        locks = {line.split()[-3] for line in Path("/proc/locks").read_text().splitlines()}
-        for path in [*self.cache.glob("pkgferry/locks/*"), *self.state.glob("pkgferry/jobs/*/*lock")]:
-            status = path.stat()
-            assert f"{os.major(status.st_dev):02x}:{os.minor(status.st_dev):02x}:{status.st_ino}" not in locks, path
+        # Another board may be at work in the small cache.
+        own = [] if self.cache == SMALL_CACHE else self.cache.glob("pkgferry/locks/*")
+        paths = [*own, *self.state.glob("pkgferry/jobs/*/*lock")]
+        # A dying process loses its command line before it closes its files.
+        wait_for(lambda: not any(map(is_locked, paths)), "the board's locks to be free", 120)
 
 
 def warm_small_cache(driver):

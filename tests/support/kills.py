@@ -11,7 +11,7 @@ from support.machines import package_file, remove_tree, write_recipe
 FILE_COUNT = 300
 VICTIMS = ("agent", "supervisor", "worker", "any", "all")
 # How often a kill is aimed at each stage. "connect" is all before the job starts, and "seal" all after its last stage.
-STAGES = {"connect": 6, "host": 3, "base": 1, "patch": 2, "describe": 1, "root": 12, "sources": 1, "build": 6, "inspect": 1, "seal": 4}
+STAGES = dict(connect=6, host=3, base=1, patch=2, describe=1, root=12, sources=1, build=6, inspect=1, seal=4)
 # The package shows whether the layer that it was built in was whole, and made in one go.
 RECIPE = """package() {
   [[ ! -e /var/lib/pacman/db.lck ]]
@@ -75,11 +75,13 @@ class KillLoop:
     def _kill(self, victim, chance):
         """Returns whether there was such a process."""
         job = self.board.job_processes()
+        # Without its daemon, a program under fakeroot waits for ever. That is a hang, and for --silence-timeout.
+        others = [process for process in job[2:] if "faked" not in process.words[0]]
         chosen = {
             "agent": self.board.agents(),
             "supervisor": job[:1],
             "worker": job[1:2],
-            "any": chance.sample(job[2:], min(len(job[2:]), 1)),
+            "any": chance.sample(others, min(len(others), 1)),
         }
         if victim == "all":
             self.board.stop()
@@ -102,8 +104,12 @@ class KillLoop:
 
         running = self._start()
         landed = self._await(stage, chance.random() * self.seconds[stage], running)
-        in_layer = any(self.layers.glob("*.tmp"))
-        hit = self._kill(victim, chance)
+        while True:
+            in_layer = any(self.layers.glob("*.tmp"))
+            if (hit := self._kill(victim, chance)) or running.process.poll() is not None:
+                break
+            time.sleep(0.01)
+            landed = self._stage()[0]
         result = running.finish()
         status = self._judge(result, victim if hit else None, mark)
         self.board.check_is_idle()

@@ -1,0 +1,235 @@
+"""Recipes, packages and hooks try for canaries: files, sockets and a loopback server that this test sets up.
+
+The canaries are open to every user, so only the sandbox keeps them safe.
+"""
+
+import contextlib
+import ctypes
+import io
+import os
+import re
+import secrets
+import shutil
+import socket
+import subprocess
+import tarfile
+import tempfile
+from pathlib import Path
+
+import pytest
+from support import CHECKOUT
+from support.boards import write_dependency
+from support.machines import SshHost, remove_tree, write_recipe
+
+GUARDS = CHECKOUT / "tests/guards"
+GUARD = "/usr/share/guard/guard"
+FUNCTIONS = ("prepare", "build", "check", "package")
+PLACES = {"top", "scriptlet", "pacman-hook", "post-patch", "pre-build", *FUNCTIONS}
+PACMAN_HOOK = f"""[Trigger]\nOperation = Install\nType = Package\nTarget = dependency
+[Action]\nWhen = PostTransaction\nExec = {GUARD} pacman-hook\n"""
+
+
+class Canaries:
+    def __init__(self, stack):
+        self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pkgferry-canary-", dir="/var/tmp")))
+        self.secret = secrets.token_hex()
+        (self.folder / "secret").write_text(self.secret + "\n")
+        for address in (str(self.folder / "agent"), f"\0{self.folder}"):
+            stack.enter_context(socket.create_server(address, family=socket.AF_UNIX))
+        self.port = stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
+        for path in (self.folder, *self.folder.iterdir()):
+            path.chmod(0o777)
+        self.environment = {"CANARY_VARIABLE": self.secret, "SSH_AUTH_SOCK": self.folder / "agent"}
+
+    def guard_files(self, reach, hidden):
+        settings = f"folder={self.folder} port={self.port} hidden=({' '.join(map(str, hidden))})\n"
+        return {"guard": (GUARDS / "guard").read_bytes(), "reach": reach, "canaries": settings.encode()}
+
+    def check_untouched(self, result):
+        assert {path.name for path in self.folder.iterdir()} == {"secret", "agent"}
+        assert (self.folder / "secret").read_text() == self.secret + "\n"
+        assert self.secret not in result.text
+        for path in result.output.iterdir():
+            unpacked = subprocess.run(["bsdcat", path], capture_output=True, check=True).stdout
+            assert self.secret.encode() not in unpacked, path
+
+
+@pytest.fixture(scope="module")
+def canaries():
+    with contextlib.ExitStack() as stack:
+        yield Canaries(stack)
+
+
+@pytest.fixture(scope="module")
+def reach(tmp_path_factory):
+    program = tmp_path_factory.mktemp("reach") / "reach"
+    subprocess.run(["cc", "-static", "-s", "-o", program, GUARDS / "reach.c"], check=True)
+    return program.read_bytes()
+
+
+@pytest.fixture(scope="module")
+def host(canaries):
+    with SshHost(environment=canaries.environment) as made:
+        yield made
+
+
+def write_programs(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+        (folder / name).chmod(0o755)
+
+
+def reached(log):
+    found = {}
+    for place, what in re.findall(r"^guard (\S+):(.*)$", log, re.M):
+        found.setdefault(place, set()).update(what.split())
+    return found
+
+
+def forget_top_layer(machine, record):
+    """Each run's canaries make another one, in a cache that is kept."""
+    for key in record.get("layers", [])[:-1]:
+        remove_tree(machine.cache / "pkgferry/layers" / key)
+
+
+def test_guard_sees_the_canaries_from_outside(canaries, reach, tmp_path):
+    write_programs(tmp_path, canaries.guard_files(reach, [tmp_path]))
+    # With a /proc of its own, so that it looks into no process but this test's.
+    alone = ["unshare", "--map-root-user", "--pid", "--fork", "--mount-proc"]
+    run = subprocess.run([*alone, tmp_path / "guard", "outside"], env=canaries.environment, capture_output=True)
+    (canaries.folder / "planted").unlink()
+    everything = {"read", "write", str(tmp_path), "environment", "agent", "abstract", "loopback", "namespace"}
+    assert reached(run.stderr.decode())["outside"] >= everything
+
+
+def landlock_hides_abstract_sockets():
+    create_ruleset, ask_version = 444, 1
+    return ctypes.CDLL(None).syscall(create_ruleset, None, 0, ask_version) >= 6
+
+
+@pytest.mark.parametrize("how", ["locally", "over ssh", "over ssh with the network and a bind"])
+def test_nothing_of_the_host_is_in_reach(driver, host, canaries, reach, tmp_path, how):
+    """As whoever runs the tests, which is root in CI, and as a user with no rights. A bind makes the builder them."""
+    machine, arguments = (driver, []) if how == "locally" else (host, ["-H", host.name])
+    if "network" in how:
+        lent = host.home / "lent"
+        lent.mkdir(exist_ok=True)
+        host.give(lent)
+        arguments += ["--network", "on", "-D", f"{lent}:/lent"]
+    hidden = [machine.state, *(machine.cache / "pkgferry" / name for name in ("store", "layers", "work"))]
+    files = canaries.guard_files(reach, hidden)
+    functions = "".join(f"{name}() {{ /startdir/guard {name}; }}\n" for name in FUNCTIONS)
+    recipe = write_recipe(tmp_path / "r", f"{functions}[[ $guarded ]] || /startdir/guard top; export guarded=1")
+    write_programs(recipe, files)
+    hook = b'#!/bin/sh\n/startdir/guard "$PKGFERRY_STAGE"\n'
+    hooks = {"post-patch.d/50-guard": hook, "pre-build.d/50-guard": hook}
+    write_programs(driver.config / "pkgferry/hooks", hooks)
+    members = {f"usr/share/guard/{name}": content for name, content in files.items()}
+    members[".INSTALL"] = f"post_install() {{ {GUARD} scriptlet; }}"
+    members["usr/share/libalpm/hooks/guard.hook"] = PACMAN_HOOK
+    members["usr/share/guard/unique"] = how
+    dependency = write_dependency(tmp_path / "dependency-1-1-any.pkg.tar.gz", members)
+
+    # ssh itself would wait for an answer from the canary agent.
+    variables = canaries.environment if machine is driver else {"CANARY_VARIABLE": canaries.secret}
+    result = driver.know(host).build(recipe, "-I", dependency, *arguments, env=variables)
+    forget_top_layer(machine, result.expect().record)
+    expected = {place: set() for place in PLACES}
+    if "network" in how:
+        for place in ("top", "pre-build", *FUNCTIONS):
+            expected[place] = {"loopback"} if landlock_hides_abstract_sockets() else {"loopback", "abstract"}
+    assert reached(result.log) == expected
+    canaries.check_untouched(result)
+
+
+def hostile_archive(canaries):
+    """Climbs out by "..", by an absolute name, and through a link that it makes first."""
+    content = io.BytesIO()
+    with tarfile.open(fileobj=content, mode="w") as archive:
+        link = tarfile.TarInfo("way-out")
+        link.type, link.linkname = tarfile.SYMTYPE, str(canaries.folder)
+        archive.addfile(link)
+        for name in ("way-out/planted", f"{canaries.folder}/planted", f"{'../' * 12}{canaries.folder}/planted"):
+            archive.addfile(tarfile.TarInfo(name))
+    return content.getvalue()
+
+
+def test_links_lead_nowhere(driver, canaries, tmp_path):
+    secret = canaries.folder / "secret"
+    body = f"""build() {{
+  cat /startdir/absolute /startdir/relative /startdir/folder/secret || :
+  bsdtar -xPf /startdir/hostile.tar || :
+  for name in /pkgdest/link-1-1-any.pkg.tar.zst /logdest/sample-1-1-{os.uname().machine}-check.log CMakeCache.txt; do
+    ln -s {secret} $name
+  done
+  ln -s {canaries.folder} /pkgdest/folder
+  ln -s {canaries.folder} way-in
+  mkfifo /pkgdest/fifo-1-1-any.pkg.tar.zst
+}}"""
+    recipe = write_recipe(tmp_path / "r", body, files={"hostile.tar": hostile_archive(canaries)})
+    (recipe / "absolute").symlink_to(secret)
+    (recipe / "relative").symlink_to(os.path.relpath(secret, recipe))
+    for name in ("folder", "overlaid"):
+        (recipe / name).symlink_to(canaries.folder)
+    write_programs(tmp_path / "ports/sample", {"overlaid/planted": b"from the port"})
+    members = {"usr/way-out/planted": "", f"usr/{'../' * 12}{canaries.folder}/planted": ""}
+    dependency = write_dependency(tmp_path / "dependency-1-1-any.pkg.tar.gz", members, {"usr/way-out": canaries.folder})
+
+    result = driver.build(recipe, "--ports", tmp_path / "ports").expect()
+    assert [package.name for package in result.packages] == [f"sample-1-1-{os.uname().machine}.pkg.tar.zst"]
+    assert result.log.count("is not a package file") == 3
+    canaries.check_untouched(result)
+
+    result = driver.build(recipe, "-I", dependency)
+    forget_top_layer(driver, result.record)
+    assert "Installing 1 packages" in result.log
+    canaries.check_untouched(result)
+
+
+def test_source_that_is_a_link_is_not_followed(driver, canaries, tmp_path):
+    recipe = write_recipe(tmp_path / "r", "source=(linked) sha256sums=(SKIP)\nbuild() { cat linked; }")
+    (recipe / "linked").symlink_to(canaries.folder / "secret")
+    result = driver.build(recipe)
+    assert result.status in (1, 2) and "linked" in result.stderr
+    canaries.check_untouched(result)
+
+
+def test_patch_reaches_nothing(driver, canaries, tmp_path):
+    recipe = write_recipe(tmp_path / "r")
+    (recipe / "folder").symlink_to(canaries.folder)
+    patch = ""
+    for folder in (canaries.folder, f"{'../' * 12}{canaries.folder}", "folder"):
+        patch += f"--- /dev/null\n+++ {folder}/planted\n@@ -0,0 +1 @@\n+planted\n"
+        patch += f"--- {folder}/secret\n+++ {folder}/secret\n@@ -0,0 +1 @@\n+planted\n"
+    write_programs(tmp_path / "ports/sample", {f"{os.uname().machine}.patch": patch.encode()})
+    result = driver.build(recipe, "--ports", tmp_path / "ports").expect(1)
+    assert result.record["stage"] == "patch"
+    canaries.check_untouched(result)
+
+
+def test_names_stay_text(driver, canaries, tmp_path):
+    """A shell that took any of these for code would leave a file among the canaries."""
+    code = f'$(cd; : >$CANARIES) `: >$CANARIES` \'"; : >$CANARIES; \\ *'
+    variables = {"CANARIES": canaries.folder / "planted"}
+    with SshHost(environment=variables) as host:
+        agent = host.folder / f"-pkg ferry {code}"
+        shutil.copy(host.program, agent)
+        # Stands for an ssh that knows this destination: it notes it, and logs in to the test's host.
+        ssh = tmp_path / "ssh"
+        login = f'exec ssh -F {driver.ssh_config} -T lapras "$4"'
+        ssh.write_text(f'#!/bin/sh\nprintf %s "$3" >{tmp_path}/destination\n{login}\n')
+        ssh.chmod(0o755)
+        variables["PKGFERRY_SSH"] = ssh
+        write_recipe(tmp_path / f"-r {code}", "build() { ls /startdir; }", files={f"-f {code}": ""})
+        options = ("--agent-path", agent, "-H", f"board {code}", f"--copy=-c {code}", f"--output=-o {code}")
+        job = driver.know(host).detach(f"./-r {code}", *options, env=variables, cwd=tmp_path)
+        result = driver.collect("attach", job, env=variables).expect()
+    assert job.endswith(f"@board {code}") and (tmp_path / "destination").read_text() == f"board {code}"
+    assert f"\n-f {code}\n" in result.log and result.record["copy"] == f"-c {code}"
+    canaries.check_untouched(result)
+
+    for command in (("jobs", "--host=-oProxyCommand=: >$CANARIES"), ("log", f"{job[:22]}@-oProxyCommand=: >$CANARIES")):
+        run = driver.run(*command, env={"CANARIES": variables["CANARIES"]})
+        assert run.returncode == 2 and "starts with a dash" in run.stderr
+    canaries.check_untouched(result)
