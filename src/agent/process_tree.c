@@ -142,7 +142,9 @@ static char *describe_command(const Process *process)
 	GString *command = g_string_new(program);
 	for (char **word = argv + 1; *word; word++) {
 		g_autofree char *name = g_path_get_basename(*word);
-		bool is_operand = **word != '-' && strchr(name, '.') && !g_str_has_prefix(word[-1], "-M");
+		bool names_side_file =
+			g_str_has_prefix(word[-1], "-M") || g_str_has_prefix(word[-1], "-dump");
+		bool is_operand = **word != '-' && *name != '.' && strchr(name, '.') && !names_side_file;
 		if (!is_long || (is_operand && command->len + strlen(name) < COMMAND_WIDTH))
 			g_string_append_printf(command, " %s", is_long ? name : *word);
 	}
