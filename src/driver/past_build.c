@@ -5,6 +5,7 @@
 #include "base/child.h"
 #include "base/digest.h"
 #include "base/files.h"
+#include "base/paths.h"
 #include "base/profile.h"
 #include "base/record.h"
 #include "base/request.h"
@@ -74,6 +75,10 @@ PastBuild *past_build_new(json_t *record, const char *path, Reporter *reporter, 
 		if (folder)
 			g_ptr_array_add(past->folders, folder);
 	}
+	for (const char *const *name = STRINGS("hooks", "rules"); *name; name++) {
+		g_ptr_array_add(past->folders, paths_config(*name, NULL));
+		g_ptr_array_add(past->folders, paths_data(*name));
+	}
 	if (past->is_ours && job_id_host(id) && (past->host = submitted_host(id, NULL, NULL))) {
 		past->connection = connection_new(past->host, reporter);
 		connection_set_patience(past->connection, PATIENCE_SECONDS);
@@ -99,10 +104,12 @@ static const char *name_of(const json_t *file)
 /* A folder of ports has the file one level down. */
 static char *find_in_folders(const PastBuild *past, const char *name, const json_t *file)
 {
+	g_autofree char *in_port = g_build_filename(document_text(past->record, "name"), name, NULL);
+	g_autofree char *bare = g_path_get_basename(name);
+
 	for (guint i = 0; i < past->folders->len; i++)
-		for (const char *const *inner = STRINGS("", document_text(past->record, "name")); *inner;
-		     inner++) {
-			g_autofree char *path = g_build_filename(past->folders->pdata[i], *inner, name, NULL);
+		for (const char *const *place = STRINGS(name, in_port, bare); *place; place++) {
+			g_autofree char *path = g_build_filename(past->folders->pdata[i], *place, NULL);
 			if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
 			    file_size(path) != document_integer(file, "size"))
 				continue;
