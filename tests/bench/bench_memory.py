@@ -51,7 +51,8 @@ def measure(folder: Path, log: int, package: int) -> dict[str, float]:
     if process.returncode:
         sys.exit(f"the build failed with status {process.returncode}")
     sizes = [next(folder.glob(f"recipe/{pattern}")).stat().st_size / 1e6 for pattern in ("*.log", "*.pkg.tar")]
-    print(f"log {sizes[0]:5.0f} MB, package {sizes[1]:5.0f} MB:", ", ".join(f"{k} {v:.1f} MB" for k, v in peaks.items()))
+    found = ", ".join(f"{role} {size:.1f} MB" for role, size in peaks.items())
+    print(f"log {sizes[0]:5.0f} MB, package {sizes[1]:5.0f} MB: {found}", flush=True)
     return peaks
 
 

@@ -1,0 +1,9 @@
+#include "../unit/wire_properties.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	property_request(data, size);
+	return 0;
+}
