@@ -174,7 +174,7 @@ static bool recall(const char *path, Candidate *candidate)
 static bool start_probing(Prober *prober, GError **error)
 {
 	g_autofree char *folder = paths_cache("twins", NULL);
-	g_autofree char *path = g_build_filename(folder, "probes.lock", NULL);
+	g_autofree char *path = paths_cache("locks", "twin-probes", NULL);
 
 	if (prober->lock >= 0)
 		return true;

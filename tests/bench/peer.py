@@ -41,7 +41,7 @@ class Baseline:
         self._link_packages(folder / "packages", base=False)
 
     def _stored(self, sha256: str) -> Path:
-        return next(self.store.rglob(f"*{sha256[2:]}"))
+        return self.store / sha256[:2] / sha256
 
     def _link_packages(self, folder: Path, base: bool) -> list[Path]:
         folder.mkdir(parents=True)
@@ -58,14 +58,14 @@ class Baseline:
 
     def _make_root(self) -> None:
         packages = self._link_packages(self.folder / "base", base=True)
-        for name in ("var/lib/pacman", "etc/makepkg.conf.d", "build", "startdir", "srcdest", "pkgdest", "packages"):
+        for name in ("var/lib/pacman", "build", "startdir", "srcdest", "pkgdest", "packages"):
             (self.root / name).mkdir(parents=True)
         (self.folder / "pacman.conf").write_text("[options]\nSigLevel = Never\n")
         install = ["pacman", "-U", "--noconfirm", "--config", self.folder / "pacman.conf", "--root", self.root,
                    "--arch", self.arch, *packages]
         subprocess.run(self._in_namespace(shlex.join(map(str, install))), check=True, capture_output=True)
         for file in self.record["request"]["profile"]["files"]:
-            if file["path"].startswith("makepkg.conf"):
+            if file["path"] == "makepkg.conf":
                 shutil.copyfile(self._stored(file["sha256"]), self.root / "etc" / file["path"])
         with open(self.root / "etc/passwd", "a") as passwd:
             passwd.write("builduser:x:1000:1000::/build:/bin/bash\n")

@@ -71,14 +71,14 @@ static bool study_arguments(Audit *audit, const Words *arguments)
 	bool names_result = false;
 	bool links = true;
 
-	for (size_t i = 0; i < arguments->count; i++) {
-		const char *argument = arguments->items[i];
-		const char *output = named_output(&arguments->items[i]);
+	for (char **at = arguments->items; at && *at; at++) {
+		const char *argument = *at;
+		const char *output = named_output(at);
 		if (output) {
 			words_add(&audit->outputs, output);
 			add_with_suffixes(&audit->outputs, output);
 			names_result |= argument[1] == 'o';
-			i += output == arguments->items[i + 1];
+			at += output == at[1];
 		} else if (strcmp(argument, "-") == 0 || strcmp(argument, "/dev/stdin") == 0) {
 			audit->reads_input = true;
 		} else if (argument[0] == '-') {
