@@ -1,6 +1,6 @@
 """Times whole builds with a warm cache: pkgferry, --twins off, the host's own architecture, and the peer.
 
-Usage: bench_build.py [--quick] [hsakmt] [one-file] [native] [hip]
+Usage: bench_build.py [--quick] [hsakmt] [one-file] [native] [hip] [start]
 --quick leaves out the emulated runs, which take many minutes.
 """
 
@@ -79,6 +79,15 @@ class Bench:
         seconds = statistics.median(self.timed(argv, recipe)[0] for _ in range(RUNS if is_native else 1))
         show("makechrootpkg -c" if devtools else "baseline", seconds, ours)
 
+    def time_to_makepkg(self, recipe: Path) -> tuple[float, Record]:
+        """Until the driver shows the line that the job prints just before it starts makepkg."""
+        start = time.perf_counter()
+        with subprocess.Popen(self.command(recipe, EMULATED), env=self.environment, stdout=subprocess.PIPE,
+                              stderr=subprocess.PIPE, text=True) as driver:
+            assert driver.stderr
+            seconds = next(time.perf_counter() - start for line in driver.stderr if "Building in the" in line)
+            return seconds, json.loads(driver.communicate()[0])["jobs"][0]
+
     def peak_memory(self, recipe: Path) -> dict[str, float]:
         """The most that any process of each kind held, in MB, as far as sampling sees."""
         peaks: dict[str, float] = {}
@@ -144,8 +153,19 @@ def bench_hip(bench: Bench) -> None:
     bench.compare_with_off(RECIPES / "hip-library", ours)
 
 
+def bench_start(bench: Bench) -> None:
+    print("from the command to makepkg's start, for riscv64")
+    for depends in ("", "clang-17 clang-tools-17 lld-17"):
+        recipe = Path(tempfile.mkdtemp(dir=bench.scratch))
+        (recipe / "PKGBUILD").write_text(
+            f"pkgname=empty\npkgver=1\npkgrel=1\narch=(x86_64)\nmakedepends=({depends})\npackage() {{ :; }}\n")
+        runs = [bench.time_to_makepkg(recipe) for _ in range(1 + RUNS)][1:]
+        size = sum(package["installed_size"] for package in runs[0][1]["installed"])
+        print(f"  root of {size / 1e9:.1f} GB     {statistics.median(seconds for seconds, _ in runs):7.2f} s", flush=True)
+
+
 ROWS: dict[str, Callable[[Bench], None]] = {
-    "hsakmt": bench_hsakmt, "one-file": bench_one_file, "native": bench_native, "hip": bench_hip,
+    "hsakmt": bench_hsakmt, "one-file": bench_one_file, "native": bench_native, "hip": bench_hip, "start": bench_start,
 }
 
 

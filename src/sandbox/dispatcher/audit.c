@@ -27,6 +27,14 @@ typedef struct {
 	bool reads_input;
 } Audit;
 
+/* What a command asks of a compiler. */
+typedef struct {
+	Words inputs;
+	const char *result; /* of -o, or NULL */
+	char step;	    /* the last one, as its option's letter: E, S or c; 0 for a link */
+	bool writes_dependencies;
+} Request;
+
 typedef struct {
 	int status;
 	int output;
@@ -40,14 +48,25 @@ static bool is_file(const char *path)
 	return stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-static void add_with_suffixes(Words *outputs, const char *path)
+static void add_with_suffix(Words *outputs, const char *path, const char *suffix)
 {
-	static const char *const suffixes[] = { "o", "s", "d", "bc", "ll", "dwo", "gcno" };
 	const char *dot = strrchr(basename(path), '.');
 	int length = dot ? dot - path : (int)strlen(path);
 
-	for (size_t i = 0; i < sizeof(suffixes) / sizeof(*suffixes); i++)
-		words_add(outputs, text_format("%.*s.%s", length, path, suffixes[i]));
+	words_add(outputs, text_format("%.*s.%s", length, path, suffix));
+}
+
+/* Only files that are this call's own may be listed: other compilers run beside it. */
+static void add_outputs(Audit *audit, const Request *request, const char *path, bool is_named)
+{
+	if (is_named)
+		words_add(&audit->outputs, path);
+	else
+		add_with_suffix(&audit->outputs, path, request->step == 'S' ? "s" : "o");
+	if (request->writes_dependencies)
+		add_with_suffix(&audit->outputs, path, "d");
+	if (request->step == 'c')
+		add_with_suffix(&audit->outputs, path, "dwo");
 }
 
 /* The file that this argument tells the compiler to write, or NULL. */
@@ -57,41 +76,51 @@ static const char *named_output(char *const *argument)
 
 	for (size_t i = 0; i < sizeof(options) / sizeof(*options); i++) {
 		const char *rest = text_after(argument[0], options[i]);
-		if (rest)
+		/* Many of clang's and ld's long options start with -o, but none names a file with a suffix.
+		 */
+		if (rest && (i > 0 || !*rest || (strchr(rest, '.') && !strchr(rest, '='))))
 			return *rest ? rest : argument[1];
 	}
 	return NULL;
 }
 
-/* Only files that are this call's own are listed: other compilers run beside it. False if the call has no
- * input, and so is a question or reads a pipe that is not ours to drain. */
+static void note_option(Request *request, const char *option)
+{
+	if (strcmp(option, "-E") == 0 || strcmp(option, "-M") == 0 || strcmp(option, "-MM") == 0 ||
+	    strcmp(option, "-fsyntax-only") == 0)
+		request->step = 'E';
+	else if (request->step != 'E' && (strcmp(option, "-c") == 0 || strcmp(option, "-S") == 0))
+		request->step = option[1];
+	else if (strcmp(option, "-MD") == 0 || strcmp(option, "-MMD") == 0)
+		request->writes_dependencies = true;
+}
+
+/* False if the call has no input, and so is a question or reads a pipe that is not ours to drain. */
 static bool study_arguments(Audit *audit, const Words *arguments)
 {
-	Words inputs = { 0 };
-	bool names_result = false;
-	bool links = true;
+	Request request = { 0 };
 
 	for (char **at = arguments->items; at && *at; at++) {
 		const char *argument = *at;
 		const char *output = named_output(at);
-		if (output) {
+		if (output && argument[1] == 'o')
+			request.result = output;
+		else if (output)
 			words_add(&audit->outputs, output);
-			add_with_suffixes(&audit->outputs, output);
-			names_result |= argument[1] == 'o';
-			at += output == at[1];
-		} else if (strcmp(argument, "-") == 0 || strcmp(argument, "/dev/stdin") == 0) {
+		else if (strcmp(argument, "-") == 0 || strcmp(argument, "/dev/stdin") == 0)
 			audit->reads_input = true;
-		} else if (argument[0] == '-') {
-			links &= !(argument[1] && strchr("cSEM", argument[1]) && !argument[2]);
-		} else if (is_file(argument)) {
-			words_add(&inputs, argument);
-		}
+		else if (argument[0] == '-')
+			note_option(&request, argument);
+		else if (is_file(argument))
+			words_add(&request.inputs, argument);
+		at += output && output == at[1];
 	}
-	for (size_t i = 0; !names_result && !links && i < inputs.count; i++)
-		add_with_suffixes(&audit->outputs, basename(inputs.items[i]));
-	if (!names_result && links)
-		words_add(&audit->outputs, "a.out");
-	return inputs.count > 0 || audit->reads_input;
+	if (request.result || !request.step)
+		add_outputs(audit, &request, request.result ?: "a.out", true);
+	else
+		for (size_t i = 0; request.step != 'E' && i < request.inputs.count; i++)
+			add_outputs(audit, &request, basename(request.inputs.items[i]), false);
+	return request.inputs.count > 0 || audit->reads_input;
 }
 
 static int new_buffer(void)

@@ -86,7 +86,7 @@ EXPORTED void *dlopen(const char *path, int flags)
 	return NEXT(dlopen)(path, flags);
 }
 
-/* glibc has Unicode's encodings built in. It looks for the others in a folder that only the target has. */
+/* glibc has ASCII, UTF-8 and UCS built in. It looks for the others in a folder that only the target has. */
 EXPORTED iconv_t iconv_open(const char *to, const char *from)
 {
 	iconv_t converter = NEXT(iconv_open)(to, from);
