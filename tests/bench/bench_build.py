@@ -155,7 +155,7 @@ def bench_hip(bench: Bench) -> None:
 
 def bench_start(bench: Bench) -> None:
     print("from the command to makepkg's start, for riscv64")
-    for depends in ("", "clang-17 clang-tools-17 lld-17"):
+    for depends in ("", "clang-17 clang-tools-17 lld-17 llvm-17"):
         recipe = Path(tempfile.mkdtemp(dir=bench.scratch))
         (recipe / "PKGBUILD").write_text(
             f"pkgname=empty\npkgver=1\npkgrel=1\narch=(x86_64)\nmakedepends=({depends})\npackage() {{ :; }}\n")

@@ -16,7 +16,7 @@ TRIPLE = "riscv64-unknown-linux-gnu"
 # What each case of cases.sh must print, besides printing the same with and without twins.
 CASES = {
     "host_names": [f"riscv64\nriscv64 {TRIPLE} {TRIPLE}\nriscv64\nmine\n{TRIPLE} default\n"],
-    "environment": ["CARCH=riscv64\n", "/usr/bin/readlink\nalias\n"],
+    "environment": [f"CHOST={TRIPLE}\n", "/usr/bin/readlink\nalias\n"],
     "cmake": ["riscv64 riscv64 FALSE /usr/bin/cmake /usr/share/cmake"],
     "compiler_questions": ["riscv64-linux-gnu\ncc (Debian", "--host=riscv64-linux-gnu"],
     "error_messages": ["cc1plus: fatal error: absent.cpp", "ld: a.o: in function", "sed: unrecognized"],

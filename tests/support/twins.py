@@ -31,9 +31,11 @@ def assert_same_packages_without_twins(driver, system, folder):
     plain = driver.build(recipe, "--twins", "off", profile=EMULATED, env=fixed).expect()
 
     assert fast.record["twins"]["unused"] == []
-    for program in ("cc1", "cc1plus", "lto1", "as", "ld.bfd", "strip"):
+    for program in ("cc1", "cc1plus", "lto1", "as", "strip"):
         native, emulated = runs_of(fast, program)
         assert native > 0 and emulated == 0, program
+    # Build systems also ask the linker for its --help, which the target's own answers.
+    assert runs_of(fast, "ld.bfd")[0] > 0
     assert plain.record["twins"] == {"mode": "off", "reason": "they are turned off"}
     assert len(fast.packages) == 2, "a package and its debug package"
     assert fast.record["artifacts"] == plain.record["artifacts"]
