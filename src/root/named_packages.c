@@ -185,6 +185,16 @@ static bool settle_the_rest(const RootSource *source, const GArray *wanted, bool
 			 list->str);
 }
 
+/* Resolving only orders the list. It may add to it: in stage 0 a name such as bzip2 also brings headers. */
+static void drop_unnamed(json_t *packages, const json_t *named)
+{
+	g_autoptr(json_t) extra = packages_without(packages, named, "name");
+	g_autoptr(json_t) kept = packages_without(packages, extra, "name");
+
+	json_array_clear(packages);
+	json_array_extend(packages, kept);
+}
+
 json_t *named_packages_provide(const RootSource *source, const json_t *named, bool allow_drift,
 			       GError **error)
 {
@@ -204,6 +214,8 @@ json_t *named_packages_provide(const RootSource *source, const json_t *named, bo
 		return NULL;
 	g_auto(GStrv) names = g_strv_builder_end(builder);
 	g_autoptr(json_t) packages = resolve_packages(repositories, (const char *const *)names, NULL, error);
+	if (packages && !allow_drift)
+		drop_unnamed(packages, named);
 	if (!packages || !attach_signatures(source, wanted, packages, error) ||
 	    !packages_fetch(source, packages, false, error) ||
 	    !signatures_check(repositories, packages, error))
