@@ -89,8 +89,8 @@ def reached(log):
 
 def forget_top_layer(machine, record):
     """Each run's canaries make another one, in a cache that is kept."""
-    for key in record.get("layers", [])[:-1]:
-        remove_tree(machine.cache / "pkgferry/layers" / key)
+    if not all(package["base"] for package in record["installed"]):
+        remove_tree(machine.cache / "pkgferry/layers" / record["layers"][0])
 
 
 def test_guard_sees_the_canaries_from_outside(canaries, reach, tmp_path):

@@ -50,6 +50,11 @@ def test_the_configuration_page_has_every_key(source):
     assert len(keys) > 2 and keys <= set(re.findall(r"\w+", rendered("pkgferry.conf.5")))
 
 
+def test_the_readme_lists_every_page():
+    linked = set(re.findall(r"\(docs/([\w-]+\.md)\)", (CHECKOUT / "README.md").read_text()))
+    assert linked == {page.name for page in (CHECKOUT / "docs").glob("*.md")}
+
+
 @pytest.fixture
 def environment(driver):
     (driver.state / "pkgferry/submitted").mkdir(parents=True)
