@@ -29,7 +29,7 @@ def test_checksums_match_the_recipes_own_files(name, tmp_path):
     folder = ported(name, tmp_path / name)
     sums = dict(zip(in_recipe(folder, 'echo "${source[@]}"').split(),
                     in_recipe(folder, 'echo "${sha256sums[@]}"').split(), strict=True))
-    for file in set(os.listdir(folder)) - {"PKGBUILD", "riscv64.patch"}:
+    for file in set(os.listdir(folder)) - {"PKGBUILD", "riscv64.patch", "pkgferry.conf"}:
         assert sums[file] == hashlib.sha256((folder / file).read_bytes()).hexdigest(), file
 
 
