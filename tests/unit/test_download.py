@@ -42,7 +42,8 @@ class Client:
         return complaint
 
     def files(self):
-        return [path for path in self.cache.rglob("*") if path.is_file()]
+        """All but the lock by which processes keep gc from what they use, which stays for good."""
+        return [path for path in self.cache.rglob("*") if path.is_file() and path != self.cache / "pkgferry/locks/holds"]
 
     def kill_midway(self, server, **fields):
         server.script("/a", Stall(100_000))
