@@ -79,10 +79,10 @@ class Bench:
         seconds = statistics.median(self.timed(argv, recipe)[0] for _ in range(RUNS if is_native else 1))
         show("makechrootpkg -c" if devtools else "baseline", seconds, ours)
 
-    def time_to_makepkg(self, recipe: Path) -> tuple[float, Record]:
+    def time_to_makepkg(self, recipe: Path, *options: str) -> tuple[float, Record]:
         """Until the driver shows the line that the job prints just before it starts makepkg."""
         start = time.perf_counter()
-        with subprocess.Popen(self.command(recipe, EMULATED), env=self.environment, stdout=subprocess.PIPE,
+        with subprocess.Popen(self.command(recipe, EMULATED, *options), env=self.environment, stdout=subprocess.PIPE,
                               stderr=subprocess.PIPE, text=True) as driver:
             assert driver.stderr
             seconds = next(time.perf_counter() - start for line in driver.stderr if "Building in the" in line)
@@ -91,7 +91,7 @@ class Bench:
     def peak_memory(self, recipe: Path) -> dict[str, float]:
         """The most that any process of each kind held, in MB, as far as sampling sees."""
         peaks: dict[str, float] = {}
-        with subprocess.Popen(self.command(recipe, EMULATED), env=self.environment, stdout=subprocess.DEVNULL,
+        with subprocess.Popen(self.command(recipe, EMULATED, *options), env=self.environment, stdout=subprocess.DEVNULL,
                               stderr=subprocess.DEVNULL) as driver:
             while driver.poll() is None:
                 for pid, megabytes in own_processes():
@@ -153,13 +153,27 @@ def bench_hip(bench: Bench) -> None:
     bench.compare_with_off(RECIPES / "hip-library", ours)
 
 
+def write_gigabyte(folder: Path, number: int) -> Path:
+    """A package of 1 GB. Its file is one hole, to spare the disk; a warm start does not read a layer's files."""
+    tree = folder / f"filler{number}"
+    (tree / "opt").mkdir(parents=True)
+    with (tree / "opt" / tree.name).open("wb") as filler:
+        filler.truncate(10**9)
+    (tree / ".PKGINFO").write_text(f"pkgname = {tree.name}\npkgver = 1-1\narch = any\nsize = {10**9}\n")
+    package = folder / f"{tree.name}-1-1-any.pkg.tar"
+    subprocess.run(["bsdtar", "--uid", "0", "--gid", "0", "-cf", package, "-C", tree, ".PKGINFO", "opt"], check=True)
+    return package
+
+
 def bench_start(bench: Bench) -> None:
     print("from the command to makepkg's start, for riscv64")
-    for depends in ("", "clang-17 clang-tools-17 lld-17 llvm-17"):
+    llvm = "clang-17 clang-tools-17 lld-17 llvm-17"
+    fillers = [f"--install={write_gigabyte(bench.scratch, number)}" for number in range(9)]
+    for depends, options in (("", []), (llvm, []), (llvm, fillers)):
         recipe = Path(tempfile.mkdtemp(dir=bench.scratch))
         (recipe / "PKGBUILD").write_text(
             f"pkgname=empty\npkgver=1\npkgrel=1\narch=(x86_64)\nmakedepends=({depends})\npackage() {{ :; }}\n")
-        runs = [bench.time_to_makepkg(recipe) for _ in range(1 + RUNS)][1:]
+        runs = [bench.time_to_makepkg(recipe, *options) for _ in range(1 + RUNS)][1:]
         size = sum(package["installed_size"] for package in runs[0][1]["installed"])
         print(f"  root of {size / 1e9:.1f} GB     {statistics.median(seconds for seconds, _ in runs):7.2f} s", flush=True)
 
