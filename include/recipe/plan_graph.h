@@ -97,10 +97,12 @@ typedef struct {
 	bool is_own_name;
 } Offer;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `edge` is a name that it declares */
 #define node_each_edge(edge, node)                                                                           \
 	for (Edge *edge = (Edge *)(void *)(node)->edges->data,                                               \
 		  *edge##_end = (edge) ? (edge) + (node)->edges->len : NULL;                                 \
 	     (edge) != edge##_end; (edge)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline bool node_is_recipe(const Node *node)
 {

@@ -94,7 +94,7 @@ static void link_node(Node *node)
 			edge->to = choose_provider(node, edge);
 
 		bool is_idle = edge->to ? edge->kind == EDGE_HINT && edge->to->recipe == node
-					: edge->need->is_available;
+					: !edge->need || edge->need->is_available;
 		if (is_idle)
 			continue;
 		if (edge->need && edge->to && edge->to->recipe)
