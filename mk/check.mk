@@ -4,6 +4,8 @@ UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/te
 UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
 PYTHON ?= /usr/bin/python3
 TESTS ?= tests
+# Builds use several cores each, and share caches whose locks more workers would only wait for.
+TEST_JOBS ?= 2
 
 .PHONY: check run-tests unit-tests
 
@@ -14,7 +16,7 @@ check:
 	$(MAKE) run-tests
 
 run-tests:
-	PKGFERRY_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest $(TESTS)
+	PKGFERRY_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -n $(TEST_JOBS) --dist loadfile $(TESTS)
 
 unit-tests: $(UNIT_TESTS)
 

@@ -34,7 +34,7 @@ def small_cache(tmp_path_factory):
 def pytest_unconfigure(config):
     """Ends the run with one line that counts every test."""
     terminal = config.pluginmanager.get_plugin("terminalreporter")
-    if terminal is None:
+    if terminal is None or hasattr(config, "workerinput"):
         return
 
     def count(*outcomes):
