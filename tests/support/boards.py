@@ -75,8 +75,11 @@ class Running:
         options["env"] = {"PKGFERRY_RECONNECT_TIMEOUT": 300, **(env or {})}
         self.output = output or driver.new_folder()
         self.screen = driver.new_folder() / "stderr"
-        with self.screen.open("w") as screen:
-            self.process = driver.start(command, "--json", "-o", self.output, *args, stderr=screen, **options)
+        # A record is larger than a pipe, so a driver that wrote to one could not end until it was read.
+        self.document = self.screen.with_name("stdout")
+        with self.screen.open("w") as screen, self.document.open("w") as document:
+            options |= {"stdout": document, "stderr": screen}
+            self.process = driver.start(command, "--json", "-o", self.output, *args, **options)
 
     @property
     def text(self):
@@ -95,8 +98,8 @@ class Running:
         return self.text.split("Started job ")[1].split()[0]
 
     def finish(self):
-        stdout, _ = self.process.communicate(timeout=600)
-        return Result(subprocess.CompletedProcess([], self.process.returncode, stdout, self.text), self.output)
+        status = self.process.wait(600)
+        return Result(subprocess.CompletedProcess([], status, self.document.read_text(), self.text), self.output)
 
 
 class Process(NamedTuple):
