@@ -83,8 +83,6 @@ json_t *step_submit(const Farm *farm, const Step *step, char **job, Connection *
 	if (step->last_peak)
 		document_set_integer(document_object(request, "launcher"), "memory", step->last_peak);
 	*job = g_strdup(document_text(request, "job"));
-	submitted_note(*job, "recipe", step->recipe->folder);
-	submitted_note(*job, "ports", farm->options->settings.ports);
 	submitted_remember(*job, connection_host(connection), step_output(farm, step));
 	submitted_note(*job, "recipe", step->recipe->folder);
 	submitted_note(*job, "ports", farm->options->settings.ports);

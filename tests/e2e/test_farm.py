@@ -8,6 +8,7 @@ import re
 import signal
 
 import pytest
+from support.boards import Running
 from support.farms import Recipes, pacman_lists, states
 from support.machines import NATIVE, Driver, Result, package_file, wait_for
 
@@ -121,6 +122,22 @@ def test_a_rerun_attaches_and_a_terminal_shows_the_table(farm, tmp_path):
     assert second.returncode == 0 and b"Attaching to slow" in screen
     assert [record["name"] for record in records] == ["slow", "next"]
     assert len(list((farm.driver.state / "pkgferry/jobs").iterdir())) == 2
+
+
+def test_a_job_that_is_killed_runs_again(farm):
+    gate = farm.recipes.add_gated("first")
+    farm.recipes.add("second", "depends=(first)", uses=["first"])
+    running = Running(farm.driver, "build", "-p", NATIVE, *farm.options, *gate.bind, farm.recipes.folder)
+    running.wait_until(gate.is_reached, "the first job")
+    (folder,) = (farm.driver.state / "pkgferry/jobs").iterdir()
+    os.kill(int((folder / "pid").read_text()), signal.SIGKILL)
+    running.wait_for("trying first again")
+    gate.open()
+
+    result = running.finish().expect()
+    assert built(result) == ["first", "second"]
+    assert json.loads(result.stdout)["plan"]["steps"][0]["earlier_jobs"] == [folder.name]
+    assert json.loads((folder / "record.json").read_text())["status"] == "lost"
 
 
 def test_detach_goes_on_with_each_run(farm):

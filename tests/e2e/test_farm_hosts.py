@@ -10,7 +10,7 @@ from support.machines import NATIVE, SshHost, package_file, wait_for
 from support.namespaces import Link
 
 NAMES = ("abra", "bagon", "cleffa")
-IMPATIENT = {"PKGFERRY_RECONNECT_TIMEOUT": 1}
+IMPATIENT = {"PKGFERRY_RECONNECT_TIMEOUT": 1, "PKGFERRY_LINK_TIMEOUT": 8}
 
 
 @pytest.fixture
@@ -36,7 +36,8 @@ def jobs_of(host):
     return {record["name"]: record for record in records if record["request"]["action"] == "build"}
 
 
-def test_a_job_moves_off_a_host_that_is_cut_off(driver, hosts, tmp_path):
+@pytest.mark.parametrize("cut", [("reset", "up"), ("silence", "down")], ids=lambda cut: cut[0])
+def test_a_job_moves_off_a_host_that_is_cut_off(driver, hosts, tmp_path, cut):
     recipes, repo, output = Recipes(tmp_path / "recipes"), tmp_path / "port", tmp_path / "results"
     recipes.add("base", settings="Labels = first")
     gate = recipes.add_gated("left", "depends=(base)", gate=hosts["abra"].folder / "gate", uses=["base"])
@@ -55,7 +56,7 @@ def test_a_job_moves_off_a_host_that_is_cut_off(driver, hosts, tmp_path):
         victim = wait_for(lambda: host_of("left", hosts.values()), "the job to move")
         orphan = jobs_of(victim)["left"]["job"]
         victim.wait_for_log(orphan, "at the gate")
-        victim.link.cut("reset", "up")
+        victim.link.cut(*cut)
         others = [host for host in hosts.values() if host is not victim]
         heir = wait_for(lambda: host_of("left", others), "the job on another host")
 

@@ -85,3 +85,18 @@ def test_cancel_and_gpus(user, cluster, tmp_path):
 
     refused = user.run("build", "-H", "cluster", "-p", NATIVE, recipes.add("odd", settings="Labels = absent"))
     assert refused.returncode == 3 and "Invalid feature specification" in refused.stderr
+
+
+def test_a_cluster_and_a_plain_host_build_against_each_other(user, cluster, lapras, tmp_path):
+    with (user.config / "pkgferry/hosts.conf").open("a") as settings:
+        settings.write("[lapras]\nLabels = board\n")
+    recipes = Recipes(tmp_path / "recipes")
+    recipes.add("bottom", settings="Labels = sv48")
+    recipes.add("between", "depends=(bottom)", uses=["bottom"], settings="Labels = board")
+    recipes.add("summit", "depends=(between)", uses=["bottom", "between"], settings="Labels = builder")
+
+    result = user.know(lapras).build(recipes.folder, "-H", "cluster", "-H", "lapras").expect()
+    assert [record["job"].split("@")[1] for record in result.records] == ["cluster", "lapras", "cluster"]
+    assert cluster.jobs()["bottom"]["NodeList"] == "large"
+    summit = result.output / result.records[2]["artifacts"][0]["name"]
+    assert package_file(summit, "usr/share/summit") == b"bottom\nbottom\nbetween\nsummit\n"
