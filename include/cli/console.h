@@ -17,3 +17,7 @@ Reporter *console_reporter(Console *console);
 
 /* Clears the progress line and ends an open line, so that other text can follow. */
 void console_settle(Console *console);
+
+/* Has the process die of SIGPIPE, as `cat` would, once nobody reads the log. Connections ignore that signal,
+ * so that a build still collects its results. */
+void console_end_with_reader(Console *console);

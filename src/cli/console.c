@@ -1,5 +1,7 @@
 #include "cli/console.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -21,7 +23,7 @@ struct Console {
 	Reporter reporter;
 	FILE *log_stream;
 	TerminalFilter filter;
-	bool log_in_colour, shows_progress;
+	bool log_in_colour, shows_progress, ends_with_reader;
 	bool line_is_open, progress_is_drawn;
 	gint64 last_draw, next_plain_note;
 };
@@ -91,7 +93,11 @@ static void show_output(Reporter *reporter, const char *data, size_t size)
 		write_coloured(console, safe->str);
 	else
 		fwrite(safe->str, 1, safe->len, console->log_stream);
-	fflush(console->log_stream);
+	if ((fflush(console->log_stream) != 0 || ferror(console->log_stream)) && errno == EPIPE &&
+	    console->ends_with_reader) {
+		signal(SIGPIPE, SIG_DFL);
+		raise(SIGPIPE);
+	}
 	console->line_is_open = safe->str[safe->len - 1] != '\n';
 	console->next_plain_note = g_get_monotonic_time() + FIRST_PLAIN_NOTE_US;
 }
@@ -174,4 +180,9 @@ void console_free(Console *console)
 Reporter *console_reporter(Console *console)
 {
 	return &console->reporter;
+}
+
+void console_end_with_reader(Console *console)
+{
+	console->ends_with_reader = true;
 }

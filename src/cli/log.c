@@ -33,6 +33,7 @@ int cmd_log(int argc G_GNUC_UNUSED, char **argv, GError **error)
 		return error_set(error, ERROR_INPUT,
 				 "these options do not go together\n--slowest takes only --json, and --json "
 				 "needs --slowest.");
+	console_end_with_reader(session->console);
 	if (slowest)
 		timed_log_print_slowest(session, *ids, json, error);
 	else if (timestamps)

@@ -20,8 +20,11 @@ int main(int argc, char **argv)
 	/* libarchive needs this for UTF-8 file names. Messages and numbers stay the same everywhere. */
 	setlocale(LC_CTYPE, "C.UTF-8");
 	int status = commands_dispatch(argc, argv, &error);
+	/* errno no longer tells why an earlier write failed. */
 	if (!error && (fflush(stdout) != 0 || ferror(stdout)))
-		error_set_errno(&error, ERROR_HOST, "cannot write to standard output");
+		error_set(&error, ERROR_HOST,
+			  "cannot write to standard output\nIts reader has left or its disk is full. The "
+			  "command itself ran to its end.");
 	if (!error)
 		return status;
 

@@ -6,6 +6,7 @@ import os
 import pty
 import re
 import shutil
+import signal
 import socket
 import subprocess
 
@@ -88,6 +89,24 @@ def test_a_log_streams_live_and_a_job_can_be_cancelled(driver, lapras, tmp_path)
         assert driver.run("cancel", job).returncode == 0
         assert "cancelled" in follower.stdout.read()
     assert driver.collect("attach", job).expect(1).record["status"] == "cancelled"
+
+
+@pytest.mark.parametrize("options", [(), ("--timestamps",)])
+def test_following_a_log_ends_with_its_reader(driver, tmp_path, options):
+    job = driver.detach(write_recipe(tmp_path / "r", "build() { while echo more; do sleep 0.1; done; }"))
+    with driver.start("log", "-f", *options, job) as follower:
+        follower.stdout.readline()
+        follower.stdout.close()
+        assert follower.wait(300) == -signal.SIGPIPE
+    assert [record["status"] for record in json.loads(driver.run("jobs", "--json").stdout)["jobs"]] == ["running"]
+
+
+def test_a_build_is_collected_though_nobody_reads_its_log(driver, tmp_path):
+    recipe = write_recipe(tmp_path / "r")
+    with driver.start("build", "-p", NATIVE, recipe) as build:
+        build.stdout.close()
+        assert "cannot write to standard output\n" in build.stderr.read()
+    assert len(list(recipe.glob("sample-*.pkg.tar.*"))) == 1
 
 
 @pytest.mark.parametrize("no_colour", ["", "1"])
