@@ -15,9 +15,3 @@ $(BUILD)/kit/dispatcher: $(DISPATCHER_SOURCES) $(KIT_HEADERS)
 $(BUILD)/kit/disguise.so: $(DISGUISE_SOURCES) $(KIT_HEADERS)
 	@mkdir -p $(@D)
 	$(CC) $(KIT_FLAGS) -shared -fPIC -fvisibility=hidden -o $@ $(DISGUISE_SOURCES)
-
-# Every variant of the object, whichever folder of $(BUILD) it is in.
-KIT_OBJECTS = $(foreach variant,obj sanitized fuzz/obj,$(BUILD)/$(variant)/src/sandbox/twins_kit.o)
-$(KIT_OBJECTS): $(KIT)
-$(KIT_OBJECTS): private PROJECT_CFLAGS += -DKIT_FOLDER='"$(BUILD)/kit"'
-$(KIT_OBJECTS): private override CFLAGS += -fno-lto

@@ -1,6 +1,6 @@
 # `make lint C_FILES='a.c b.h'` checks some files only.
 C_FILES ?= $(shell find src include tests -name '*.[ch]' | sort)
-SHELL_FILES = $(shell grep -rlE '^#!.*\b(ba)?sh\b' .ci scripts hooks tests contrib profiles examples 2>/dev/null)
+SHELL_FILES = $(shell grep -rlE '^#!.*\b(ba)?sh\b' .ci src scripts hooks tests contrib profiles examples 2>/dev/null)
 TIDY_TARGETS = $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 
 .PHONY: lint format check-format shellcheck check-man $(TIDY_TARGETS)

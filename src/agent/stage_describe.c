@@ -3,19 +3,16 @@
 
 #include <string.h>
 
+#include "base/embed.h"
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/request.h"
 #include "recipe/port.h"
 
 #define ANSWER_FOLDER SANDBOX_RUN "/describe"
+#define ANSWER_FILE "SRCINFO"
 
-/* makepkg prints the arrays of an architecture only if the recipe lists it, so a throw-away copy does. */
-static const char script[] =
-	"cp -as /startdir /tmp/recipe && cd /tmp/recipe && cp --remove-destination /startdir/PKGBUILD . &&\n"
-	"printf '\\n\\n[[ \" ${arch[*]} \" =~ \" \"(any|%q)\" \" ]] || arch+=(%q)\\n' \"$1\" \"$1\" "
-	">>PKGBUILD &&\n"
-	"MAKEPKG_LINT_PKGBUILD=1 exec makepkg --ignorearch --printsrcinfo >" ANSWER_FOLDER "/SRCINFO\n";
+EMBED_FILE(describe_script, "src/agent/describe.sh");
 
 /* A farm's driver has asked some host already, and passes the answer on. */
 static json_t *find_answer(const Job *job, const char *key, const char *cached)
@@ -29,7 +26,7 @@ static json_t *find_answer(const Job *job, const char *key, const char *cached)
 
 static char *read_answer(const char *folder, GError **error)
 {
-	g_autofree char *text = file_read_beneath(folder, "SRCINFO", SRCINFO_SIZE_LIMIT, NULL, error);
+	g_autofree char *text = file_read_beneath(folder, ANSWER_FILE, SRCINFO_SIZE_LIMIT, NULL, error);
 
 	if (!text)
 		return NULL;
@@ -49,7 +46,9 @@ static char *ask_makepkg(Job *job, GError **error)
 		return NULL;
 	reporter_step(job->reporter, "Reading the recipe...");
 	sandbox_mount(sandbox, MOUNT_WRITABLE, folder, ANSWER_FOLDER);
-	int status = sandbox_run(sandbox, STRINGS("bash", "-c", script, "describe", job->profile->arch),
+	int status = sandbox_run(sandbox,
+				 STRINGS("bash", "-c", describe_script, "describe", job->profile->arch,
+					 ANSWER_FOLDER "/" ANSWER_FILE),
 				 job->reporter, error);
 	if (status > 0)
 		error_set(error, ERROR_INPUT,

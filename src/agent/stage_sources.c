@@ -2,7 +2,7 @@
 #include "agent/stages.h"
 #include "base/embed.h"
 
-EMBED_TEXT(sources_script, "src/agent/sources.sh");
+EMBED_FILE(sources_script, "src/agent/sources.sh");
 
 int source_script_run(const Sandbox *sandbox, const char *const *arguments, Reporter *reporter,
 		      GError **error)

@@ -15,8 +15,8 @@
 
 #define SOURCE_ARCHIVE "source.tar.gz"
 
-EMBED_TEXT(bundle_script, "src/driver/agent_bundle.sh");
-EMBED_TEXT(bundle_recipe, "src/driver/agent_bundle.PKGBUILD");
+EMBED_FILE(bundle_script, "src/driver/agent_bundle.sh");
+EMBED_FILE(bundle_recipe, "src/driver/agent_bundle.PKGBUILD");
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
 

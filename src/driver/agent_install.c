@@ -14,7 +14,7 @@
 #define PROBE_MARK "\npkgferry-probe "
 #define PROBE_SCRIPT "printf '\\npkgferry-probe %s %s\\n' \"$(uname -m)\" \"$HOME\""
 
-EMBED_TEXT(unpack_script, "src/driver/agent_install.sh");
+EMBED_FILE(unpack_script, "src/driver/agent_install.sh");
 
 static void read_from(void *fd)
 {

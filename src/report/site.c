@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/digest.h"
+#include "base/embed.h"
 #include "base/files.h"
 #include "base/request.h"
 #include "report/excerpt.h"
@@ -13,21 +14,26 @@
 #define DATA_FILE "data.js"
 #define OWN_MARK "<meta name=\"generator\" content=\"pkgferry report\">"
 
-/* The files of page/ are part of the program: each one's name and text, both ended by a NUL. index.html is
- * written first, as it marks the folder. */
-#define EMBED(name) ".asciz \"" name "\"\n.incbin \"src/report/page/" name "\"\n.byte 0\n"
-/* clang-format off */
-__asm__(".pushsection .rodata\n.globl site_page_files\n.hidden site_page_files\n.balign 2\nsite_page_files:\n"
-	EMBED("index.html") EMBED("report.css") EMBED("model.js") EMBED("widgets.js") EMBED("graph.js")
-	EMBED("lists.js") EMBED("package.js") EMBED("log.js") EMBED("main.js")
-	".byte 0\n.popsection");
-/* clang-format on */
-extern const char site_page_files[] __attribute__((visibility("hidden")));
+#define PAGE_FOLDER "src/report/page/"
 
-static const char *after(const char *text)
-{
-	return text + strlen(text) + 1;
-}
+EMBED_FILE(page_index_html, PAGE_FOLDER "index.html");
+EMBED_FILE(page_report_css, PAGE_FOLDER "report.css");
+EMBED_FILE(page_model_js, PAGE_FOLDER "model.js");
+EMBED_FILE(page_widgets_js, PAGE_FOLDER "widgets.js");
+EMBED_FILE(page_graph_js, PAGE_FOLDER "graph.js");
+EMBED_FILE(page_lists_js, PAGE_FOLDER "lists.js");
+EMBED_FILE(page_package_js, PAGE_FOLDER "package.js");
+EMBED_FILE(page_log_js, PAGE_FOLDER "log.js");
+EMBED_FILE(page_main_js, PAGE_FOLDER "main.js");
+
+/* index.html is written first, as it marks the folder. */
+static const struct {
+	const char *name, *text;
+} page_files[] = {
+	{ "index.html", page_index_html }, { "report.css", page_report_css }, { "model.js", page_model_js },
+	{ "widgets.js", page_widgets_js }, { "graph.js", page_graph_js },     { "lists.js", page_lists_js },
+	{ "package.js", page_package_js }, { "log.js", page_log_js },	      { "main.js", page_main_js },
+};
 
 static bool is_own_folder(const char *folder)
 {
@@ -50,8 +56,8 @@ static bool check_folder(const char *folder, GError **error)
 {
 	if (is_own_folder(folder))
 		return true;
-	for (const char *name = site_page_files; *name; name = after(after(name)))
-		if (!check_free(folder, name, error))
+	for (size_t i = 0; i < G_N_ELEMENTS(page_files); i++)
+		if (!check_free(folder, page_files[i].name, error))
 			return false;
 	return check_free(folder, DATA_FILE, error);
 }
@@ -64,9 +70,9 @@ bool site_open(const char *folder, GError **error)
 		return false;
 	if (!folder_make(logs, error))
 		return error_recode(error, ERROR_INPUT);
-	for (const char *name = site_page_files; *name; name = after(after(name))) {
-		g_autofree char *path = g_build_filename(folder, name, NULL);
-		if (!file_write(path, after(name), -1, 0644, error))
+	for (size_t i = 0; i < G_N_ELEMENTS(page_files); i++) {
+		g_autofree char *path = g_build_filename(folder, page_files[i].name, NULL);
+		if (!file_write(path, page_files[i].text, -1, 0644, error))
 			return false;
 	}
 	return true;

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/digest.h"
+#include "base/embed.h"
 #include "base/files.h"
 #include "base/tree.h"
 #include "sandbox/twins_plan.h"
@@ -17,14 +18,8 @@
 #define KIT_FOLDER "build/kit"
 #endif
 
-/* Declares the bytes of a file that mk/dispatcher.mk has built, from `name` to `name`_end. */
-#define EMBED(name, file)                                                                                    \
-	__asm__(".pushsection .rodata\n" #name ":\n.incbin \"" KIT_FOLDER "/" file "\"\n" #name              \
-		"_end:\n.popsection");                                                                       \
-	extern __attribute__((visibility("hidden"))) const char(name)[], name##_end[]
-
-EMBED(dispatcher, "dispatcher");
-EMBED(disguise, "disguise.so");
+EMBED_FILE(kit_dispatcher, KIT_FOLDER "/dispatcher");
+EMBED_FILE(kit_disguise, KIT_FOLDER "/disguise.so");
 
 #define RUNS_FILE "runs"
 
@@ -45,8 +40,9 @@ static bool put(const char *folder, const char *inside, const char *data, size_t
 
 bool twins_kit_write(const char *folder, const json_t *files, GError **error)
 {
-	return put(folder, TWINS_DISPATCHER, dispatcher, span(dispatcher, dispatcher_end), error) &&
-	       put(folder, TWINS_DISGUISE, disguise, span(disguise, disguise_end), error) &&
+	return put(folder, TWINS_DISPATCHER, kit_dispatcher, span(kit_dispatcher, kit_dispatcher_end),
+		   error) &&
+	       put(folder, TWINS_DISGUISE, kit_disguise, span(kit_disguise, kit_disguise_end), error) &&
 	       tree_write(files, folder, -1, -1, error);
 }
 
@@ -75,8 +71,8 @@ char *twins_kit_digest(void)
 {
 	g_autoptr(Digest) digest = digest_new();
 
-	digest_add(digest, dispatcher, span(dispatcher, dispatcher_end));
-	digest_add(digest, disguise, span(disguise, disguise_end));
+	digest_add(digest, kit_dispatcher, span(kit_dispatcher, kit_dispatcher_end));
+	digest_add(digest, kit_disguise, span(kit_disguise, kit_disguise_end));
 	return digest_hex(digest);
 }
 

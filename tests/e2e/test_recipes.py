@@ -1,5 +1,7 @@
 """What makepkg can do with a recipe, and what a port does to it, under emulation."""
 
+import os
+import re
 import subprocess
 
 import pytest
@@ -110,6 +112,30 @@ def test_an_outer_make_passes_on_only_its_jobs(driver, tmp_path):
 def test_a_syntax_error_is_bad_input(driver, tmp_path):
     result = driver.build(write_recipe(tmp_path / "r", "build() { if true; }")).expect(2)
     assert "PKGBUILD: line 8: syntax error" in result.log and "Correct" in result.log
+
+
+def test_the_metadata_is_what_makepkg_prints_by_itself(driver, tmp_path):
+    body = f"""# {tmp_path}
+pkgname=(sample sample-libs sample-doc)
+arch=({os.uname().machine})
+depends=(bash)
+build() {{ cd /startdir; makepkg --printsrcinfo | sed 's/^/srcinfo:/'; }}
+package_sample() {{ depends+=(sample-libs); pkgdesc='one of three'; url=; install -d "$pkgdir/etc"; }}
+package_sample-libs() {{ if true; then provides_{os.uname().machine}=(libsample.so); fi; depends=(); }}
+package_sample-doc() {{ :; }}
+"""
+    result = driver.build(write_recipe(tmp_path / "r", body), "--local-repo", tmp_path / "repo").expect()
+    plain = "".join(re.findall(r"^srcinfo:(.*\n)", result.log, re.MULTILINE))
+    assert "depends = sample-libs" in plain and "= libsample.so" in plain
+    assert result.record["request"]["described"]["srcinfo"] == plain
+
+
+@pytest.mark.parametrize(
+    "line, complaint",
+    [("makedepends+=(make)", "makedepends can not be set inside"), ("depends=bash", "depends should be an array")],
+)
+def test_package_functions_are_linted(driver, tmp_path, line, complaint):
+    assert complaint in driver.build(write_recipe(tmp_path / "r", f"package() {{ {line}; }}")).expect(2).log
 
 
 def test_a_patch_that_does_not_apply(driver, tmp_path):
