@@ -3,9 +3,9 @@ C_FILES ?= $(shell find src include tests -name '*.[ch]' | sort)
 SHELL_FILES = $(shell grep -rlE '^#!.*\b(ba)?sh\b' .ci src scripts hooks tests contrib profiles examples 2>/dev/null)
 TIDY_TARGETS = $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 
-.PHONY: lint format check-format shellcheck check-man $(TIDY_TARGETS)
+.PHONY: lint format check-format shellcheck pyflakes check-man $(TIDY_TARGETS)
 
-lint: check-format shellcheck check-man $(TIDY_TARGETS)
+lint: check-format shellcheck pyflakes check-man $(TIDY_TARGETS)
 
 format:
 	@clang-format -i $(C_FILES)
@@ -15,6 +15,10 @@ check-format:
 
 shellcheck:
 	@shellcheck -x $(SHELL_FILES)
+
+# No test runs the benchmarks, so this is what finds a wrong name in them.
+pyflakes:
+	@$(PYTHON) -m pyflakes tests
 
 $(TIDY_TARGETS): tidy/%:
 	@clang-tidy --quiet $* -- $(PROJECT_CFLAGS) -fno-caret-diagnostics

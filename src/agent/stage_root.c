@@ -2,6 +2,7 @@
 #include "agent/stages.h"
 
 #include "agent/ccache.h"
+#include "agent/twins.h"
 #include "base/request.h"
 #include "root/named_packages.h"
 
@@ -56,7 +57,9 @@ bool stage_base(Job *job, GError **error)
 		job->base = root_from_packages(&source, NULL, pinned, error);
 	else
 		job->base = root_assemble(&source, NULL, (const char *const *)names, error);
-	return note_root(job, job->base, error);
+	/* The next stage would do this too, and be charged with its time. */
+	return note_root(job, job->base, error) &&
+	       (twins_obstacle(job) || twins_prepare(job, job->base, error));
 }
 
 /* As for makepkg, a split package's own depends are not needed to build it. */

@@ -91,7 +91,7 @@ class Bench:
     def peak_memory(self, recipe: Path) -> dict[str, float]:
         """The most that any process of each kind held, in MB, as far as sampling sees."""
         peaks: dict[str, float] = {}
-        with subprocess.Popen(self.command(recipe, EMULATED, *options), env=self.environment, stdout=subprocess.DEVNULL,
+        with subprocess.Popen(self.command(recipe, EMULATED), env=self.environment, stdout=subprocess.DEVNULL,
                               stderr=subprocess.DEVNULL) as driver:
             while driver.poll() is None:
                 for pid, megabytes in own_processes():

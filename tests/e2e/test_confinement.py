@@ -210,7 +210,7 @@ def test_patch_reaches_nothing(driver, canaries, tmp_path):
 
 def test_names_stay_text(driver, canaries, tmp_path):
     """A shell that took any of these for code would leave a file among the canaries."""
-    code = f'$(cd; : >$CANARIES) `: >$CANARIES` \'"; : >$CANARIES; \\ *'
+    code = '$(cd; : >$CANARIES) `: >$CANARIES` \'"; : >$CANARIES; \\ *'
     variables = {"CANARIES": canaries.folder / "planted"}
     with SshHost(environment=variables) as host:
         agent = host.folder / f"-pkg ferry {code}"
