@@ -15,10 +15,6 @@ Keywords *keywords_new(void);
 void keywords_free(Keywords *keywords);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Keywords, keywords_free)
 
-/* Plain texts, one of which is in every match of a regular expression. NULL unless each has at least
- * KEYWORD_LEAST characters. */
-GPtrArray *keywords_of_pattern(const char *pattern);
-
 void keywords_add(Keywords *keywords, const char *word, bool any_case, guint id);
 
 /* The first place in [from, to) where a keyword is met, or NULL. The keyword may reach out as far as

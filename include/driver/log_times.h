@@ -9,6 +9,9 @@ typedef struct LogTimes LogTimes;
 /* A line of the log, or a part of a very long one, with the seconds since the job started. */
 typedef void TimedLineHandler(Slice line, bool is_start, double seconds, void *data);
 
+/* Takes `text`, a job's `times` file. NULL if it is not one. */
+LogTimes *log_times_new(GString *text, bool is_finished);
+
 /* Fetches the times that the host has kept so far. What the log gains later counts as written when it
  * is fed. */
 LogTimes *log_times_fetch(Connection *connection, const char *id, GError **error);

@@ -1,5 +1,5 @@
-/* Finds the plain texts without which a regular expression cannot match. */
-#include <stdbool.h>
+#include "diagnose/pattern_keywords.h"
+
 #include <string.h>
 
 #include "diagnose/keywords.h"
@@ -8,33 +8,73 @@ enum {
 	SURE_SIZE = 12 /* a keyword this long is rare enough; beyond it, fewer are better */
 };
 
-/* The last character of the class, group or repeat count that starts at `at`. */
-static const char *end_of_construct(const char *at)
-{
-	char closer = *at == '(' ? ')' : *at == '[' ? ']' : '}';
+/* These change how the text after them is read, or end a match early. */
+#define UNREADABLE_SYNTAX "(?<!\\\\)(?:\\\\\\\\)*(?:\\\\[QEc]|\\(\\*|\\(\\?(?:[#C]|[a-zA-Z^-]*x))"
 
-	if (closer == ']') {
-		at += at[1] == '^';
-		at += at[1] == ']';
-	}
-	while (at[1] && *++at != closer)
-		if (*at == '\\' && at[1])
+const char *pattern_end_of_class(const char *at)
+{
+	at += at[1] == '^';
+	at += at[1] == ']';
+	while (at[1] && *++at != ']') {
+		size_t name = g_str_has_prefix(at, "[:") ? strspn(at + 2, "^" G_CSET_a_2_z) : 0;
+		if (name && g_str_has_prefix(at + 2 + name, ":]"))
+			at += name + 3;
+		else if (*at == '\\' && at[1])
 			at++;
-		else if (closer == ')' && (*at == '(' || *at == '['))
-			at = end_of_construct(at);
+	}
 	return at;
 }
 
-/* The last character of an escape such as \d, \x20 or \p{L}. */
+static const char *end_of_group(const char *at)
+{
+	while (at[1] && *++at != ')')
+		if (*at == '\\' && at[1])
+			at++;
+		else if (*at == '(')
+			at = end_of_group(at);
+		else if (*at == '[')
+			at = pattern_end_of_class(at);
+	return at;
+}
+
+/* A brace that starts no repeat count stands for itself. */
+static const char *end_of_count(const char *at)
+{
+	const char *close = at + 1 + strspn(at + 1, G_CSET_DIGITS ", \t");
+
+	return *close == '}' ? close : at;
+}
+
+/* The last character of an escape such as \d, \x20, \p{L} or \k<name>. */
 static const char *end_of_escape(const char *at)
 {
 	if (!*++at)
 		return at - 1;
 	if (strchr("dDsSwWbBhK", *at))
 		return at;
+	if (strchr("gkopPx", *at) && (at[1] == '{' || (at[1] == '<' && strchr("gk", *at))))
+		return at + strcspn(at, "}>") - !strpbrk(at, "}>");
+	at += *at == 'g' && at[1] == '-';
 	while (g_ascii_isalnum(at[1]))
 		at++;
 	return at;
+}
+
+/* The last character of what starts with a special one. */
+static const char *end_of_construct(const char *at)
+{
+	switch (*at) {
+	case '\\':
+		return end_of_escape(at);
+	case '(':
+		return end_of_group(at);
+	case '[':
+		return pattern_end_of_class(at);
+	case '{':
+		return end_of_count(at);
+	default:
+		return at;
+	}
 }
 
 static GPtrArray *keywords_of_alternatives(const char *at, const char *end);
@@ -108,9 +148,7 @@ static GPtrArray *keywords_of_sequence(const char **cursor, const char *end)
 		if (is_optional(*at) && run->len)
 			g_string_truncate(run, run->len - 1);
 		end_run(run, &best);
-		const char *last = *at == '\\'		? end_of_escape(at)
-				   : strchr("([{", *at) ? end_of_construct(at)
-							: at;
+		const char *last = end_of_construct(at);
 		if (*at == '(')
 			keep_better(&best, keywords_of_group(at, last));
 		at = last;
@@ -135,5 +173,12 @@ static GPtrArray *keywords_of_alternatives(const char *at, const char *end)
 
 GPtrArray *keywords_of_pattern(const char *pattern)
 {
+	if (g_regex_match_simple(UNREADABLE_SYNTAX, pattern, G_REGEX_RAW, 0))
+		return NULL;
 	return keywords_of_alternatives(pattern, pattern + strlen(pattern));
+}
+
+bool pattern_may_ignore_case(const char *pattern)
+{
+	return g_regex_match_simple("\\(\\?[a-zA-Z^]*i", pattern, G_REGEX_RAW, 0);
 }

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/settings.h"
+#include "diagnose/pattern_keywords.h"
 
 enum {
 	RULES_FORMAT = 1
@@ -83,18 +84,13 @@ void rules_free(Rules *rules)
 static GRegex *compile(const char *source, GError **error)
 {
 	g_autoptr(GString) expanded = g_string_new(NULL);
-	bool in_class = false;
 
-	for (const char *at = source; *at; at++) {
-		if (*at == '\'' && !in_class) {
+	for (const char *at = source, *last; *at; at = last + 1) {
+		last = *at == '[' ? pattern_end_of_class(at) : at + (*at == '\\' && at[1]);
+		if (*at == '\'')
 			g_string_append(expanded, ANY_QUOTE);
-			continue;
-		}
-		if (*at == '\\' && at[1])
-			g_string_append_c(expanded, *at++);
-		else if (*at == '[' || *at == ']')
-			in_class = *at == '[';
-		g_string_append_c(expanded, *at);
+		else
+			g_string_append_len(expanded, at, last - at + 1);
 	}
 	return g_regex_new(expanded->str, G_REGEX_RAW | G_REGEX_OPTIMIZE | G_REGEX_DUPNAMES, 0, error);
 }
@@ -184,7 +180,7 @@ static bool read_pattern(Loader *loader, const Rule *rule, const char *key, GErr
 	if (!pattern.keywords)
 		return reject(loader, key,
 			      "an expression that needs four plain characters in a row, in each of its "
-			      "alternatives",
+			      "alternatives, and has no \\Q, \\c, (?x), (?#...) or (*...)",
 			      error);
 	pattern.regex = g_steal_pointer(&regex);
 	g_ptr_array_add(loader->rules->patterns, g_memdup2(&pattern, sizeof(pattern)));
@@ -258,7 +254,7 @@ static bool finish(Loader *loader, GError **error)
 	for (guint i = 0; i < rules->patterns->len; i++) {
 		const Pattern *pattern = rules->patterns->pdata[i];
 		const GPtrArray *words = pattern->keywords;
-		bool any_case = strstr(g_regex_get_pattern(pattern->regex), "(?i");
+		bool any_case = pattern_may_ignore_case(g_regex_get_pattern(pattern->regex));
 		for (guint word = 0; word < words->len; word++)
 			keywords_add(rules->keywords, words->pdata[word], any_case, i);
 	}

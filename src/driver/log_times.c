@@ -52,32 +52,40 @@ static json_t *fetch_rest(Wire *wire, void *data, GError **error)
 					    : NULL;
 }
 
-LogTimes *log_times_fetch(Connection *connection, const char *id, GError **error)
+LogTimes *log_times_new(GString *text, bool is_finished)
 {
 	g_autoptr(LogTimes) times = g_new0(LogTimes, 1);
-	g_autoptr(json_t) record = jobs_record(connection, id, error);
 
-	times->text = g_string_new(NULL);
+	times->text = text;
+	if (!g_str_has_prefix(text->str, HEADER))
+		return NULL;
+	times->started =
+		(double)g_ascii_strtoll(text->str + strlen(HEADER), (char **)&times->next, 10) / 1000;
+	times->is_finished = is_finished;
+	return g_steal_pointer(&times);
+}
+
+LogTimes *log_times_fetch(Connection *connection, const char *id, GError **error)
+{
+	g_autoptr(json_t) record = jobs_record(connection, id, error);
+	g_autoptr(GString) text = g_string_new(NULL);
+
 	if (!record)
 		return NULL;
 	if (!document_string(record, "started")) {
 		error_set(error, ERROR_INPUT, "job %s has not started, so its log has no times", id);
 		return NULL;
 	}
-	g_autoptr(json_t) reply =
-		connection_retry(connection, fetch_rest, &(Fetch){ id, times->text }, error);
+	g_autoptr(json_t) reply = connection_retry(connection, fetch_rest, &(Fetch){ id, text }, error);
 	if (!reply)
 		return NULL;
-	if (!g_str_has_prefix(times->text->str, HEADER)) {
+	LogTimes *times = log_times_new(g_steal_pointer(&text), record_is_finished(record));
+	if (!times)
 		error_set(error, ERROR_HOST,
 			  "the times of job %s are damaged, or of a newer format\nUpgrade pkgferry, or read "
 			  "the log without them.",
 			  id);
-		return NULL;
-	}
-	times->started = g_ascii_strtod(times->text->str + strlen(HEADER), (char **)&times->next) / 1000;
-	times->is_finished = record_is_finished(record);
-	return g_steal_pointer(&times);
+	return times;
 }
 
 /* Moves the clock to the log's present offset. */

@@ -1,5 +1,4 @@
 #include "diagnose/branches.h"
-#include "diagnose/keywords.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -10,6 +9,5 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	branches_find_definitions(text, "fence", "riscv64", chains);
 	branches_find_fallback(text, 4, NULL, chains);
-	g_autoptr(GPtrArray) words = size < 500 ? keywords_of_pattern(text) : NULL;
 	return 0;
 }

@@ -4,7 +4,9 @@
 #include "diagnose/branches.h"
 #include "diagnose/conditions.h"
 #include "diagnose/diagnose.h"
+#include "diagnose/pattern_keywords.h"
 #include "inspect/cmake_cache.h"
+#include "parser_properties.h"
 
 #define KEY_LINE "a.c:3:9: error: 'fence' undeclared"
 
@@ -30,6 +32,36 @@ static void test_keywords_of_patterns(void)
 	assert_keywords("long enough|no", NULL);
 	assert_keywords("\\x20\\x20\\x20\\x20", NULL);
 	assert_keywords("(unclosed[", NULL);
+	assert_keywords("[[:space:]]failed", "failed");
+	assert_keywords("(?<same>\\w)\\k<same> twice", " twice");
+	assert_keywords("first{ or|second}", "firs|second}");
+	assert_keywords("(?x) spaced out", NULL);
+	assert_keywords("\\Qa|b\\E and more", NULL);
+	assert_keywords("C:\\\\Elsewhere", "C:\\Elsewhere");
+}
+
+static void test_keywords_hide_no_match(void)
+{
+	property_try(property_rule_keywords,
+		     STRINGS("word", "word", "WORD", " ", "|", "?", "+", "{0}", "{", "}", "(", ")",
+			     "(?:", "(?si)", "(?x)", "[[:alpha:]]", "[]']", "'", "\\b", "\\Q", "\\E",
+			     "\nword", "\nword}", "\nwordword"),
+		     20000);
+}
+
+static void test_any_rules_are_refused_or_work(void)
+{
+	property_try(property_rules,
+		     STRINGS("[error a]\nMatch=(?<subject>Match)\n",
+			     "[mark b]\nMatch=error\nMeans=", "[start c]\n", "Match=", "Hint={subject|",
+			     "Before=", "Rank=weak\n", "Lookup=yes\n", "stage\n", "}", "(", "\n"),
+		     3000);
+}
+
+static void test_any_times_only_grow(void)
+{
+	property_try(property_log_times,
+		     STRINGS("0", "7", "99999999999999999999", "-", "nan", " ", "\n", "3 40\n"), 5000);
 }
 
 static void test_conditions(void)
@@ -146,6 +178,9 @@ int main(int argc, char **argv)
 	rules = rules_load(STRINGS("rules"), NULL);
 	g_assert_nonnull(rules);
 	g_test_add_func("/diagnose/keywords", test_keywords_of_patterns);
+	g_test_add_func("/diagnose/keywords-hide-no-match", test_keywords_hide_no_match);
+	g_test_add_func("/diagnose/any-rules", test_any_rules_are_refused_or_work);
+	g_test_add_func("/diagnose/any-times", test_any_times_only_grow);
 	g_test_add_func("/diagnose/conditions", test_conditions);
 	g_test_add_func("/diagnose/window-edges", test_an_error_on_an_edge_of_the_window_is_met_once);
 	g_test_add_func("/diagnose/jumbled-logs", test_any_jumble_gives_one_valid_answer_however_it_is_cut);

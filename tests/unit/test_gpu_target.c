@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "inspect/gpus.h"
 #include "inspect/target.h"
+#include "parser_properties.h"
 
 static void test_lists_as_people_write_them(void)
 {
@@ -146,6 +147,14 @@ static void test_topology(void)
 	g_assert_cmpuint(json_array_size(none), ==, 0);
 }
 
+static void test_any_topology_gives_valid_targets(void)
+{
+	property_try(property_gpu_topology,
+		     STRINGS("simd_count 4\n", "gfx_target_version ", "capability ", "9", "0", "110501",
+			     "67108864", ".", "\n"),
+		     500);
+}
+
 static void test_captured_topologies(void)
 {
 	static const char *const cases[][2] = {
@@ -176,6 +185,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/gpu-target/any-text-is-refused-or-canonical",
 			test_any_text_is_refused_or_canonical);
 	g_test_add_func("/gpu-target/topology", test_topology);
+	g_test_add_func("/gpu-target/any-topology", test_any_topology_gives_valid_targets);
 	g_test_add_func("/gpu-target/captured-topologies", test_captured_topologies);
 	return g_test_run();
 }

@@ -1,0 +1,9 @@
+#include "../unit/parser_properties.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	property_rule_keywords(data, size);
+	return 0;
+}
