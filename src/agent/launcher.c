@@ -31,7 +31,8 @@ static bool spawn_and_await(const char *id, const char *const *argv, GError **er
 	if (!g_spawn_async("/", (char **)argv, NULL, flags, leave_session, NULL, &child, error))
 		return error_recode(error, ERROR_HOST);
 	int status = child_wait(child);
-	return file_exists(started) ||
+	/* One that was killed may have forked first. The job's lock tells whether it runs or is lost. */
+	return file_exists(started) || status == 128 + SIGKILL || status == 128 + SIGTERM ||
 	       error_set(error, ERROR_HOST,
 			 "the job did not start: %s ended with status %d\nRun 'pkgferry doctor' on %s.",
 			 argv[1], status, g_get_host_name());

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from support import PKGFERRY
-from support.boards import Board, check_results, write_dependency
+from support.boards import Board, check_results, check_results, write_dependency
 from support.machines import USER, package_file, write_recipe
 from support.namespaces import Namespace, require_root, run
 
@@ -72,6 +72,14 @@ def test_agent_picks_the_launcher(driver, board, tmp_path, answer, scope, is_tri
     result = driver.collect("build", *board.serve(driver), write_recipe(tmp_path / "r")).expect()
     assert note.exists() == is_tried and ("loginctl enable-linger" in result.log) == warns
     assert not is_tried or note.read_text().startswith("--user --scope --quiet --collect /proc/")
+
+
+def test_a_job_that_is_killed_as_it_starts_is_lost(driver, board, tmp_path):
+    (board.program.parent / "systemd-run").write_text("#!/bin/sh\nkill -KILL $$\n")
+    (board.program.parent / "systemd-run").chmod(0o755)
+    (driver.config / "pkgferry/hosts.conf").write_text("[board]\nLauncher = systemd\n")
+    result = driver.collect("build", *board.serve(driver), write_recipe(tmp_path / "r")).expect(3)
+    assert check_results(result).record["status"] == "lost"
 
 
 def test_host_without_overlay(driver, board, tmp_path):
