@@ -107,7 +107,7 @@ json_t *record_files(const json_t *record)
 bool record_is_package_name(const char *name)
 {
 	return file_name_is_plain(name) &&
-	       g_regex_match_simple("^[^.-].*\\.pkg\\.tar(\\.[A-Za-z0-9]+){0,2}$", name, 0, 0);
+	       g_regex_match_simple("^[^.-].*\\.pkg\\.tar(\\.[A-Za-z0-9]+){0,2}\\z", name, 0, 0);
 }
 
 bool record_is_job_name(const char *name)

@@ -75,7 +75,7 @@ static bool allows_key(const SettingsGroup *group, const char *key)
 
 static bool add_group(const SettingsGroup *schema, const char *name, GError **error)
 {
-	if (g_regex_match_simple("^[^][[:cntrl:]]+$", name, 0, 0) && find_group(schema, name))
+	if (g_regex_match_simple("^[^][[:cntrl:]]+\\z", name, 0, 0) && find_group(schema, name))
 		return true;
 	g_autoptr(GString) known = g_string_new(NULL);
 	for (; schema->group; schema++)
@@ -229,7 +229,7 @@ bool settings_parse_size(const char *text, gint64 *bytes)
 	double number;
 	g_autofree char *unit = parse_quantity(text, &number);
 
-	if (!unit || !g_regex_match_simple("^(b|[kmgt](i?b)?)?$", unit, 0, 0))
+	if (!unit || !g_regex_match_simple("^(b|[kmgt](i?b)?)?\\z", unit, 0, 0))
 		return false;
 	const char *prefix = *unit ? strchr(prefixes, *unit) : NULL;
 	return scale(number, prefix ? (double)(1ULL << (10 * (prefix - prefixes + 1))) : 1, bytes);

@@ -29,7 +29,7 @@ void session_free(Session *session)
 
 static void add_way_back(const char *id, GError **error)
 {
-	bool is_plain = g_regex_match_simple("^[\\w@.:-]+$", id, 0, 0);
+	bool is_plain = g_regex_match_simple("^[\\w@.:-]+\\z", id, 0, 0);
 	g_autofree char *word = is_plain ? g_strdup(id) : g_shell_quote(id);
 	g_autofree char *cause = (*error)->message;
 

@@ -45,7 +45,7 @@ static char *plain_name(const char *symbol)
 	const char *last = strrchr(head, ':');
 
 	last = last ? last + 1 : head;
-	return g_regex_match_simple("^[A-Za-z_]\\w*$", last, 0, 0) ? g_strdup(last) : NULL;
+	return g_regex_match_simple("^[A-Za-z_]\\w*\\z", last, 0, 0) ? g_strdup(last) : NULL;
 }
 
 static bool is_error_directive(const Question *question, const TreeFile *file, const char *source)

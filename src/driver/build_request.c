@@ -61,7 +61,7 @@ static void drop_outer_make(json_t *environment)
 	g_autoptr(GString) kept = g_string_new(NULL);
 
 	for (char **word = words; *word && !g_str_equal(*word, "--"); word++)
-		if (g_regex_match_simple("^-[jl][0-9.]+$", *word, 0, 0))
+		if (g_regex_match_simple("^-[jl][0-9.]+\\z", *word, 0, 0))
 			g_string_append_printf(kept, "%s%s", kept->len ? " " : "", *word);
 	document_set_string(environment, "MAKEFLAGS", kept->len ? kept->str : NULL);
 }

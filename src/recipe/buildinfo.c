@@ -40,7 +40,7 @@ json_t *buildinfo_parse(const char *text, GError **error)
 		g_utf8_make_valid(text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0), -1);
 	g_auto(GStrv) lines = g_regex_split_simple("\r\n|\r|\n", valid, G_REGEX_RAW, 0);
 	g_autoptr(GRegex) shape =
-		g_regex_new("^([\\w@+][\\w@.+-]*)-([\\w.+:~]+-[\\w.+~]+)-(\\w+)$", G_REGEX_RAW, 0, NULL);
+		g_regex_new("^([\\w@+][\\w@.+-]*)-([\\w.+:~]+-[\\w.+~]+)-(\\w+)\\z", G_REGEX_RAW, 0, NULL);
 	g_autoptr(json_t) info = json_object();
 
 	for (int i = 0; lines[i]; i++) {

@@ -37,8 +37,8 @@ char *repo_db_locate(const char *folder, GError **error)
 
 	for (char **name = names; *name; name++) {
 		if (!strstr(*name, ".db.tar") ||
-		    !g_regex_match_simple("^[^.].*\\.db\\.tar(\\.(?!old|sig|lck)\\w+)?$", *name, G_REGEX_RAW,
-					  0))
+		    !g_regex_match_simple("^[^.].*\\.db\\.tar(\\.(?!old|sig|lck)\\w+)?\\z", *name,
+					  G_REGEX_RAW, 0))
 			continue;
 		if (found) {
 			error_set(error, ERROR_INPUT,

@@ -132,7 +132,7 @@ static bool is_replacement(const char *rule)
 
 static bool is_pair(const char *item)
 {
-	return g_regex_match_simple("^[^=]+(=[^=]+)?$", item, 0, 0);
+	return g_regex_match_simple("^[^=]+(=[^=]+)?\\z", item, 0, 0);
 }
 
 static bool is_include(const char *item)

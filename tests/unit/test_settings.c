@@ -30,6 +30,7 @@ static void test_refusals(void)
 		{ "Name=a", "conf:1: Name stands before any section" },
 		{ "\n[other]", "conf:2: unknown section [other]" },
 		{ "[host a\001b]\nPath=a", "conf:1: unknown section" },
+		{ "[host a\v]\nPath=a", "conf:1: unknown section" },
 		{ "[main]\nName", "conf:2: 'Name' is not a setting" },
 		{ "[main]\nFormat=2", "conf:2: format 2 is not one" },
 		{ "[main]\nName=caf\xe9", "conf:2: this is not UTF-8" },
