@@ -127,7 +127,9 @@ class KillLoop:
         status = check_results(result).record["status"]
         allowed = {None: ["ok"], "agent": ["ok"], "any": ["ok", "failed", "lost"]}.get(victim, ["ok", "lost"])
         assert status in allowed, result.stderr
-        assert result.log == (self.board.job_folder(result.record["job"]) / "log").read_text(errors="replace")
+        log = self.board.job_folder(result.record["job"]) / "log"
+        # A job that is killed as it starts has not opened its log.
+        assert result.log == (log.read_text(errors="replace") if "started" in result.record or log.exists() else "")
         if status == "lost":
             result.expect(3)
         if status == "ok":
