@@ -74,13 +74,15 @@ class KillLoop:
 
     def _kill(self, victim, chance):
         """Returns whether there was such a process."""
+        has_begun = "stage" in self._stage()[1]
         job = self.board.job_processes()
         # Without its daemon, a program under fakeroot waits for ever. That is a hang, and for --silence-timeout.
         others = [process for process in job[2:] if "faked" not in process.words[0]]
         chosen = {
             "agent": self.board.agents(),
             "supervisor": job[:1],
-            "worker": job[1:2],
+            # Before the first stage, the supervisor's child is one that maps its ids.
+            "worker": job[1:2] if has_begun else [],
             "any": chance.sample(others, min(len(others), 1)),
         }
         if victim == "all":
