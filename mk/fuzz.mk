@@ -15,7 +15,8 @@ run-fuzzers: $(FUZZ_NAMES:%=run-fuzzer/%)
 
 run-fuzzer/%: $(BUILD)/fuzz/fuzz_%
 	@mkdir -p $(BUILD)/fuzz/corpus/$*
-	XDG_CACHE_HOME=$(abspath $(BUILD))/fuzz/cache G_SLICE=always-malloc G_DEBUG=fatal-criticals \
+	XDG_CACHE_HOME=$(abspath $(BUILD))/fuzz/cache G_SLICE=always-malloc \
+		G_DEBUG=fatal-criticals ASAN_OPTIONS=handle_sigtrap=1 \
 		$< -max_total_time=$(FUZZ_SECONDS) -timeout=30 -verbosity=0 -print_final_stats=1 \
 		-artifact_prefix=$(BUILD)/fuzz/$*- $(BUILD)/fuzz/corpus/$* $(wildcard tests/fuzz/seeds/$*)
 

@@ -18,3 +18,10 @@ bool packages_fetch(const RootSource *source, const json_t *packages, bool verif
 
 /* Those of `packages` whose value for `key` is not among `others`. */
 json_t *packages_without(const json_t *packages, const json_t *others, const char *key);
+
+/* Whether it came from -I or the local repository, so that no server has it. */
+bool packages_is_users_own(const json_t *package);
+
+/* The tree of what a request installs with -I. A replay or a resumed build has pinned packages in place of -I
+ * and the local repository, and those that came from either are in it too. */
+json_t *packages_given(const json_t *request);

@@ -253,7 +253,7 @@ json_t *job_folder_record(const char *id, GError **error)
 	/* It may be starting, or have finished since it was read. */
 	g_autofree char *lock_path = job_folder_path(id, "change.lock");
 	g_auto(Fd) lock = lock_take(lock_path, LOCK_EXCLUSIVE, "the job", NULL, error);
-	g_auto(Fd) bar = share_lock(id);
+	G_GNUC_UNUSED g_auto(Fd) bar = share_lock(id);
 	bool alive = lock >= 0 && is_alive(first);
 	g_autoptr(json_t) record = lock >= 0 ? job_folder_load(id, error) : NULL;
 	if (record && !alive && !record_is_finished(record) && !seal_dead(record, error)) {

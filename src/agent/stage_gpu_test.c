@@ -12,6 +12,7 @@
 #include "base/request.h"
 #include "base/tree.h"
 #include "inspect/gpus.h"
+#include "root/packages.h"
 
 #define TEST_SCRIPT "test.sh"
 
@@ -114,6 +115,7 @@ static char *package_name(const char *file)
 static json_t *list_installs(const Job *job, GError **error)
 {
 	g_autoptr(json_t) packages = gpu_job_packages(job), names = json_object(), tree = json_array();
+	g_autoptr(json_t) given = packages_given(job->request);
 	const char *file;
 	json_t *path;
 
@@ -124,7 +126,7 @@ static json_t *list_installs(const Job *job, GError **error)
 		    !tree_add_file(tree, file, json_string_value(path), error))
 			return NULL;
 	}
-	document_each(entry, request_input(job->request, "install")) {
+	document_each(entry, given) {
 		g_autofree char *name = package_name(document_text(entry, "path"));
 		if (!json_object_get(names, name))
 			json_array_append(tree, entry);

@@ -35,7 +35,7 @@ void task_free(Task *task)
 
 static void set_activity(Worker *worker, const char *text, size_t size)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&worker->mutex);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&worker->mutex);
 
 	g_snprintf(worker->activity, ACTIVITY_SIZE, "%.*s", (int)MIN(size, ACTIVITY_SIZE), text);
 }
@@ -174,7 +174,7 @@ json_t *workers_describe(const Farm *farm, const FarmHost *host)
 		if (!step)
 			continue;
 
-		g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&worker->mutex);
+		G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&worker->mutex);
 		json_array_append_new(
 			jobs, json_pack("{ss sf so}", "name", step->name, "seconds",
 					(double)(g_get_monotonic_time() - step->started) / G_USEC_PER_SEC,

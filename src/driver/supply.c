@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/child.h"
 #include "base/interrupt.h"
 #include "base/request.h"
 #include "driver/jobs.h"
@@ -36,7 +35,7 @@ static void add_package(json_t *needs, const Profile *profile, json_t *package)
 
 	json_object_set_new(need, "urls", document_new_strings((const char *const *)servers));
 	/* An archive has what the distribution published, and nothing of the porter's own. */
-	if (!g_strv_contains(STRINGS(LOCAL_REPOSITORY, INSTALL_ORIGIN), document_text(package, "origin")))
+	if (!packages_is_users_own(package))
 		json_array_extend(json_object_get(need, "urls"), more);
 	json_object_set(need, "package", package);
 }
@@ -99,8 +98,8 @@ static bool send_found(PastBuild *past, Connection *connection, bool fetch, json
 static bool ask_host(Connection *connection, json_t *call, json_t **needs, GError **error)
 {
 	g_autoptr(GError) fault = NULL;
-	g_autoptr(json_t) reply = connection_call(connection, call, &fault);
 
+	json_decref(connection_call(connection, call, &fault));
 	if (error_is(fault, ERROR_INTERRUPTED) || error_is(fault, ERROR_LINK)) {
 		g_propagate_error(error, g_steal_pointer(&fault));
 		return false;

@@ -1,8 +1,11 @@
 #include "root/packages.h"
 
+#include "base/child.h"
 #include "base/download.h"
 #include "base/files.h"
+#include "base/request.h"
 #include "base/store.h"
+#include "base/tree.h"
 
 const json_t *packages_repository(const Profile *profile, const json_t *package)
 {
@@ -86,4 +89,25 @@ json_t *packages_without(const json_t *packages, const json_t *others, const cha
 		if (!g_hash_table_contains(known, document_text(package, key)))
 			json_array_append(rest, package);
 	return rest;
+}
+
+bool packages_is_users_own(const json_t *package)
+{
+	return g_strv_contains(STRINGS(LOCAL_REPOSITORY, INSTALL_ORIGIN), document_text(package, "origin"));
+}
+
+json_t *packages_given(const json_t *request)
+{
+	g_autoptr(json_t) pinned = json_array();
+	json_t *tree = json_array();
+
+	document_each(package, json_object_get(json_object_get(request, "pinned"), "installed"))
+		if (packages_is_users_own(package))
+			json_array_append_new(pinned,
+					      json_pack("{ss sI ss}", "path", document_text(package, "file"),
+							"size", (json_int_t)document_integer(package, "size"),
+							"sha256", document_text(package, "sha256")));
+	tree_overlay(tree, pinned);
+	tree_overlay(tree, request_input(request, "install"));
+	return tree;
 }

@@ -137,7 +137,7 @@ static bool write_bytes(Wire *wire, const char *data, size_t size, GError **erro
 
 static bool send_frame(Wire *wire, char kind, const void *data, size_t size, GError **error)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&wire->sending);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&wire->sending);
 	guint32 length = GUINT32_TO_BE(size);
 	char header[HEADER_SIZE] = { kind };
 

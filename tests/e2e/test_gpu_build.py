@@ -13,6 +13,8 @@ from pathlib import Path
 
 import pytest
 from support import CHECKOUT, pkgferry, shared
+from support.boards import write_dependency
+from support.farms import Recipes
 from support.gpu_code import code_object, run, tool
 from support.machines import NATIVE, SshHost, package_file, write_recipe
 
@@ -250,6 +252,23 @@ def test_on_another_host(driver, recipe):
     assert failure(bad.expect(1)) == ("gpu-test", "test-failure") and bad.record["artifacts"][0]["rejected"]
     assert again.expect(1).record["gpu"] == bad.record["gpu"] and tests_run == 2
     assert replay.expect().record["gpu"]["reason"] == "this host has no AMD GPU"
+
+
+@pytest.mark.parametrize("elsewhere", [(), ("--gpu-host=local",)], ids=["here", "on a second host"])
+def test_a_replay_and_a_resumed_build_test_with_the_users_own_packages(driver, recipe, tmp_path, elsewhere):
+    repo = ("--local-repo", tmp_path / "repo")
+    driver.build(Recipes(tmp_path / "recipes").add("runtime"), *repo).expect()
+    given = write_dependency(tmp_path / "dependency-1-1-any.pkg.tar.gz", {"given": ""})
+    folder = recipe("test -f /usr/share/runtime && test -f /given")
+    good = (folder / "PKGBUILD").read_text() + "depends=(runtime)\n"
+    host = stand_in_gpus(tmp_path, 90010)
+
+    (folder / "PKGBUILD").write_text(good + "build() { false; }")
+    failed = driver.build(folder, *repo, "-I", given, env=host).expect(1).record["job"]
+    (folder / "PKGBUILD").write_text(good)
+    resumed = driver.collect("build", "--resume", failed, *elsewhere, env=host).expect()
+    replay = driver.collect("replay", resumed.record_path, *elsewhere, env=host).expect()
+    assert (resumed.record["gpu"]["status"], replay.record["gpu"]["status"]) == ("passed", "passed")
 
 
 def test_the_smoke_kernel_compiles_with_hipcc_and_skips_without_a_device():

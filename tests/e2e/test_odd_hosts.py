@@ -112,12 +112,8 @@ def old_kernel():
 
 
 def test_host_without_private_binfmt(driver, old_kernel, tmp_path):
-    # The hook ends the job: an emulated makepkg would show no more, and takes a minute.
-    hook = driver.config / "pkgferry/hooks/post-patch.d/50-machine"
-    hook.parent.mkdir(parents=True)
-    hook.write_text('#!/bin/sh\necho "runs on $(uname -m)"; ls /run/pkgferry/qemu; exit 1\n')
-    hook.chmod(0o755)
-    command = [*old_kernel.enter, PKGFERRY, "build", "--json", "-p", "debian-riscv64", write_recipe(tmp_path / "r")]
+    recipe = write_recipe(tmp_path / "r", 'options+=(!strip); package() { { uname -m; ls /run/pkgferry; } >"$pkgdir/seen"; }')
+    command = [*old_kernel.enter, PKGFERRY, "build", "--json", "-p", "debian-riscv64", recipe]
 
     def build():
         environment = {**driver.environment, "PKGFERRY_DISABLE": "binfmt"}
@@ -130,5 +126,8 @@ def test_host_without_private_binfmt(driver, old_kernel, tmp_path):
     rule = f":riscv64:M::{RISCV64}:{RISCV64_MASK}:{qemu}:PF"
     run(*old_kernel.enter, "tee", "/proc/sys/fs/binfmt_misc/register", input=rule)
     result = build()
-    assert "runs on riscv64" in result.stderr and "cannot access '/run/pkgferry/qemu'" in result.stderr
-    assert json.loads(result.stdout)["jobs"][0]["host"]["private_binfmt"] is False
+    assert result.returncode == 0, result.stderr
+    (record,) = json.loads(result.stdout)["jobs"]
+    seen = package_file(recipe / record["artifacts"][0]["name"], "seen").split()
+    assert seen[0] == b"riscv64" and b"qemu" not in seen
+    assert record["host"]["private_binfmt"] is False and record["twins"]["mode"] == "off"

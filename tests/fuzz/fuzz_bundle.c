@@ -21,7 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!past)
 		return 0;
 	g_autoptr(json_t) request = replay_request_pin(past);
-	g_autoptr(json_t) needs = supply_list_needs(request);
+	json_decref(supply_list_needs(request));
 	g_autoptr(json_t) changes = compare_records(past->record, past->record);
 	g_assert_cmpuint(json_array_size(changes), ==, 0);
 	return 0;

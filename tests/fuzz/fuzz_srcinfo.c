@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!srcinfo)
 		return 0;
 
-	g_autofree char *version = srcinfo_version(srcinfo);
+	g_free(srcinfo_version(srcinfo));
 	g_auto(GStrv) names = srcinfo_pkgnames(srcinfo);
 
 	g_assert_true(file_name_is_plain(srcinfo_pkgbase(srcinfo)));
