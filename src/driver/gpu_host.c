@@ -69,7 +69,7 @@ static json_t *test_request(const json_t *record, const Host *host, const char *
 	document_set_string(request, "job", id);
 	for (const char *const *key = STRINGS("profile", "port", "environment"); *key; key++)
 		json_object_set(request, *key, json_object_get(build, *key));
-	for (const char *const *key = STRINGS("recipe", "port", "hooks", "repository"); *key; key++)
+	for (const char *const *key = STRINGS("recipe", "port", "hooks", "rules", "repository"); *key; key++)
 		json_object_set(inputs, *key, request_input(build, *key));
 	json_object_set_new(inputs, "install", packages_given(build));
 	for (const char *const *key =

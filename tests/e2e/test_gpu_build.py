@@ -250,6 +250,8 @@ def test_on_another_host(driver, recipe):
     assert pkgferry("verify", good.record_path).returncode == 0
 
     assert failure(bad.expect(1)) == ("gpu-test", "test-failure") and bad.record["artifacts"][0]["rejected"]
+    tested = json.loads((bad.output / f"sample-{bad.record['gpu']['job'].split('@')[0]}.ferry.json").read_text())
+    assert tested["diagnosis"]["warnings"] == []
     assert again.expect(1).record["gpu"] == bad.record["gpu"] and tests_run == 2
     assert replay.expect().record["gpu"]["reason"] == "this host has no AMD GPU"
 
