@@ -5,15 +5,18 @@ Usage: bench_plan.py [ARCHIVE], where the archive holds one folder of recipes wi
 """
 
 import json
+import os
 import re
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 from support import CHECKOUT, PKGFERRY
 
+RUNS = 7
 NAMES = re.compile(r"^(\s*(?:pkgbase|pkgname|provides\w*|(?:make|check)?depends\w*) = )(?=\S)", re.M)
 
 
@@ -29,21 +32,22 @@ def write_copies(original: Path, target: Path, copies: int) -> list[str]:
     return folders
 
 
-def measure(parent: Path, folders: list[str]) -> tuple[float, float]:
-    """The best of three runs, in seconds, and the peak memory in MB."""
-    best = float("inf")
-    for _ in range(3):
-        command = ["/usr/bin/time", "-f%M", str(PKGFERRY), "plan", "--trust-srcinfo", "--json", *folders]
-        with tempfile.TemporaryFile() as output:
-            start = time.monotonic()
-            result = subprocess.run(command, cwd=parent, stdout=output, stderr=subprocess.PIPE, check=True)
-            best = min(best, time.monotonic() - start)
-            output.seek(0)
-            plan = json.load(output)
-    megabytes = int(result.stderr.split()[-1]) * 1024 / 1e6
-    print(f"{len(folders):6} recipes: {best:5.2f} s, {megabytes:4.0f} MB; "
-          f"{len(plan['steps'])} steps, {len(plan['cycles'])} cycles, {len(plan['missing'])} missing")
-    return best, megabytes
+class Run(NamedTuple):
+    seconds: float
+    megabytes: float
+    summary: str
+
+
+def measure(parent: Path, folders: list[str]) -> Run:
+    command = ["/usr/bin/time", "-f%M", str(PKGFERRY), "plan", "--trust-srcinfo", "--json", *folders]
+    with tempfile.TemporaryFile() as output:
+        start = time.monotonic()
+        result = subprocess.run(command, cwd=parent, stdout=output, stderr=subprocess.PIPE, check=True)
+        seconds = time.monotonic() - start
+        output.seek(0)
+        plan = json.load(output)
+    counts = ", ".join(f"{len(plan[field])} {field}" for field in ("steps", "cycles", "missing"))
+    return Run(seconds, int(result.stderr.split()[-1]) * 1024 / 1e6, f"{len(folders)} recipes, {counts}")
 
 
 def main() -> None:
@@ -55,8 +59,15 @@ def main() -> None:
         scratch = Path(name)
         (scratch / "original").mkdir()
         subprocess.run(["bsdtar", "-xf", archive, "-C", scratch / "original"], check=True)
-        one, ten = (measure(scratch / str(n), write_copies(scratch / "original", scratch / str(n), n)) for n in (1, 10))
-    print(f"ten times the recipes: {ten[0] / one[0]:.1f} times the time, {ten[1] / one[1]:.1f} times the memory")
+        sets = [(scratch / str(n), write_copies(scratch / "original", scratch / str(n), n)) for n in (1, 10)]
+        os.sync()
+        # The sizes take turns, so that a change in the machine's load hits them alike.
+        rounds = [[measure(*recipes) for recipes in sets] for _ in range(RUNS)]
+    one, ten = (sorted(runs)[RUNS // 2] for runs in zip(*rounds))
+    for run in (one, ten):
+        print(f"{run.seconds:5.2f} s, {run.megabytes:4.0f} MB: {run.summary}")
+    print(f"ten times the recipes: {ten.seconds / one.seconds:.1f} times the time, "
+          f"{ten.megabytes / one.megabytes:.1f} times the memory")
 
 
 if __name__ == "__main__":
