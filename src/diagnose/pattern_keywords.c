@@ -53,7 +53,7 @@ static const char *end_of_escape(const char *at)
 	if (strchr("dDsSwWbBhK", *at))
 		return at;
 	if (strchr("gkopPx", *at) && (at[1] == '{' || (at[1] == '<' && strchr("gk", *at))))
-		return at + strcspn(at, "}>") - !strpbrk(at, "}>");
+		return strpbrk(at, "}>") ?: at;
 	at += *at == 'g' && at[1] == '-';
 	while (g_ascii_isalnum(at[1]))
 		at++;

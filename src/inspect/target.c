@@ -12,7 +12,7 @@ static const char *const feature_names[FEATURE_COUNT] = { "sramecc", "xnack" };
 static bool is_well_formed(const char *name)
 {
 	return g_regex_match_simple("^gfx([0-9]{1,2}[0-9a-f]{2}|[0-9]{1,2}(-[0-9]{1,2})?-generic)\\z", name,
-				    G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0);
+				    G_REGEX_RAW, 0);
 }
 
 static bool parse_processor(const char *name, Target *target, GError **error)
