@@ -39,6 +39,7 @@ static char *read_answer(const char *folder, GError **error)
 
 static char *ask_makepkg(Job *job, GError **error)
 {
+	const char *answer = ANSWER_FOLDER "/" ANSWER_FILE;
 	g_autofree char *folder = job_make_work_folder(job, "describe", error);
 	g_autoptr(Sandbox) sandbox = folder ? job_sandbox(job, job->base, error) : NULL;
 
@@ -46,10 +47,9 @@ static char *ask_makepkg(Job *job, GError **error)
 		return NULL;
 	reporter_step(job->reporter, "Reading the recipe...");
 	sandbox_mount(sandbox, MOUNT_WRITABLE, folder, ANSWER_FOLDER);
-	int status = sandbox_run(sandbox,
-				 STRINGS("bash", "-c", describe_script, "describe", job->profile->arch,
-					 ANSWER_FOLDER "/" ANSWER_FILE),
-				 job->reporter, error);
+	int status = sandbox_run(
+		sandbox, STRINGS("bash", "-c", describe_script, "describe", job->profile->arch, answer),
+		job->reporter, error);
 	if (status > 0)
 		error_set(error, ERROR_INPUT,
 			  "makepkg cannot read the PKGBUILD\nCorrect what the lines above name%s.",

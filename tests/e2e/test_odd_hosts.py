@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from support import PKGFERRY
-from support.boards import Board, check_results, check_results, write_dependency
+from support.boards import Board, check_results, write_dependency
 from support.machines import USER, package_file, write_recipe
 from support.namespaces import Namespace, require_root, run
 
