@@ -34,19 +34,20 @@ typedef struct {
 typedef struct {
 	Identity identity;
 	SandboxFeatures features;
-	GStrv layers;		/* under the root, top first; with none, `upper` is the whole root */
-	char *upper;		/* takes the writes; its sibling "overlay" is used as scratch */
-	GPtrArray *mounts;	/* of Mount, applied in order; missing targets are made */
-	GHashTable *files;	/* path -> text, written into the root before anything runs */
-	GStrv environment;	/* all that the program gets */
-	char *folder;		/* where it starts */
-	const Machine *machine; /* of the root's programs; emulated unless it is the host's */
-	char *interpreter;	/* for those, a path inside, registered with flags PF; NULL: SANDBOX_QEMU */
-	bool network;		/* the host's; otherwise a loopback of its own */
-	bool as_root;		/* the sandbox's root, for installing; otherwise the builder */
-	bool keep_groups;	/* the caller's supplementary groups, for device nodes */
-	bool interactive;	/* our standard input and output, in place of the reporter */
-	int timeout;		/* seconds after which it is killed; 0: none */
+	GStrv layers;		  /* under the root, top first; with none, `upper` is the whole root */
+	char *upper;		  /* takes the writes; its sibling "overlay" is used as scratch */
+	GPtrArray *mounts;	  /* of Mount, applied in order; missing targets are made */
+	GHashTable *files;	  /* path -> text, written into the root before anything runs */
+	GStrv environment;	  /* all that the program gets */
+	char *folder;		  /* where it starts */
+	const Machine *machine;	  /* of the root's programs; emulated unless it is the host's */
+	char *interpreter;	  /* for those, a path inside, registered with flags PF; NULL: SANDBOX_QEMU */
+	bool network;		  /* the host's; otherwise a loopback of its own */
+	bool as_root;		  /* the sandbox's root, for installing; otherwise the builder */
+	bool keep_groups;	  /* the caller's supplementary groups, for device nodes */
+	bool interactive;	  /* our standard input and output, in place of the reporter */
+	int timeout;		  /* seconds after which it is killed; 0: none */
+	const char *vital_daemon; /* borrowed; it is an error if an orphan whose name starts so is killed */
 } Sandbox;
 
 /* Tries a real sandbox with scratch files in the cache. The error names the fix. */

@@ -25,6 +25,7 @@ static bool run_makepkg(Job *job, const char *step, const char *tree, bool netwo
 
 	if (!sandbox || !ccache_enter(job, sandbox, error))
 		return false;
+	sandbox->vital_daemon = "faked"; /* fakeroot's */
 	if (tree)
 		sandbox_mount(sandbox, MOUNT_WRITABLE, tree, "/build");
 	/* Before the proxies are added, whose addresses may hold passwords. */

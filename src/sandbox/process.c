@@ -142,13 +142,39 @@ static G_NORETURN void run_program(const Launch *launch)
 	_exit(127);
 }
 
+static bool is_vital(const Sandbox *sandbox, pid_t process)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/comm", process);
+	g_autofree char *name = sandbox->vital_daemon ? file_read(path, NAME_MAX, NULL, NULL) : NULL;
+
+	return name && g_str_has_prefix(name, sandbox->vital_daemon);
+}
+
+/* Sets `*result` if the program is among those that have ended. A process has its name until it is reaped. */
+static bool reap(const Sandbox *sandbox, pid_t program, int *result, GError **error)
+{
+	for (siginfo_t ended = { 0 };
+	     waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid; ended.si_pid = 0) {
+		if (ended.si_code == CLD_KILLED && ended.si_status == SIGKILL &&
+		    is_vital(sandbox, ended.si_pid))
+			return error_set(
+				error, ERROR_HOST,
+				"%s was killed, and its clients would wait for it for ever\nBuild again.",
+				sandbox->vital_daemon);
+		int status = child_wait(ended.si_pid);
+		if (ended.si_pid == program)
+			*result = status;
+	}
+	return true;
+}
+
 /* Reaps until the program ends or the time is up, and then ends whatever it left behind. */
 static json_t *await_program(void *data, Reporter *reporter G_GNUC_UNUSED, GError **error)
 {
 	const Launch *launch = data;
 	sigset_t events;
 	int result = -1;
-	int status;
+	bool ok = true;
 
 	sigemptyset(&events);
 	sigaddset(&events, SIGCHLD);
@@ -162,18 +188,16 @@ static json_t *await_program(void *data, Reporter *reporter G_GNUC_UNUSED, GErro
 		return NULL;
 	}
 	alarm(launch->sandbox->timeout);
-	while (result < 0) {
+	while (ok && result < 0) {
 		if (sigwaitinfo(&events, NULL) == SIGALRM)
 			result = SANDBOX_TIMED_OUT;
-		for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;)
-			if (ended == program)
-				result = child_exit_status(status);
+		ok = reap(launch->sandbox, program, &result, error);
 	}
 	kill(-1, SIGKILL);
 	while (wait(NULL) > 0)
 		;
 	/* A function sends its own result. */
-	return launch->function ? NULL : json_integer(result);
+	return launch->function || !ok ? NULL : json_integer(result);
 }
 
 static int first_process(void *data)

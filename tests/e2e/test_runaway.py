@@ -4,7 +4,7 @@ import signal
 
 import pytest
 from support.boards import GATE, Board, check_results
-from support.machines import wait_for, write_recipe
+from support.machines import NATIVE, wait_for, write_recipe
 from support.namespaces import MB, MemoryLimit
 
 # Out of the session, deaf to signals, orphaned, and back again when killed.
@@ -44,6 +44,16 @@ def test_time_limits(driver, board, start, option, hang, message):
     assert record["status"] == "failed" and record["error"]["cause"] == "subprocess-timeout"
     assert "hanging" in result.log and f"timed out after {seconds} {message}" in record["error"]["message"]
     board.check_is_idle()
+
+
+@pytest.mark.parametrize("profile", [NATIVE, "debian-riscv64"])
+def test_a_build_does_not_wait_for_a_fakeroot_daemon_that_was_killed(driver, tmp_path, profile):
+    body = """package() {
+  for name in /proc/[0-9]*/comm; do [[ $(<"$name") != faked* ]] || kill -KILL "${name//[^0-9]}"; done
+  touch "$pkgdir/file"; chown 33 "$pkgdir/file"
+}"""
+    result = driver.build(write_recipe(tmp_path / "r", body), "--silence-timeout", 120, profile=profile).expect(3)
+    assert result.record["error"]["message"].startswith("faked was killed") and not result.packages
 
 
 def test_cancel_leaves_no_process(driver, board, start):

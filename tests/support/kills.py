@@ -76,8 +76,7 @@ class KillLoop:
         """Returns whether there was such a process."""
         has_begun = "stage" in self._stage()[1]
         job = self.board.job_processes()
-        # Without its daemon, a program under fakeroot waits for ever. That is a hang, and for --silence-timeout.
-        others = [process for process in job[2:] if "faked" not in process.words[0]]
+        others = job[2:]
         chosen = {
             "agent": self.board.agents(),
             "supervisor": job[:1],
