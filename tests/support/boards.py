@@ -108,6 +108,16 @@ class Process(NamedTuple):
     words: list
 
 
+def children_of(parent):
+    """The process, or any of its threads, may end at any moment."""
+    children = []
+    with contextlib.suppress(OSError):
+        for thread in os.listdir(f"/proc/{parent}/task"):
+            with contextlib.suppress(OSError):
+                children += map(int, Path(f"/proc/{parent}/task/{thread}/children").read_text().split())
+    return children
+
+
 class Board(SshHost):
     """The host `board`. With a `link` it is at the far end of that."""
 
@@ -131,13 +141,11 @@ class Board(SshHost):
         """All that live on the board, parents first. The first is sshd."""
         found, parents = [], [self.sshd.pid]
         for parent in parents:
-            for children in Path(f"/proc/{parent}/task").glob("*/children"):
+            for pid in children_of(parent):
+                parents.append(pid)
                 with contextlib.suppress(OSError):
-                    for pid in map(int, children.read_text().split()):
-                        parents.append(pid)
-                        with contextlib.suppress(OSError):
-                            if words := Path(f"/proc/{pid}/cmdline").read_text(errors="replace"):
-                                found.append(Process(pid, parent, words.rstrip("\0").split("\0")))
+                    if words := Path(f"/proc/{pid}/cmdline").read_text(errors="replace"):
+                        found.append(Process(pid, parent, words.rstrip("\0").split("\0")))
         return found
 
     def agents(self):
