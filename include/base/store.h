@@ -2,13 +2,16 @@
  * when it was last used; gc goes by that. */
 #pragma once
 
-#include "base/error.h"
+#include "base/files.h"
 
 /* Where the file is or would be. `sha256` must be valid. */
 char *store_path(const char *sha256);
 
 /* A folder on the store's file system for files on their way in. gc removes what has long been idle. */
 char *store_incoming(GError **error);
+
+/* A new folder in that one. */
+Scratch *store_scratch(GError **error);
 
 /* Whether the file is there, and marks it used. A small file, or one written to since it came in, is
  * hashed; a corrupt one is removed. */

@@ -105,8 +105,7 @@ static json_t *pack_mirror(void *call, Reporter *reporter, GError **error)
 	g_autoptr(Mirror) mirror = mirror_take(source->protocol, url, true, &identity, reporter, error);
 	if (mirror && !file_exists(mirror->seal))
 		return json_false();
-	g_autofree char *incoming = mirror ? store_incoming(error) : NULL;
-	g_autoptr(Scratch) scratch = incoming ? scratch_new(incoming, error) : NULL;
+	g_autoptr(Scratch) scratch = mirror ? store_scratch(error) : NULL;
 	g_autofree char *path = scratch ? g_build_filename(scratch, "clone.tar", NULL) : NULL;
 	g_autofree char *sha256 =
 		path && write_clone(mirror, path, error) ? digest_of_file(path, error) : NULL;

@@ -93,8 +93,7 @@ static bool try_emulation(const Visit *visit, const Machine *machine, GError **e
 	if (!visit->features.private_binfmt)
 		return setup_check_host_binfmt(machine, error);
 	g_autofree char *qemu = sandbox_find_qemu(machine, error);
-	g_autofree char *incoming = qemu ? store_incoming(error) : NULL;
-	g_autoptr(Scratch) scratch = incoming ? scratch_new(incoming, error) : NULL;
+	g_autoptr(Scratch) scratch = qemu ? store_scratch(error) : NULL;
 	g_autoptr(Sandbox) sandbox = sandbox_new(&visit->identity, &visit->features, machine);
 
 	if (!scratch)

@@ -99,7 +99,7 @@ bool store_adopt(const char *path, const char *sha256, GError **error)
 	return folder_make(folder, error) && file_rename(path, target, error);
 }
 
-static Scratch *scratch_in_store(GError **error)
+Scratch *store_scratch(GError **error)
 {
 	g_autofree char *incoming = store_incoming(error);
 
@@ -112,7 +112,7 @@ char *store_add_file(const char *path, GError **error)
 
 	if (!sha256 || store_has(sha256))
 		return g_steal_pointer(&sha256);
-	g_autoptr(Scratch) scratch = scratch_in_store(error);
+	g_autoptr(Scratch) scratch = store_scratch(error);
 	if (!scratch)
 		return NULL;
 
@@ -128,7 +128,7 @@ char *store_add_data(const void *data, size_t size, GError **error)
 
 	if (store_has(sha256))
 		return g_steal_pointer(&sha256);
-	g_autoptr(Scratch) scratch = scratch_in_store(error);
+	g_autoptr(Scratch) scratch = store_scratch(error);
 	if (!scratch)
 		return NULL;
 	g_autofree char *path = g_build_filename(scratch, "file", NULL);

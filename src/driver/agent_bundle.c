@@ -69,8 +69,7 @@ static char *build_package(const Machine *machine, const char *recipe, GError **
 static bool add_foreign_program(const Machine *machine, const char *folder, Reporter *reporter,
 				GError **error)
 {
-	g_autofree char *incoming = store_incoming(error);
-	g_autoptr(Scratch) recipe = incoming ? scratch_new(incoming, error) : NULL;
+	g_autoptr(Scratch) recipe = store_scratch(error);
 	g_autofree char *source = recipe ? g_build_filename(recipe, SOURCE_ARCHIVE, NULL) : NULL;
 	g_autofree char *version =
 		source && copy_source(source, error) ? digest_of_file(source, error) : NULL;

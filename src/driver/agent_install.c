@@ -75,8 +75,7 @@ char *agent_install(const Host *host, Reporter *reporter, GError **error)
 {
 	const Machine *machine = NULL;
 	g_autofree char *home = probe(host, &machine, error);
-	g_autofree char *incoming = home ? store_incoming(error) : NULL;
-	g_autoptr(Scratch) scratch = incoming ? scratch_new(incoming, error) : NULL;
+	g_autoptr(Scratch) scratch = home ? store_scratch(error) : NULL;
 
 	if (!scratch)
 		return NULL;

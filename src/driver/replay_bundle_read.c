@@ -84,8 +84,8 @@ static bool copy_checked(ArchiveReader *tar, const char *sha256, int fd, GError 
 		digest_add(digest, block, size);
 		if (fd >= 0 && !fd_write_all(fd, block, size))
 			return error_set_errno(error, ERROR_HOST, "cannot unpack the bundle into the cache");
-		if (interrupt_is_pending())
-			return error_set(error, ERROR_INTERRUPTED, "interrupted");
+		if (!interrupt_check(error))
+			return false;
 	}
 	g_autofree char *found = digest_hex(digest);
 	g_autofree char *why = g_strdup_printf(REPLAY_BUNDLE_FILES "%s does not match its SHA-256", sha256);
@@ -110,8 +110,7 @@ static bool unpack_file(ArchiveReader *tar, const char *sha256, const char *scra
 
 static bool unpack_files(ArchiveReader *tar, const json_t *files, Reporter *reporter, GError **error)
 {
-	g_autofree char *incoming = store_incoming(error);
-	g_autoptr(Scratch) scratch = incoming ? scratch_new(incoming, error) : NULL;
+	g_autoptr(Scratch) scratch = store_scratch(error);
 	bool ok = scratch != NULL;
 
 	for (size_t i = 0; ok && i < json_array_size(files); i++) {

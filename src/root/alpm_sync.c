@@ -191,11 +191,10 @@ Repositories *repositories_open(const RootSource *source, bool refresh, GError *
 {
 	g_autoptr(Repositories) repositories = g_new0(Repositories, 1);
 	const json_t *configured = json_object_get(source->profile->document, "repositories");
-	g_autofree char *incoming = store_incoming(error);
 
 	repositories->source = source;
 	repositories->list = json_array();
-	repositories->folder = incoming ? scratch_new(incoming, error) : NULL;
+	repositories->folder = store_scratch(error);
 	if (!repositories->folder)
 		return NULL;
 	g_autofree char *sync = g_build_filename(repositories->folder, "sync", NULL);

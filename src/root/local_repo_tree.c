@@ -8,8 +8,7 @@
 
 json_t *repo_tree_new(const GPtrArray *packages, GError **error)
 {
-	g_autofree char *incoming = store_incoming(error);
-	g_autoptr(Scratch) scratch = incoming ? scratch_new(incoming, error) : NULL;
+	g_autoptr(Scratch) scratch = store_scratch(error);
 
 	if (!scratch)
 		return NULL;

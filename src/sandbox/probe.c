@@ -51,8 +51,7 @@ static bool overlay_works(Sandbox *sandbox, const char *scratch)
 
 bool sandbox_probe(const Identity *identity, SandboxFeatures *features, GError **error)
 {
-	g_autofree char *incoming = store_incoming(error);
-	g_autoptr(Scratch) scratch = incoming ? scratch_new(incoming, error) : NULL;
+	g_autoptr(Scratch) scratch = store_scratch(error);
 	g_autoptr(json_t) binfmt = is_disabled("binfmt") ? NULL : relay_call(mount_binfmt, NULL, NULL, NULL);
 
 	if (!scratch)
