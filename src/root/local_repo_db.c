@@ -1,10 +1,9 @@
 /* pacman's database archives, and the entries that packages make in them. */
 #include "root/local_repo_db.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <string.h>
 
+#include "base/archives.h"
 #include "base/digest.h"
 #include "base/files.h"
 #include "recipe/srcinfo.h"
@@ -14,21 +13,16 @@ enum {
 	FILE_LIST_LIMIT = 256 * 1024 * 1024,
 };
 
-typedef struct archive Archive;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Archive, archive_free)
-typedef struct archive_entry Member;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Member, archive_entry_free)
-
-static bool archive_failed(Archive *archive, ErrorCode code, const char *path, GError **error)
+static bool archive_failed(struct archive *archive, ErrorCode code, const char *path, GError **error)
 {
 	const char *cause = archive_error_string(archive);
 
 	return error_set(error, code, "%s: %s", path, cause ? cause : "the archive is damaged");
 }
 
-static Archive *open_archive(const char *path, GError **error)
+static ArchiveReader *open_archive(const char *path, GError **error)
 {
-	g_autoptr(Archive) archive = archive_read_new();
+	g_autoptr(ArchiveReader) archive = archive_read_new();
 
 	archive_read_support_filter_all(archive);
 	archive_read_support_format_tar(archive);
@@ -41,7 +35,7 @@ static Archive *open_archive(const char *path, GError **error)
 }
 
 /* 1 for a member, 0 at the end, -1 for an error. A name outside the locale draws only a warning. */
-static int next_member(Archive *archive, Member **member, const char *path, GError **error)
+static int next_member(ArchiveReader *archive, ArchiveEntry **member, const char *path, GError **error)
 {
 	int status = archive_read_next_header(archive, member);
 
@@ -53,7 +47,7 @@ static int next_member(Archive *archive, Member **member, const char *path, GErr
 	return -1;
 }
 
-static char *read_text(Archive *archive, Member *member, const char *path, GError **error)
+static char *read_text(ArchiveReader *archive, ArchiveEntry *member, const char *path, GError **error)
 {
 	int64_t size = archive_entry_size(member);
 
@@ -169,9 +163,9 @@ void repo_entry_free(RepoEntry *entry)
 
 static bool scan_package(const char *path, GString *desc, GString *files, GError **error)
 {
-	g_autoptr(Archive) archive = open_archive(path, error);
+	g_autoptr(ArchiveReader) archive = open_archive(path, error);
 	g_autofree char *pkginfo = NULL;
-	Member *member;
+	ArchiveEntry *member;
 	int status = -1;
 
 	while (archive && (status = next_member(archive, &member, path, error)) > 0) {
@@ -219,8 +213,8 @@ GPtrArray *repo_db_read(const char *path, GError **error)
 	if (!file_exists(path))
 		return g_steal_pointer(&packages);
 
-	g_autoptr(Archive) archive = open_archive(path, error);
-	Member *member;
+	g_autoptr(ArchiveReader) archive = open_archive(path, error);
+	ArchiveEntry *member;
 	int status = -1;
 
 	while (archive && (status = next_member(archive, &member, path, error)) > 0) {
@@ -243,7 +237,7 @@ GPtrArray *repo_db_read(const char *path, GError **error)
 	return status == 0 ? g_steal_pointer(&packages) : NULL;
 }
 
-static bool copy_member(Archive *reader, Archive *writer, Member *member)
+static bool copy_member(ArchiveReader *reader, ArchiveWriter *writer, ArchiveEntry *member)
 {
 	char block[BLOCK_SIZE];
 	la_ssize_t size;
@@ -256,9 +250,10 @@ static bool copy_member(Archive *reader, Archive *writer, Member *member)
 	return size == 0;
 }
 
-static bool copy_kept(Archive *reader, Archive *writer, GHashTable *removed, const char *path, GError **error)
+static bool copy_kept(ArchiveReader *reader, ArchiveWriter *writer, GHashTable *removed, const char *path,
+		      GError **error)
 {
-	Member *member;
+	ArchiveEntry *member;
 	int status;
 
 	while ((status = next_member(reader, &member, path, error)) > 0) {
@@ -273,10 +268,11 @@ static bool copy_kept(Archive *reader, Archive *writer, GHashTable *removed, con
 }
 
 /* Without `text`, a folder. */
-static bool write_member(Archive *writer, const RepoPackage *package, const char *name, const char *text)
+static bool write_member(ArchiveWriter *writer, const RepoPackage *package, const char *name,
+			 const char *text)
 {
 	g_autofree char *path = g_strconcat(package->name, "-", package->version, "/", name, NULL);
-	g_autoptr(Member) member = archive_entry_new();
+	g_autoptr(ArchiveEntry) member = archive_entry_new();
 	la_ssize_t size = text ? (la_ssize_t)strlen(text) : 0;
 
 	archive_entry_set_pathname(member, path);
@@ -289,8 +285,8 @@ static bool write_member(Archive *writer, const RepoPackage *package, const char
 bool repo_db_rewrite(const char *from, const char *to, GHashTable *removed, const GPtrArray *entries,
 		     bool with_files, GError **error)
 {
-	g_autoptr(Archive) reader = NULL;
-	g_autoptr(Archive) writer = archive_write_new();
+	g_autoptr(ArchiveReader) reader = NULL;
+	g_autoptr(ArchiveWriter) writer = archive_write_new();
 
 	if (from && file_exists(from) && !(reader = open_archive(from, error)))
 		return false;
