@@ -30,6 +30,9 @@ json_t *record_new(json_t *request);
 /* Checks the format and the contract's fields, and that its files have names that are safe to create. */
 bool record_validate(const json_t *record, GError **error);
 
+/* Whether a file is meant as a record, by its name or by `head`, its first bytes. */
+bool record_recognise(const char *path, const char *head);
+
 /* Reads and validates. A damaged record, or one of a newer format, is bad input. */
 json_t *record_load(const char *path, GError **error);
 

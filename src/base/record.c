@@ -182,6 +182,11 @@ bool record_validate(const json_t *record, GError **error)
 	return check_names(record, error) && check_digests(record, error);
 }
 
+bool record_recognise(const char *path, const char *head)
+{
+	return g_str_has_suffix(path, ".json") || head[strspn(head, "\xef\xbb\xbf \t\r\n")] == '{';
+}
+
 json_t *record_load(const char *path, GError **error)
 {
 	g_autoptr(json_t) record = document_load(path, RECORD_SIZE_LIMIT, error);

@@ -1,5 +1,3 @@
-#include <string.h>
-
 #include "base/digest.h"
 #include "base/record.h"
 #include "cli/changes_report.h"
@@ -43,8 +41,7 @@ static bool is_record(const char *path)
 	if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
 		return false;
 	g_autoptr(LogReader) reader = log_reader_open(path, NULL);
-	const char *head = reader ? log_reader_head(reader)->str : "";
-	return g_str_has_suffix(path, ".json") || head[strspn(head, "\xef\xbb\xbf \t\r\n")] == '{';
+	return record_recognise(path, reader ? log_reader_head(reader)->str : "");
 }
 
 /* The caches that a job kept, by their place in its tree. A folder's name often holds the version, which

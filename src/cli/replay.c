@@ -103,8 +103,7 @@ static bool load(Replay *replay, const char *path, GError **error)
 
 	if (size < 0)
 		return error_set_errno(error, ERROR_INPUT, "cannot read %s", path);
-	bool is_record = head[strspn(head, "\xef\xbb\xbf \t\r\n")] == '{' || g_str_has_suffix(path, ".json");
-	if (!is_record && !replay_bundle_recognise(path))
+	if (!record_recognise(path, head) && !replay_bundle_recognise(path))
 		return load_buildinfo(replay, path, strstr(head, "pkgname") != NULL, error);
 	replay->past = replay_bundle_or_record(path, reporter, error);
 	return replay->past != NULL;
