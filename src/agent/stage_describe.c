@@ -5,9 +5,9 @@
 
 #include "base/embed.h"
 #include "base/files.h"
-#include "base/paths.h"
 #include "base/request.h"
 #include "recipe/port.h"
+#include "recipe/srcinfo_cache.h"
 
 #define ANSWER_FOLDER SANDBOX_RUN "/describe"
 #define ANSWER_FILE "SRCINFO"
@@ -15,13 +15,13 @@
 EMBED_FILE(describe_script, "src/agent/describe.sh");
 
 /* A farm's driver has asked some host already, and passes the answer on. */
-static json_t *find_answer(const Job *job, const char *key, const char *cached)
+static char *find_answer(const Job *job, const char *key)
 {
 	json_t *described = json_object_get(job->request, "described");
 
 	if (g_str_equal(document_text(described, "recipe"), key))
-		return json_incref(described);
-	return document_load(cached, 4 * SRCINFO_SIZE_LIMIT, NULL);
+		return g_strdup(document_string(described, "srcinfo"));
+	return srcinfo_cache_find(key);
 }
 
 static char *read_answer(const char *folder, GError **error)
@@ -127,10 +127,7 @@ static bool check_emulation(const Job *job, GError **error)
 bool stage_describe(Job *job, GError **error)
 {
 	g_autofree char *key = request_recipe_digest(job->request);
-	g_autofree char *cached = paths_cache("describe", key, NULL);
-	g_autofree char *folder = g_path_get_dirname(cached);
-	g_autoptr(json_t) answer = find_answer(job, key, cached);
-	g_autofree char *text = g_strdup(document_string(answer, "srcinfo"));
+	g_autofree char *text = find_answer(job, key);
 	bool is_new = !text;
 
 	if (is_new && !(text = ask_makepkg(job, error)))
@@ -139,9 +136,7 @@ bool stage_describe(Job *job, GError **error)
 		g_prefix_error(error, "the recipe's metadata: ");
 		return false;
 	}
-	/* As JSON, so that a file cut short by a power failure is not taken for an answer. */
-	g_autoptr(json_t) fresh = json_pack("{ss}", "srcinfo", text);
-	if (is_new && !(folder_make(folder, error) && document_save(fresh, cached, error)))
+	if (is_new && !srcinfo_cache_add(key, text, error))
 		return false;
 	if (g_str_equal(document_text(job->request, "action"), "describe"))
 		document_set_string(job->record, "srcinfo", text);

@@ -3,10 +3,9 @@
 #include <string.h>
 
 #include "base/child.h"
-#include "base/files.h"
-#include "base/paths.h"
 #include "base/record.h"
 #include "base/request.h"
+#include "recipe/srcinfo_cache.h"
 
 enum {
 	READERS_A_HOST = 4,
@@ -111,10 +110,8 @@ static void drop_own_files(json_t *tree, const char *folder, const char *const *
 }
 
 /* The request takes it along, so that the host that builds need not ask makepkg again. */
-static void take_srcinfo(Recipe *recipe, const char *key, const json_t *answer, GError **error)
+static void take_srcinfo(Recipe *recipe, const char *key, const char *text, GError **error)
 {
-	const char *text = document_text(answer, "srcinfo");
-
 	recipe->srcinfo = srcinfo_parse(text, strlen(text), error);
 	if (recipe->srcinfo)
 		json_object_set_new(recipe->request, "described",
@@ -137,11 +134,10 @@ static void take_fault(Recipe *recipe, const json_t *record, const GString *log)
 static bool describe(Reader *reader, Recipe *recipe, Connection *connection, GError **error)
 {
 	g_autofree char *key = request_recipe_digest(recipe->request);
-	g_autofree char *cached = paths_cache("describe", key, NULL);
-	g_autofree char *folder = g_path_get_dirname(cached);
-	g_autoptr(json_t) answer = document_load(cached, 4 * SRCINFO_SIZE_LIMIT, NULL);
+	g_autofree char *cached = srcinfo_cache_find(key);
 
-	take_srcinfo(recipe, key, answer, NULL);
+	if (cached)
+		take_srcinfo(recipe, key, cached, NULL);
 	if (recipe->srcinfo)
 		return true;
 
@@ -159,9 +155,9 @@ static bool describe(Reader *reader, Recipe *recipe, Connection *connection, GEr
 		return true;
 	}
 
-	g_autoptr(json_t) fresh = json_pack("{ss}", "srcinfo", document_text(record, "srcinfo"));
-	take_srcinfo(recipe, key, fresh, error);
-	return recipe->srcinfo && folder_make(folder, error) && document_save(fresh, cached, error);
+	const char *text = document_text(record, "srcinfo");
+	take_srcinfo(recipe, key, text, error);
+	return recipe->srcinfo && srcinfo_cache_add(key, text, error);
 }
 
 static bool read_recipe(Reader *reader, Recipe *recipe, Connection *connection, GError **error)
