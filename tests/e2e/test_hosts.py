@@ -101,6 +101,9 @@ def test_doctor_names_the_fix_for_qemu_and_logind(driver, tmp_path):
         ('mount -t tmpfs -o size=1m none "$XDG_CACHE_HOME"', "cache", "pkgferry gc"),
         ('mount -t tmpfs -o noexec none "$XDG_CACHE_HOME"', "cache", "XDG_CACHE_HOME"),
         ("echo 0 >/proc/sys/user/max_user_namespaces", "sandbox", "max_user_namespaces"),
+        # AppArmor is played by its setting, over a refusal that has another cause.
+        ("echo 0 >/proc/sys/user/max_user_namespaces && mount -t tmpfs none /proc/sys/kernel && "
+         "echo 1 >/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "sandbox", "AppArmor restricts"),
     ],
 )
 def test_doctor_in_a_hostile_namespace(driver, tmp_path, harm, check, fix):
