@@ -10,7 +10,3 @@ json_t *compare_records(const json_t *old, const json_t *new);
 
 /* Those of the changes that are among a build's inputs. */
 json_t *compare_inputs_only(const json_t *changes);
-
-/* Whether two failed jobs met the same error, whatever its temporary names, addresses and times. In a
- * parallel build another of the errors may come first. */
-bool compare_errors(const json_t *old, const json_t *new);

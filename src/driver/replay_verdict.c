@@ -4,6 +4,7 @@
 #include "base/digest.h"
 #include "base/record.h"
 #include "driver/compare.h"
+#include "driver/same_error.h"
 #include "inspect/package_diff.h"
 #include "recipe/buildinfo.h"
 
