@@ -13,6 +13,7 @@ CallFunction call_get;	   /* {sha256, offset} -> the data of a file in the store
 CallFunction call_submit;  /* {request} -> the record; repeating it is harmless */
 CallFunction call_follow;  /* {job, offset, wait} -> log data, "checkpoint" and "progress"; the record */
 CallFunction call_fetch;   /* {job, name, offset} -> the data of an artifact, an attachment or "times" */
+CallFunction call_fetched; /* {job}: a driver has all its packages, verified, so gc may remove the job */
 CallFunction call_record;  /* {job} -> the record */
 CallFunction call_jobs;	   /* -> a "record" event for each */
 CallFunction call_cancel;  /* {job} -> the record, once nothing of the job runs */

@@ -9,6 +9,8 @@
  *   progress, activity     passing state for whoever follows the job
  *   lock, pid      held by the job's supervisor while it lives
  *   cancel         asks the supervisor to stop
+ *   fetched        a driver has its packages
+ *   tree-used      touched when a shell, `port save` or a resumed build uses its build tree
  *   warning        from the launcher, for the log
  *   reserve        disk space that is given up to seal the record on a full disk
  *   change.lock    held by an agent that starts the job or declares it lost
@@ -19,6 +21,9 @@
 
 #include "base/document.h"
 
+#define JOB_FETCHED "fetched"
+#define JOB_TREE_USED "tree-used"
+
 /* A path in the job's folder; the folder itself if `name` is NULL. */
 char *job_folder_path(const char *id, const char *name);
 
@@ -27,6 +32,9 @@ char *job_work_path(const char *id, const char *name);
 
 /* The stems of this host's jobs, oldest first. */
 GStrv job_folder_list(void);
+
+/* Makes or touches one of those two files. */
+bool job_folder_mark(const char *id, const char *name);
 
 /* Whether its supervisor lives. */
 bool job_folder_is_locked(const char *id);

@@ -121,6 +121,17 @@ json_t *call_fetch(Wire *wire, const json_t *call, GError **error)
 	return fd >= 0 && wire_send_file(wire, fd, &offset, -1, NULL, error) ? json_true() : NULL;
 }
 
+json_t *call_fetched(Wire *wire, const json_t *call, GError **error)
+{
+	g_autoptr(json_t) record = call_record(wire, call, error);
+
+	if (!record)
+		return NULL;
+	/* On a full disk the job stays unmarked, which is safe, and no reason to fail a delivered build. */
+	return json_boolean(record_is_finished(record) &&
+			    job_folder_mark(document_text(call, "job"), JOB_FETCHED));
+}
+
 json_t *call_forget(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
 {
 	const char *id = call_job_id(call, error);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "agent/job_diagnosis.h"
@@ -42,6 +43,14 @@ GStrv job_folder_list(void)
 		if (job_id_is_valid(*name))
 			g_strv_builder_add(stems, *name);
 	return g_strv_builder_end(stems);
+}
+
+bool job_folder_mark(const char *id, const char *name)
+{
+	g_autofree char *path = job_folder_path(id, name);
+	g_auto(Fd) fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
+
+	return fd >= 0 && futimens(fd, NULL) == 0;
 }
 
 /* Returns a descriptor that keeps a supervisor from starting, or -1. This writes nothing: the disk may be
@@ -284,5 +293,7 @@ int job_folder_hold_tree(const json_t *record, GError **error)
 							  : "it ended too early, or gc has removed it");
 		return -1;
 	}
+	if (lock >= 0)
+		job_folder_mark(id, JOB_TREE_USED);
 	return g_steal_fd(&lock);
 }

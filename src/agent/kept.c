@@ -56,6 +56,9 @@ KeptJob *kept_open(const char *id, const char *twins, Reporter *reporter, GError
 
 void kept_free(KeptJob *kept)
 {
+	/* A shell may have been open for days. */
+	if (kept->job)
+		job_folder_mark(kept->job->id, JOB_TREE_USED);
 	g_clear_pointer(&kept->job, job_free);
 	fd_close(&kept->hold);
 	g_free(kept);

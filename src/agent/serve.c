@@ -27,6 +27,7 @@ static const struct {
 	{ "submit", call_submit },
 	{ "follow", call_follow },
 	{ "fetch", call_fetch },
+	{ "fetched", call_fetched },
 	{ "record", call_record },
 	{ "jobs", call_jobs },
 	{ "cancel", call_cancel },
