@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/child.h"
+#include "model/options.h"
 #include "recipe/srcinfo.h"
 #include "root/copy.h"
 
@@ -12,7 +13,7 @@ typedef struct {
 	const char *id;
 	json_t *record; /* saved after each stage */
 	json_t *request;
-	json_t *options;
+	Options options;
 	Profile *profile;
 	Identity identity;
 	Reporter *reporter; /* writes the log */
@@ -34,12 +35,6 @@ Job *job_new(json_t *record, const Identity *identity, Reporter *reporter, GErro
 void job_free(Job *job);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Job, job_free)
 
-/* An option of the request, else the port's setting `key`, else the profile's; or NULL. */
-const char *job_setting(const Job *job, const char *option, const char *key);
-
-/* "on", "prepare" or "off". */
-const char *job_network(const Job *job);
-
 /* Where this job's roots get their packages. `install` is left NULL. */
 RootSource job_root_source(const Job *job);
 
@@ -54,7 +49,7 @@ void job_sandbox_connect(Sandbox *sandbox);
 int job_run_makepkg(const Job *job, const Sandbox *sandbox, const char *const *arguments, GError **error);
 
 /* The path on this host of one of the request's binds. A relative one is from the home folder. */
-char *job_bind_source(const json_t *bind);
+char *job_bind_source(const Bind *bind);
 
 /* The folders of the work folder that every job_sandbox() has at its top. */
 #define JOB_WORK_FOLDERS STRINGS("build", "startdir", "srcdest", "pkgdest", "logdest")

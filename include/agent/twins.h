@@ -25,9 +25,6 @@ struct Twins {
 
 void twins_free(Twins *twins);
 
-/* "auto", "off" or "audit". */
-const char *twins_mode(const Job *job);
-
 /* Why this job can have no twins at all, or NULL. */
 const char *twins_obstacle(const Job *job);
 

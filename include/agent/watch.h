@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/document.h"
+#include "model/options.h"
 
 typedef struct {
 	const char *id;
@@ -13,7 +14,7 @@ typedef struct {
 	bool disk_was_full;
 } Watch;
 
-void watch_start(Watch *watch, const char *id, const json_t *options);
+void watch_start(Watch *watch, const char *id, const Options *options);
 
 void watch_note_output(Watch *watch);
 

@@ -8,9 +8,7 @@
  *   inputs         trees by name; the driver sends whatever files of them the host lacks:
  *                    recipe, port, hooks, install (-I), and repository (local.db and its packages)
  *   port           the [port] settings, as strings
- *   options        nocheck, skippgpcheck, network, twins, copy, timeout, silence_timeout (seconds),
- *                    makepkg[] (further arguments), binds[]{source,target,writable},
- *                    and those of inspect/gpu_settings.h
+ *   options        what the user gave; see model/options.h
  *   environment    variables for makepkg
  *   pinned         installed[]: exactly these packages, as a record lists them, with no resolving
  *   launcher       {name, …}: how the host starts the job
@@ -40,9 +38,6 @@ json_t *request_input(const json_t *request, const char *name);
 
 /* The `options` object. Borrowed. */
 json_t *request_options(const json_t *request);
-
-/* Whether the job fails on a host without a GPU. */
-bool request_needs_gpu(const json_t *request);
 
 /* A digest of all that the recipe's metadata can depend on. */
 char *request_recipe_digest(const json_t *request);

@@ -4,6 +4,7 @@
 #include "base/profile.h"
 #include "cli/options.h"
 #include "driver/connection.h"
+#include "model/options.h"
 
 typedef struct {
 	GStrv operands;
@@ -14,6 +15,7 @@ typedef struct {
 	GStrv install;
 	gboolean detach, json;
 	json_t *options; /* the request's: only what the user set */
+	Options given;	 /* the same, resolved with no port or profile */
 } BuildOptions;
 
 /* `more` holds the command's own options, or is NULL. What follows "--" is for makepkg. */

@@ -3,6 +3,8 @@
 #pragma once
 
 #include "base/profile.h"
+#include "base/reporter.h"
+#include "model/options.h"
 #include "recipe/srcinfo.h"
 
 /* Optional settings, in the recipe's folder or in the port's, which wins. */
@@ -17,11 +19,13 @@ char *port_patch_name(const Profile *profile);
 /* The arguments with which `patch`, run in the recipe's folder, applies that file. */
 GStrv port_patch_command(const Profile *profile);
 
-/* The [port] settings of both folders, as an object of strings. `port` may be NULL. */
-json_t *port_load_settings(const char *recipe, const char *port, GError **error);
+/* The [port] settings of both folders, as an object of strings. `port` may be NULL. The recipe may be a
+ * stranger's, so its own Network does not count if it is wider than `widest`. */
+json_t *port_load_settings(const char *recipe, const char *port, Network widest, Reporter *reporter,
+			   GError **error);
 
 /* Adds to such settings, unless they have Emulate, what the two lists at the top of a ports tree say:
  * qemu-user-blacklist.txt names pkgbases, and qemu-user-makedepends-blacklist.txt their tools. */
 bool port_add_emulation_lists(json_t *settings, const char *ports, const char *pkgbase, GError **error);
 
-bool port_forbids_emulation(const json_t *settings, const Srcinfo *srcinfo, const char *arch);
+bool port_forbids_emulation(const Options *options, const Srcinfo *srcinfo, const char *arch);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/document.h"
+#include "model/options.h"
 #include "recipe/checksum.h"
 #include "recipe/srcinfo.h"
 
@@ -44,4 +45,4 @@ bool source_has_checksum(const Source *source);
 char *source_repository(const Source *source);
 
 /* Whether a request's options turn a check off: `flag` is "--skipchecksums" or "--skippgpcheck". */
-bool sources_skip_check(const json_t *options, const char *flag);
+bool sources_skip_check(const Options *options, const char *flag);

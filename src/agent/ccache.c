@@ -39,7 +39,7 @@ bool ccache_enter(const Job *job, Sandbox *sandbox, GError **error)
 	};
 	const char *pkgbase = document_string(json_object_get(job->record, "recipe"), "pkgbase");
 
-	if (!document_flag(job->options, "ccache") || !pkgbase)
+	if (!job->options.ccache || !pkgbase)
 		return true;
 	g_autofree char *owner = g_strdup_printf("%s-%u", job->profile->arch, job->identity.builder_uid);
 	g_autofree char *folder = paths_cache("ccache", owner, pkgbase, NULL);
@@ -63,7 +63,7 @@ bool ccache_enter(const Job *job, Sandbox *sandbox, GError **error)
 void ccache_report(Job *job)
 {
 	g_autofree char *logdest = job_work_path(job->id, "logdest");
-	int fd = document_flag(job->options, "ccache") ? file_open_beneath(logdest, STATISTICS, NULL) : -1;
+	int fd = job->options.ccache ? file_open_beneath(logdest, STATISTICS, NULL) : -1;
 	FILE *statistics = fd >= 0 ? fdopen(fd, "r") : NULL;
 	int hits = 0, misses = 0;
 	char line[256];

@@ -55,7 +55,7 @@ static const char keep_going[] =
 void evidence_configure(const Job *job, GString *makepkg_conf)
 {
 	g_string_append(makepkg_conf, wrappers);
-	if (document_flag(job->options, "keep_going"))
+	if (job->options.keep_going)
 		g_string_append(makepkg_conf, keep_going);
 }
 

@@ -16,13 +16,13 @@ Job *job_new(json_t *record, const Identity *identity, Reporter *reporter, GErro
 	job->record = json_incref(record);
 	job->id = document_text(record, "job");
 	job->request = json_object_get(record, "request");
-	job->options = request_options(job->request);
+	job->options = options_resolve(job->request);
 	job->identity = *identity;
 	job->reporter = reporter;
 	job->makepkg_arguments = g_ptr_array_new_with_free_func(g_free);
 
 	/* A user's folders are of use to the build only if it is that user. It must never be root. */
-	if (json_array_size(json_object_get(job->options, "binds")) && geteuid() != 0) {
+	if (job->options.binds->len && geteuid() != 0) {
 		job->identity.builder_uid = geteuid();
 		job->identity.builder_gid = getegid();
 	}
@@ -39,24 +39,9 @@ void job_free(Job *job)
 	g_clear_pointer(&job->srcinfo, srcinfo_free);
 	g_clear_pointer(&job->profile, profile_free);
 	g_ptr_array_unref(job->makepkg_arguments);
+	options_clear(&job->options);
 	json_decref(job->record);
 	g_free(job);
-}
-
-const char *job_setting(const Job *job, const char *option, const char *key)
-{
-	const char *value = document_string(job->options, option);
-
-	if (!value)
-		value = document_string(json_object_get(job->request, "port"), key);
-	return value ? value : profile_get(job->profile, "profile", key);
-}
-
-const char *job_network(const Job *job)
-{
-	const char *network = job_setting(job, "network", "Network");
-
-	return network ? network : profile_is_stage0(job->profile) ? "off" : "on";
 }
 
 RootSource job_root_source(const Job *job)

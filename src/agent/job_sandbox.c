@@ -71,11 +71,11 @@ Sandbox *job_sandbox(Job *job, const Root *root, GError **error)
 		g_autofree char *target = g_strconcat("/", *name, NULL);
 		sandbox_mount(sandbox, MOUNT_WRITABLE, source, target);
 	}
-	document_each(bind, json_object_get(job->options, "binds")) {
+	for (guint i = 0; i < job->options.binds->len; i++) {
+		const Bind *bind = &g_array_index(job->options.binds, Bind, i);
 		g_autofree char *source = job_bind_source(bind);
-		sandbox_mount(sandbox, document_flag(bind, "writable") ? MOUNT_WRITABLE : MOUNT_READ_ONLY,
-			      source,
-			      document_string(bind, "target") ? document_text(bind, "target") : source);
+		sandbox_mount(sandbox, bind->is_writable ? MOUNT_WRITABLE : MOUNT_READ_ONLY, source,
+			      bind->target ?: source);
 	}
 	sandbox_add_file(sandbox, "/etc/hosts", "127.0.0.1 localhost pkgferry\n::1 localhost\n");
 	/* What is cached of the stages before this root does not depend on the targets. */
@@ -87,9 +87,9 @@ Sandbox *job_sandbox(Job *job, const Root *root, GError **error)
 	return g_steal_pointer(&sandbox);
 }
 
-char *job_bind_source(const json_t *bind)
+char *job_bind_source(const Bind *bind)
 {
-	const char *source = document_text(bind, "source");
+	const char *source = bind->source;
 
 	return g_canonicalize_filename(source + (g_str_has_prefix(source, "~/") ? 2 : 0), g_get_home_dir());
 }

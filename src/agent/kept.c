@@ -46,7 +46,7 @@ KeptJob *kept_open(const char *id, const char *twins, Reporter *reporter, GError
 	json_object_set(document_object(job->request, "pinned"), "installed",
 			json_object_get(record, "installed"));
 	if (twins)
-		document_set_string(job->options, "twins", twins);
+		job->options.twins = twin_mode_from_name(twins);
 	if (!sandbox_probe(&job->identity, &job->features, error) ||
 	    !(job->copy = copy_take(NULL, reporter, error)) || !stage_base(job, error) ||
 	    !stage_root(job, error))
@@ -72,7 +72,7 @@ Sandbox *kept_sandbox(const KeptJob *kept, GError **error)
 
 	if (!sandbox || !ccache_enter(job, sandbox, error))
 		return NULL;
-	if (g_str_equal(document_text(job->record, "network"), "on"))
+	if (job->options.network >= NETWORK_ON)
 		job_sandbox_connect(sandbox);
 	sandbox_setenv(sandbox, "PKGFERRY_PKGBASE", pkgbase ? pkgbase : document_text(job->record, "name"));
 	return g_steal_pointer(&sandbox);

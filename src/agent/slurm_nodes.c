@@ -7,6 +7,7 @@
 #include "base/profile.h"
 #include "base/request.h"
 #include "base/settings.h"
+#include "model/options.h"
 
 enum {
 	LEAST_MEMORY = 512, /* MiB */
@@ -104,12 +105,11 @@ static void add_option(GStrvBuilder *arguments, const char *format, ...)
 }
 
 /* The host's own labels hold for all of its nodes. */
-static GPtrArray *required_features(const json_t *request)
+static GPtrArray *required_features(const json_t *launcher, char **labels)
 {
-	const json_t *launcher = json_object_get(request, "launcher");
 	g_auto(GStrv) given = settings_split(document_string(launcher, "Labels"));
 	g_auto(GStrv) always = settings_split(document_string(launcher, "Features"));
-	g_auto(GStrv) labels = settings_split(document_string(json_object_get(request, "port"), "Labels"));
+
 	GPtrArray *features = g_ptr_array_new_null_terminated(0, g_free, true);
 
 	for (char **feature = always; *feature; feature++)
@@ -145,13 +145,9 @@ static int64_t largest_memory(const json_t *nodes, const GPtrArray *features, co
 
 /* In MiB, or 0 to leave it to the cluster. A quarter more than last time, but no more than a node has: sbatch
  * would refuse that. */
-static int64_t memory_wanted(const json_t *request, int64_t largest)
+static int64_t memory_wanted(const json_t *launcher, int64_t least, int64_t largest)
 {
-	const json_t *launcher = json_object_get(request, "launcher");
-	gint64 bytes = 0;
-
-	settings_parse_size(document_text(json_object_get(request, "port"), "Memory"), &bytes);
-	bytes = MAX(bytes, document_integer(launcher, "memory") / 4 * 5);
+	int64_t bytes = MAX(least, document_integer(launcher, "memory") / 4 * 5);
 	if (bytes <= 0 || strstr(document_text(launcher, "Sbatch"), "--mem-per-"))
 		return 0;
 	return MIN(MAX(bytes >> 20, LEAST_MEMORY), largest);
@@ -165,16 +161,17 @@ bool slurm_add_resources(GStrvBuilder *arguments, const json_t *request, const j
 	if (!profile)
 		return false;
 
-	g_autoptr(GPtrArray) features = required_features(request);
-	g_autofree char *gres = request_needs_gpu(request) ? slurm_gpu_resource(launcher) : NULL;
+	g_auto(Options) options = options_resolve(request);
+	g_autoptr(GPtrArray) features = required_features(launcher, options.labels);
+	g_autofree char *gres = options_need_gpu(&options) ? slurm_gpu_resource(launcher) : NULL;
 	bool has_native_nodes = slurm_nodes_offer(nodes, "features", profile->machine->name);
-	bool needs_native = g_str_equal(document_text(json_object_get(request, "port"), "Emulate"), "no");
+	bool needs_native = options.emulate == EMULATE_NO;
 
 	if (has_native_nodes && needs_native)
 		g_ptr_array_add(features, g_strdup(profile->machine->name));
 	add_features(arguments, "--constraint", features);
 
-	int64_t memory = memory_wanted(request, largest_memory(nodes, features, gres));
+	int64_t memory = memory_wanted(launcher, options.memory, largest_memory(nodes, features, gres));
 	if (memory)
 		add_option(arguments, "--mem=%" G_GINT64_FORMAT "M", memory);
 	if (has_native_nodes && !needs_native) {

@@ -111,8 +111,7 @@ static bool leave_to_makepkg(Job *job, const Source *source, GError **error)
 {
 	bool is_file = g_str_equal(source->protocol, "file");
 
-	if (is_file ? json_array_size(json_object_get(job->options, "binds")) > 0
-		    : !g_str_equal(job_network(job), "off"))
+	if (is_file ? job->options.binds->len > 0 : job->options.network != NETWORK_OFF)
 		return true;
 	job->cause = "missing-source-file";
 	return error_set(
@@ -170,7 +169,7 @@ static bool has_own_agents(const Job *job)
 	g_auto(Fd) fd = file_open_beneath(startdir, "PKGBUILD", NULL);
 	g_autoptr(GMappedFile) text = fd < 0 ? NULL : g_mapped_file_new_from_fd(fd, FALSE, NULL);
 
-	return text && !g_str_equal(job_network(job), "off") &&
+	return text && job->options.network != NETWORK_OFF &&
 	       g_strstr_len(g_mapped_file_get_contents(text) ?: "",
 			    MIN(g_mapped_file_get_length(text), PKGBUILD_SIZE_LIMIT), "DLAGENTS");
 }

@@ -112,7 +112,7 @@ static bool run_fetch(const Fetch *fetch, const char *srcdest, const char *entry
 	sandbox->as_root = fetch->tools != NULL;
 	/* The recipe has written to the builder's home, and a clone of its own can name commands to run. */
 	sandbox_setenv(sandbox, "HOME", "/tmp");
-	if (is_shareable(fetch) || !g_str_equal(job_network(fetch->job), "off"))
+	if (is_shareable(fetch) || fetch->job->options.network != NETWORK_OFF)
 		job_sandbox_connect(sandbox);
 	int status = source_script_run(sandbox, STRINGS("fetch", source->protocol, entry, fetch->pin),
 				       fetch->job->reporter, error);

@@ -24,7 +24,7 @@ static GStrv script_arguments(const Job *job, const GPtrArray *sources)
 
 bool source_signatures_verify(Job *job, const GPtrArray *sources, GError **error)
 {
-	if (!sources_are_signed(sources) || sources_skip_check(job->options, "--skippgpcheck"))
+	if (!sources_are_signed(sources) || sources_skip_check(&job->options, "--skippgpcheck"))
 		return true;
 	g_autoptr(Sandbox) sandbox = job_sandbox(job, job->root, error);
 	if (!sandbox)

@@ -21,7 +21,6 @@ static bool run_makepkg(Job *job, const char *step, const char *tree, bool netwo
 {
 	g_autoptr(Sandbox) sandbox = job_sandbox(job, job->root, error);
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-	g_auto(GStrv) users = document_strings(json_object_get(job->options, "makepkg"));
 
 	if (!sandbox || !ccache_enter(job, sandbox, error))
 		return false;
@@ -35,13 +34,13 @@ static bool run_makepkg(Job *job, const char *step, const char *tree, bool netwo
 	if (network)
 		job_sandbox_connect(sandbox);
 	g_strv_builder_add_many(builder, "--holdver", step, NULL);
-	if (document_flag(job->options, "nocheck"))
+	if (job->options.nocheck)
 		g_strv_builder_add(builder, "--nocheck");
-	if (document_flag(job->options, "skippgpcheck"))
+	if (job->options.skippgpcheck)
 		g_strv_builder_add(builder, "--skippgpcheck");
 	for (guint i = 0; i < job->makepkg_arguments->len; i++)
 		g_strv_builder_add(builder, job->makepkg_arguments->pdata[i]);
-	g_strv_builder_addv(builder, (const char **)users);
+	g_strv_builder_addv(builder, (const char **)job->options.makepkg);
 
 	g_auto(GStrv) arguments = g_strv_builder_end(builder);
 	int status = job_run_makepkg(job, sandbox, (const char *const *)arguments, error);
@@ -52,31 +51,31 @@ static bool run_makepkg(Job *job, const char *step, const char *tree, bool netwo
 	return status == 0;
 }
 
-static bool run_resumed(Job *job, const char *network, GError **error)
+static bool run_resumed(Job *job, Network network, GError **error)
 {
 	g_autofree char *fresh = job_make_work_folder(job, FRESH_FOLDER, error);
 
 	return fresh && resume_copy_tree(job, error) &&
-	       run_makepkg(job, "--nobuild", fresh, !g_str_equal(network, "off"), error) &&
+	       run_makepkg(job, "--nobuild", fresh, network != NETWORK_OFF, error) &&
 	       resume_merge(job, error) &&
-	       run_makepkg(job, "--noextract", NULL, g_str_equal(network, "on"), error);
+	       run_makepkg(job, "--noextract", NULL, network >= NETWORK_ON, error);
 }
 
-static bool run_build(Job *job, const char *network, GError **error)
+static bool run_build(Job *job, Network network, GError **error)
 {
 	if (resume_source(job))
 		return run_resumed(job, network, error);
-	if (g_str_equal(network, "prepare"))
+	if (network == NETWORK_PREPARE)
 		return run_makepkg(job, "--nobuild", NULL, true, error) &&
 		       run_makepkg(job, "--noextract", NULL, false, error);
-	return run_makepkg(job, NULL, NULL, g_str_equal(network, "on"), error);
+	return run_makepkg(job, NULL, NULL, network >= NETWORK_ON, error);
 }
 
 bool stage_build(Job *job, GError **error)
 {
-	const char *network = job_network(job);
+	Network network = job->options.network;
 
-	document_set_string(job->record, "network", network);
+	document_set_string(job->record, "network", network_name(network));
 	reporter_step(job->reporter, "Building in the chroot copy [%s], with %zu packages...",
 		      copy_name(job->copy), json_array_size(job->root->installed));
 	bool ok = run_build(job, network, error);

@@ -116,7 +116,7 @@ static bool check_emulation(const Job *job, GError **error)
 {
 	if (g_str_equal(document_text(job->request, "action"), "describe") ||
 	    machine_is_native(job->profile->machine, machine_host_name()) ||
-	    !port_forbids_emulation(json_object_get(job->request, "port"), job->srcinfo, job->profile->arch))
+	    !port_forbids_emulation(&job->options, job->srcinfo, job->profile->arch))
 		return true;
 	return error_set(error, ERROR_HOST,
 			 "%s may not be built under emulation, and %s is not a %s machine\n"

@@ -10,7 +10,8 @@
 
 static bool check_binds(const Job *job, GError **error)
 {
-	document_each(bind, json_object_get(job->options, "binds")) {
+	for (guint i = 0; i < job->options.binds->len; i++) {
+		const Bind *bind = &g_array_index(job->options.binds, Bind, i);
 		g_autofree char *source = job_bind_source(bind);
 		struct stat status;
 
@@ -18,7 +19,7 @@ static bool check_binds(const Job *job, GError **error)
 			return error_set(error, ERROR_INPUT,
 					 "cannot bind %s on %s: %s\n-d and -D take paths on the build host.",
 					 source, g_get_host_name(), g_strerror(errno));
-		if (geteuid() == 0 && document_flag(bind, "writable") && !(status.st_mode & S_IWOTH) &&
+		if (geteuid() == 0 && bind->is_writable && !(status.st_mode & S_IWOTH) &&
 		    status.st_uid != job->identity.builder_uid)
 			reporter_warn(
 				job->reporter,
@@ -51,8 +52,7 @@ bool stage_host(Job *job, GError **error)
 	if (!job->features.overlay)
 		reporter_note(job->reporter, "This host offers no overlay, so roots are copied");
 
-	if (!check_binds(job, error) ||
-	    !(job->copy = copy_take(document_string(job->options, "copy"), job->reporter, error)))
+	if (!check_binds(job, error) || !(job->copy = copy_take(job->options.copy, job->reporter, error)))
 		return false;
 	document_set_string(job->record, "copy", copy_name(job->copy));
 	for (const char *const *name = JOB_WORK_FOLDERS; *name; name++) {

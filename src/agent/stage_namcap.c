@@ -29,7 +29,7 @@ bool stage_namcap(Job *job, GError **error G_GNUC_UNUSED)
 	g_autoptr(GError) fault = NULL;
 
 	/* A replay resolves nothing. */
-	if (!document_flag(job->options, "namcap") || json_object_get(job->request, "pinned"))
+	if (!job->options.namcap || json_object_get(job->request, "pinned"))
 		return true;
 	reporter_step(job->reporter, "Running namcap...");
 	g_autoptr(Root) root = root_with_namcap(job, &fault);

@@ -69,10 +69,10 @@ static GStrv list_dependencies(const Job *job)
 
 	for (const char *const *key = STRINGS("depends", "makedepends", "checkdepends"); *key; key++) {
 		g_auto(GStrv) values = srcinfo_values(job->srcinfo, NULL, *key, job->profile->arch);
-		if (!g_str_equal(*key, "checkdepends") || !document_flag(job->options, "nocheck"))
+		if (!g_str_equal(*key, "checkdepends") || !job->options.nocheck)
 			g_strv_builder_addv(names, (const char **)values);
 	}
-	if (document_flag(job->options, "ccache"))
+	if (job->options.ccache)
 		g_strv_builder_add(names, CCACHE_PACKAGE);
 	return g_strv_builder_end(names);
 }

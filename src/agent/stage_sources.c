@@ -25,7 +25,7 @@ const char *source_pin(const Job *job, const Source *source, const char *field)
 
 bool stage_sources(Job *job, GError **error)
 {
-	bool checksums = !sources_skip_check(job->options, "--skipchecksums");
+	bool checksums = !sources_skip_check(&job->options, "--skipchecksums");
 	g_autoptr(GPtrArray) sources = sources_list(job->srcinfo, job->profile->arch, checksums, error);
 	g_autoptr(json_t) entries = json_object();
 

@@ -67,7 +67,7 @@ bool stage_twins(Job *job, GError **error)
 	if (machine_is_native(job->profile->machine, machine_host_name()))
 		return true;
 	json_t *note = document_object(job->record, FIELD);
-	document_set_string(note, "mode", obstacle ? "off" : twins_mode(job));
+	document_set_string(note, "mode", obstacle ? "off" : twin_mode_name(job->options.twins));
 	document_set_string(note, "reason", obstacle);
 	if (obstacle) {
 		reporter_step(job->reporter, "Emulating everything, with no twins: %s", obstacle);
@@ -78,7 +78,7 @@ bool stage_twins(Job *job, GError **error)
 	note_candidates(job);
 	reporter_step(job->reporter, "Running %zu of %u tools natively, as twins%s",
 		      json_array_size(json_object_get(note, "used")), job->twins->candidates->len,
-		      g_str_equal(twins_mode(job), "audit") ? ", under audit" : "");
+		      job->options.twins == TWINS_AUDIT ? ", under audit" : "");
 	tell_refusals(job, json_object_get(note, "unused"));
 	return twins_kit_reset_runs(job->twins->kit, &job->identity, error);
 }

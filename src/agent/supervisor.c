@@ -196,8 +196,8 @@ static void run_stages(Supervisor *supervisor)
 
 	document_set_string(supervisor->record, "status", "running");
 	document_set_string(supervisor->record, "started", now);
-	watch_start(&supervisor->watch, supervisor->id,
-		    request_options(json_object_get(supervisor->record, "request")));
+	g_auto(Options) options = options_resolve(json_object_get(supervisor->record, "request"));
+	watch_start(&supervisor->watch, supervisor->id, &options);
 	bool ready = job_folder_save(supervisor->record, &error) && make_private_cache(&error) &&
 		     identity_load(&supervisor->identity, &error) &&
 		     identity_enter(&supervisor->identity, &error);
@@ -217,8 +217,7 @@ static void run_stages(Supervisor *supervisor)
 	if (g_strcmp0(message, revised) != 0)
 		job_log_error(supervisor->log, revised);
 
-	watch_start(&supervisor->watch, supervisor->id, NULL);
-	supervisor->watch.timeout = CLOSING_TIMEOUT;
+	watch_start(&supervisor->watch, supervisor->id, &(Options){ .timeout = CLOSING_TIMEOUT });
 	if (job_folder_save(supervisor->record, NULL))
 		run_worker(supervisor, stages_close, NULL);
 }

@@ -37,18 +37,13 @@ void twins_refuse(Candidate *candidate, const char *format, ...)
 	va_end(arguments);
 }
 
-const char *twins_mode(const Job *job)
-{
-	return job_setting(job, "twins", "Twins") ?: "auto";
-}
-
 const char *twins_obstacle(const Job *job)
 {
 	g_autofree char *table = profile_file(job->profile, TWINS_TABLE_FILE);
 
 	if (machine_is_native(job->profile->machine, machine_host_name()))
 		return "the build is native";
-	if (g_str_equal(twins_mode(job), "off"))
+	if (job->options.twins == TWINS_OFF)
 		return "they are turned off";
 	if (!table)
 		return "the profile has no " TWINS_TABLE_FILE;
@@ -105,8 +100,7 @@ static Twins *twins_new(const Job *job, GError **error)
 static void find_candidates(const Job *job, const Root *root)
 {
 	Twins *twins = job->twins;
-	g_auto(GStrv) unwanted =
-		settings_split(document_string(json_object_get(job->request, "port"), "SkipTwins"));
+	char **unwanted = job->options.skip_twins;
 
 	g_array_set_size(twins->candidates, 0);
 	for (guint i = 0; i < twins->table->entries->len; i++) {
@@ -127,7 +121,7 @@ bool twins_write_plan(const Job *job, const Root *root, guint count, GError **er
 {
 	const Twins *twins = job->twins;
 	g_autofree char *loader = twins_kit_loader();
-	g_autoptr(GString) plan = twins_plan_new(twins->table, loader, g_str_equal(twins_mode(job), "audit"));
+	g_autoptr(GString) plan = twins_plan_new(twins->table, loader, job->options.twins == TWINS_AUDIT);
 
 	for (guint i = 0; i < count; i++) {
 		const Candidate *candidate = &g_array_index(twins->candidates, Candidate, i);

@@ -55,13 +55,13 @@ static bool disk_is_nearly_full(const char *id)
 	return folder_is_nearly_full(work);
 }
 
-void watch_start(Watch *watch, const char *id, const json_t *options)
+void watch_start(Watch *watch, const char *id, const Options *options)
 {
 	gint64 now = g_get_monotonic_time();
 
 	*watch = (Watch){ id,
-			  document_integer(options, "timeout"),
-			  document_integer(options, "silence_timeout"),
+			  options->timeout,
+			  options->silence_timeout,
 			  now,
 			  now,
 			  now + LOOK_INTERVAL_US,

@@ -9,20 +9,28 @@
 #include "base/settings.h"
 #include "base/store.h"
 #include "base/tree.h"
+#include "model/options.h"
 
 enum {
 	PROFILE_FORMAT = 1,
 	EXTENDS_LIMIT = 8,
 };
 
-static const SettingsGroup schema[] = {
-	{ "profile",
-	  "Format Description Extends Arch Machine Base Network Keyring Archive GpuTargets "
-	  "HipCompiler MachineExceptions GpuTestDepends GpuTestPrefix GpuTestTimeout Patch PatchStrip" },
-	{ "stage0", "Suite Architecture Multiarch Components Mirror Keyring Refresh Omit" },
-	{ "twins", "Profile" },
-	{ NULL },
-};
+static GKeyFile *load_settings(const char *path, GError **error)
+{
+	g_autofree char *options = options_setting_keys(OPTION_IN_PROFILE);
+	g_autofree char *keys =
+		g_strconcat("Format Description Extends Arch Machine Base Keyring Archive Patch PatchStrip",
+			    options, NULL);
+	const SettingsGroup schema[] = {
+		{ "profile", keys },
+		{ "stage0", "Suite Architecture Multiarch Components Mirror Keyring Refresh Omit" },
+		{ "twins", "Profile" },
+		{ NULL },
+	};
+
+	return settings_load(path, schema, PROFILE_FORMAT, error);
+}
 
 /* The user's profiles come before those that ship. */
 static GStrv search_path(void)
@@ -115,13 +123,13 @@ char *profile_default_name(const char *arch, GError **error)
 
 static bool check_values(GKeyFile *file, const char *path, GError **error)
 {
-	g_autofree char *network = g_key_file_get_string(file, "profile", "Network", NULL);
+
 	g_autofree char *strip = g_key_file_get_string(file, "profile", "PatchStrip", NULL);
 	g_autofree char *refresh = g_key_file_get_string(file, "stage0", "Refresh", NULL);
 	gint64 seconds;
 
-	if (network && !g_strv_contains(STRINGS("on", "prepare", "off"), network))
-		return settings_reject(path, "profile", "Network", "on, prepare or off", error);
+	if (!options_check_settings(file, "profile", path, error))
+		return false;
 	if (strip && !g_ascii_string_to_unsigned(strip, 10, 0, 9, NULL, NULL))
 		return settings_reject(path, "profile", "PatchStrip", "a number from 0 to 9", error);
 	if (refresh && !settings_parse_duration(refresh, &seconds))
@@ -166,7 +174,7 @@ static bool merge_files(json_t *files, const char *folder, GError **error)
 static bool merge_folder(json_t *document, const char *folder, int depth, GError **error)
 {
 	g_autofree char *path = g_build_filename(folder, "profile.conf", NULL);
-	g_autoptr(GKeyFile) file = settings_load(path, schema, PROFILE_FORMAT, error);
+	g_autoptr(GKeyFile) file = load_settings(path, error);
 
 	if (!file || !check_values(file, path, error))
 		return false;

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/record.h"
 #include "base/tree.h"
+#include "model/options.h"
 
 enum {
 	STEM_LENGTH = sizeof("20261225-122028-a1b2c3") - 1
@@ -92,18 +93,13 @@ bool request_validate(const json_t *request, GError **error)
 	document_each(tree, trees)
 		if (!tree_validate(tree, error))
 			return false;
+	if (!options_validate(request, error))
+		return false;
 	return document_size(request) <= REQUEST_SIZE_LIMIT ||
 	       error_set(error, ERROR_INPUT,
 			 "the list of the job's files is larger than the limit of %d MiB\n"
 			 "Move what the build does not need out of the recipe, or put it into an archive.",
 			 REQUEST_SIZE_LIMIT >> 20);
-}
-
-bool request_needs_gpu(const json_t *request)
-{
-	const json_t *options = request_options(request);
-
-	return document_flag(options, "require_gpu") && !document_string(options, "gpu_host");
 }
 
 char *request_recipe_digest(const json_t *request)

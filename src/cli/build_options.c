@@ -9,52 +9,31 @@
 #include "driver/gpu_host.h"
 #include "driver/signing.h"
 
-typedef enum {
-	VALUE_FLAG,
-	VALUE_TEXT,	/* checked with the request */
-	VALUE_NAME,	/* a plain file name */
-	VALUE_CHOICE,	/* one of the words in its placeholder */
-	VALUE_DURATION, /* stored in seconds */
-} ValueKind;
-
-/* These go into the request's options as they are, with '_' for '-'. */
-static const struct {
-	const char *name;
-	char letter;
-	ValueKind kind;
-	const char *help;
-	const char *placeholder;
-} request_values[] = {
-	{ "copy", 'l', VALUE_NAME, "Use this chroot copy, and wait for it if it is busy", "NAME" },
-	{ "nocheck", 0, VALUE_FLAG, "Skip check() and its dependencies" },
-	{ "keep-going", 'k', VALUE_FLAG, "Let make and ninja go on after an error, to find them all" },
-	{ "skippgpcheck", 0, VALUE_FLAG, "Do not verify the sources' PGP signatures" },
-	{ "namcap", 0, VALUE_FLAG, "Check the recipe and the packages with namcap" },
-	{ "sign", 0, VALUE_FLAG, "Sign the packages with gpg on this machine" },
-	{ "network", 0, VALUE_CHOICE, "For how long the build has the network", "on|prepare|off" },
-	{ "twins", 0, VALUE_CHOICE, "Run native twins of emulated tools", "auto|off|audit" },
-	{ "gpu-targets", 0, VALUE_TEXT, "Build for these GPU targets, and check that they are there",
-	  "LIST" },
-	{ "require-gpu", 0, VALUE_FLAG, "Fail if the GPU test is skipped" },
-	{ "gpu-host", 0, VALUE_TEXT, "Run the GPU test on this host", "DEST" },
-	{ "gpu-test-prefix", 0, VALUE_TEXT, "Put this command in front of the GPU test", "CMD" },
-	{ "gpu-test-timeout", 0, VALUE_TEXT, "Stop the GPU test after this long (default: 10m)", "TIME" },
-	{ "ccache", 0, VALUE_FLAG, "Keep a compiler cache for the package on the host" },
-	{ "timeout", 0, VALUE_DURATION, "Stop the job after this long, such as 90m", "TIME" },
-	{ "silence-timeout", 0, VALUE_DURATION, "Stop it after this long without output", "TIME" },
-};
-
-/* What GOption fills in before it is checked. */
+/* What GOption fills in for one row of the table of options, before it is checked. */
 typedef struct {
-	gboolean flags[G_N_ELEMENTS(request_values)];
-	char *texts[G_N_ELEMENTS(request_values)];
+	gboolean is_set;
+	char *text;
+} TypedValue;
+
+typedef struct {
+	GArray *values;
 	GStrv binds, read_only_binds;
 } Typed;
 
+static Typed typed_new(void)
+{
+	Typed typed = { g_array_new(false, true, sizeof(TypedValue)) };
+
+	while (option_table[typed.values->len].key)
+		g_array_set_size(typed.values, typed.values->len + 1);
+	return typed;
+}
+
 static void typed_clear(Typed *typed)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(request_values); i++)
-		g_free(typed->texts[i]);
+	for (guint i = 0; i < typed->values->len; i++)
+		g_free(g_array_index(typed->values, TypedValue, i).text);
+	g_array_unref(typed->values);
 	g_strfreev(typed->binds);
 	g_strfreev(typed->read_only_binds);
 }
@@ -88,54 +67,31 @@ static GArray *list_entries(BuildOptions *options, Typed *typed)
 	GArray *entries = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
 
 	g_array_append_vals(entries, own, G_N_ELEMENTS(own));
-	for (size_t i = 0; i < G_N_ELEMENTS(request_values); i++) {
-		bool is_flag = request_values[i].kind == VALUE_FLAG;
-		GOptionEntry entry = { request_values[i].name,
-				       request_values[i].letter,
+	for (const Option *option = option_table; option->key; option++) {
+		TypedValue *value = &g_array_index(typed->values, TypedValue, option - option_table);
+		bool is_flag = option->kind == VALUE_FLAG;
+		GOptionEntry entry = { option->flag,
+				       option->letter,
 				       0,
 				       is_flag ? G_OPTION_ARG_NONE : G_OPTION_ARG_FILENAME,
-				       is_flag ? (void *)&typed->flags[i] : &typed->texts[i],
-				       request_values[i].help,
-				       request_values[i].placeholder };
-		g_array_append_val(entries, entry);
+				       is_flag ? (void *)&value->is_set : &value->text,
+				       option->help,
+				       option->placeholder };
+
+		if (option->flag)
+			g_array_append_val(entries, entry);
 	}
 	return entries;
 }
 
-/* NULL if the text is no such value; `*expected` then says what is. */
-static json_t *parse_value(size_t index, const char *text, const char **expected)
+static bool add_values(json_t *given, const Typed *typed, GError **error)
 {
-	g_auto(GStrv) choices = g_strsplit(request_values[index].placeholder, "|", -1);
-	gint64 seconds;
+	for (guint i = 0; i < typed->values->len; i++) {
+		const TypedValue *value = &g_array_index(typed->values, TypedValue, i);
 
-	switch (request_values[index].kind) {
-	case VALUE_TEXT:
-		*expected = "UTF-8 text";
-		return json_string(text);
-	case VALUE_CHOICE:
-		*expected = request_values[index].placeholder;
-		return g_strv_contains((const char *const *)choices, text) ? json_string(text) : NULL;
-	case VALUE_DURATION:
-		*expected = "a time such as 90, 15m or 2h";
-		return settings_parse_duration(text, &seconds) ? json_integer(seconds) : NULL;
-	default:
-		*expected = "a name without '/'";
-		return file_name_is_plain(text) ? json_string(text) : NULL;
-	}
-}
-
-static bool add_values(json_t *options, const Typed *typed, GError **error)
-{
-	for (size_t i = 0; i < G_N_ELEMENTS(request_values); i++) {
-		g_autofree char *key = g_strdelimit(g_strdup(request_values[i].name), "-", '_');
-		const char *expected = NULL;
-
-		if (typed->flags[i])
-			json_object_set_new(options, key, json_true());
-		if (typed->texts[i] &&
-		    json_object_set_new(options, key, parse_value(i, typed->texts[i], &expected)) != 0)
-			return error_set(error, ERROR_INPUT, "--%s cannot be '%s'\nGive %s.",
-					 request_values[i].name, typed->texts[i], expected);
+		if ((value->is_set || value->text) &&
+		    !option_give(given, &option_table[i], value->text, error))
+			return false;
 	}
 	return true;
 }
@@ -156,9 +112,7 @@ static bool add_binds(BuildOptions *options, char **binds, bool writable, GError
 		g_autofree char *source = options->hosts || **paths == '~'
 						  ? g_strdup(*paths)
 						  : g_canonicalize_filename(*paths, NULL);
-		json_array_append_new(document_array(options->options, "binds"),
-				      json_pack("{so ss* sb}", "source", document_new_string(source),
-						"target", target, "writable", writable));
+		options_give_bind(options->options, &(Bind){ source, target, writable });
 	}
 	return true;
 }
@@ -167,7 +121,7 @@ BuildOptions *build_options_parse(char **argv, const Usage *usage, const GOption
 {
 	g_autoptr(BuildOptions) options = g_new0(BuildOptions, 1);
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-	g_auto(Typed) typed = { 0 };
+	g_auto(Typed) typed = typed_new();
 	g_autoptr(GArray) entries = list_entries(options, &typed);
 
 	for (; *argv && !g_str_equal(*argv, "--"); argv++)
@@ -180,7 +134,8 @@ BuildOptions *build_options_parse(char **argv, const Usage *usage, const GOption
 	    !add_binds(options, typed.read_only_binds, false, error) ||
 	    (*argv && !makepkg_arguments_add(options->options, argv + 1, error)))
 		return NULL;
-	if (document_flag(options->options, "sign") && !signing_check_key(error))
+	options->given = options_resolve_given(options->options);
+	if (options->given.sign && !signing_check_key(error))
 		return NULL;
 	if (options->ports && !g_file_test(options->ports, G_FILE_TEST_IS_DIR)) {
 		error_set(error, ERROR_INPUT,
@@ -202,6 +157,7 @@ void build_options_free(BuildOptions *options)
 	g_free(options->output);
 	g_free(options->ports);
 	g_strfreev(options->install);
+	options_clear(&options->given);
 	json_decref(options->options);
 	g_free(options);
 }
@@ -224,7 +180,7 @@ Profile *build_options_profile(const BuildOptions *options, Connection *connecti
 			  profile->name, profile->arch, arch);
 		return NULL;
 	}
-	const char *gpu_host = document_string(options->options, "gpu_host");
+	const char *gpu_host = options->given.gpu_host;
 	if (profile && gpu_host && !gpu_host_check(gpu_host, profile, error))
 		return NULL;
 	return g_steal_pointer(&profile);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/child.h"
+#include "model/options.h"
 
 static const struct {
 	char letter;
@@ -57,10 +58,9 @@ bool makepkg_arguments_add(json_t *options, char **arguments, GError **error)
 			return false;
 		/* pkgferry's own stages heed these too. */
 		if (g_strv_contains(STRINGS("--nocheck", "--skippgpcheck"), *arguments))
-			json_object_set_new(options, *arguments + 2, json_true());
+			option_give(options, option_find(*arguments + strlen("--")), NULL, NULL);
 		else
-			json_array_append_new(document_array(options, "makepkg"),
-					      document_new_string(*arguments));
+			options_give_makepkg_argument(options, *arguments);
 	}
 	return true;
 }

@@ -19,8 +19,7 @@ static Survey *find_recipes(const Planning *planning, const char *arch, GError *
 {
 	const BuildOptions *options = planning->options;
 
-	return survey_new(arch, document_flag(options->options, "nocheck"),
-			  (const char *const *)options->operands,
+	return survey_new(arch, options->given.nocheck, (const char *const *)options->operands,
 			  planning->trusts_srcinfo ? ".SRCINFO" : "PKGBUILD", options->ports, error);
 }
 

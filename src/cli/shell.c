@@ -9,6 +9,7 @@
 #include "cli/port_save.h"
 #include "cli/session.h"
 #include "driver/submitted.h"
+#include "model/options.h"
 
 static int visit_here(const char *id, const char *twins, const char *const *command, GError **error)
 {
@@ -76,8 +77,8 @@ int cmd_shell(int argc G_GNUC_UNUSED, char **argv, GError **error)
 
 	if (!host)
 		return ERROR_INPUT;
-	if (twins && !g_strv_contains(STRINGS("auto", "off", "audit"), twins))
-		return error_set(error, ERROR_INPUT, "--twins cannot be '%s'\nGive auto|off|audit.", twins);
+	if (twins && !option_give(NULL, option_find("twins"), twins, error))
+		return ERROR_INPUT;
 	const char *const *command = (const char *const *)operands + 1;
 	if (here)
 		return visit_here(*operands, twins, command, error);

@@ -116,7 +116,7 @@ json_t *build_request_describe(const json_t *request, Connection *connection, GE
 	g_autoptr(json_t) describe = json_deep_copy(request);
 
 	document_set_string(describe, "action", "describe");
-	json_object_del(request_options(describe), "copy");
+	json_object_set_new(describe, "options", options_with(request_options(request), OPTION_DESCRIBES));
 	json_object_del(json_object_get(describe, "inputs"), "install");
 	/* It is short, so it waits in no queue. */
 	json_object_set_new(describe, "launcher", json_object());
@@ -142,13 +142,18 @@ static bool learn_pkgbase(json_t *request, Connection *connection, GError **erro
 	return record != NULL;
 }
 
-static bool add_port(json_t *request, const char *ports, const char *folder, GError **error)
+static bool add_port(json_t *request, const char *ports, const char *folder, Reporter *reporter,
+		     GError **error)
 {
 	g_autofree char *port = ports ? port_find(ports, document_text(request, "name")) : NULL;
 
 	if (port && !set_input(request, "port", recipe_port_tree(port, error)))
 		return false;
-	if (json_object_set_new(request, "port", port_load_settings(folder, port, error)) != 0)
+	json_object_del(request, "port");
+
+	g_auto(Options) users = options_resolve(request);
+	if (json_object_set_new(request, "port",
+				port_load_settings(folder, port, users.network, reporter, error)) != 0)
 		return false;
 	g_autoptr(GpuSettings) valid = gpu_settings_parse(request, error);
 	if (!valid)
@@ -183,11 +188,13 @@ json_t *build_request_new(const BuildSettings *settings, const char *folder, con
 	if (!set_input(request, "recipe", recipe_tree(folder, error)) ||
 	    !add_packages(request, settings->install, error) || !add_hooks(request, error) ||
 	    !set_input(request, "rules", sent_rules_tree(error)) || !add_environment(request, error) ||
-	    !add_port(request, pkgbase ? settings->ports : NULL, folder, error) ||
+	    !add_port(request, pkgbase ? settings->ports : NULL, folder, connection_reporter(connection),
+		      error) ||
 	    !add_twin_profile(request, settings->profile, connection, error))
 		return NULL;
 	if (!pkgbase && settings->ports &&
-	    !(learn_pkgbase(request, connection, error) && add_port(request, settings->ports, folder, error)))
+	    !(learn_pkgbase(request, connection, error) &&
+	      add_port(request, settings->ports, folder, NULL, error)))
 		return NULL;
 	if (g_str_equal(action, "build") && !sent_sources_add(request, connection, error))
 		return NULL;

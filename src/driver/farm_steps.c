@@ -94,19 +94,19 @@ static GStrv dependency_names(const Farm *farm, const Step *step)
 
 static void find_needs(const Farm *farm, Step *step)
 {
-	const json_t *port = json_object_get(step->recipe->request, "port");
+	g_auto(Options) options = options_resolve(step->recipe->request);
 	g_autoptr(GpuSettings) gpu = gpu_settings_parse(step->recipe->request, NULL);
 	PlacementJob *place = &step->place;
 
-	place->needs_native = port_forbids_emulation(port, step->recipe->srcinfo, farm->survey->arch);
-	place->needs_gpu = request_needs_gpu(step->recipe->request);
+	place->needs_native = port_forbids_emulation(&options, step->recipe->srcinfo, farm->survey->arch);
+	place->needs_gpu = options_need_gpu(&options);
 	place->gpu_targets = gpu && (gpu->needs_code || gpu->needs_gpu) && !gpu->test_host
 				     ? g_strdupv(gpu->targets)
 				     : NULL;
-	place->labels = settings_split(document_string(port, "Labels"));
+	place->labels = g_strdupv(options.labels);
 	place->dependencies = dependency_names(farm, step);
 	place->shunned = g_ptr_array_new();
-	settings_parse_size(document_text(port, "Memory"), &place->memory);
+	place->memory = options.memory;
 }
 
 static Step *step_new(const Farm *farm, json_t *entry)

@@ -121,6 +121,8 @@ static bool add_files(json_t *request, Connection *connection, GError **error)
 
 bool sent_sources_add(json_t *request, Connection *connection, GError **error)
 {
+	g_auto(Options) options = options_resolve(request);
+
 	return add_files(request, connection, error) &&
-	       (sources_skip_check(request_options(request), "--skippgpcheck") || add_keys(request, error));
+	       (sources_skip_check(&options, "--skippgpcheck") || add_keys(request, error));
 }

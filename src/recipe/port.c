@@ -9,22 +9,6 @@ enum {
 	PORT_FORMAT = 1
 };
 
-static const SettingsGroup schema[] = {
-	{ "port", "Format Emulate Labels Memory Network Twins SkipTwins GpuTargets GpuCode GpuExceptions "
-		  "MachineExceptions HipCompiler GpuTestDepends GpuTestPrefix GpuTestTimeout" },
-	{ NULL },
-};
-
-/* The keys that take one of a few words. */
-static const struct {
-	const char *key;
-	const char *words;
-} choices[] = {
-	{ "Emulate", "yes, no" },
-	{ "Network", "on, prepare, off" },
-	{ "Twins", "auto, off, audit" },
-};
-
 char *port_find(const char *ports, const char *pkgbase)
 {
 	g_autofree char *folder = file_name_is_plain(pkgbase) ? g_build_filename(ports, pkgbase, NULL) : NULL;
@@ -50,30 +34,17 @@ GStrv port_patch_command(const Profile *profile)
 					  "--reject-file=-", strip_option, input));
 }
 
-static bool check_choices(GKeyFile *file, const char *path, GError **error)
-{
-	for (size_t i = 0; i < G_N_ELEMENTS(choices); i++) {
-		g_autofree char *value = g_key_file_get_string(file, "port", choices[i].key, NULL);
-		g_auto(GStrv) words = settings_split(choices[i].words);
-		g_autofree char *expected = g_strconcat("one of ", choices[i].words, NULL);
-		if (value && !g_strv_contains((const char *const *)words, value))
-			return settings_reject(path, "port", choices[i].key, expected, error);
-	}
-
-	g_autofree char *memory = g_key_file_get_string(file, "port", "Memory", NULL);
-	gint64 bytes;
-	return !memory || settings_parse_size(memory, &bytes) ||
-	       settings_reject(path, "port", "Memory", "a size such as 16G", error);
-}
-
 static bool merge_settings(json_t *settings, const char *folder, GError **error)
 {
 	g_autofree char *path = g_build_filename(folder, PORT_SETTINGS_FILE, NULL);
 
 	if (!file_exists(path))
 		return true;
+	g_autofree char *options = options_setting_keys(OPTION_IN_PORT);
+	g_autofree char *known = g_strconcat("Format", options, NULL);
+	const SettingsGroup schema[] = { { "port", known }, { NULL } };
 	g_autoptr(GKeyFile) file = settings_load(path, schema, PORT_FORMAT, error);
-	if (!file || !check_choices(file, path, error))
+	if (!file || !options_check_settings(file, "port", path, error))
 		return false;
 	g_auto(GStrv) keys = g_key_file_get_keys(file, "port", NULL, NULL);
 	for (char **key = keys; key && *key; key++) {
@@ -83,12 +54,25 @@ static bool merge_settings(json_t *settings, const char *folder, GError **error)
 	return true;
 }
 
-json_t *port_load_settings(const char *recipe, const char *port, GError **error)
+json_t *port_load_settings(const char *recipe, const char *port, Network widest, Reporter *reporter,
+			   GError **error)
 {
 	g_autoptr(json_t) settings = json_object();
 
-	if (!merge_settings(settings, recipe, error) || (port && !merge_settings(settings, port, error)))
+	if (!merge_settings(settings, recipe, error))
 		return NULL;
+
+	g_autofree char *wish = g_strdup(document_string(settings, "Network"));
+	if (network_from_name(wish) > widest)
+		json_object_del(settings, "Network");
+	if (port && !merge_settings(settings, port, error))
+		return NULL;
+	if (wish && !document_string(settings, "Network"))
+		reporter_warn(
+			reporter,
+			"a recipe cannot widen its own network, so Network = %s in %s/" PORT_SETTINGS_FILE
+			" does not count\nGive --network %s, or set it in the port, if you trust the recipe.",
+			wish, recipe, wish);
 	return g_steal_pointer(&settings);
 }
 
@@ -117,16 +101,16 @@ bool port_add_emulation_lists(json_t *settings, const char *ports, const char *p
 	return true;
 }
 
-bool port_forbids_emulation(const json_t *settings, const Srcinfo *srcinfo, const char *arch)
+bool port_forbids_emulation(const Options *options, const Srcinfo *srcinfo, const char *arch)
 {
-	g_auto(GStrv) tools = settings_split(document_string(settings, "NativeMakedepends"));
+
 	g_auto(GStrv) makedepends = srcinfo_values(srcinfo, NULL, "makedepends", arch);
 
 	for (char **dependency = makedepends; *dependency; dependency++) {
 		g_autofree char *name = dependency_name(*dependency);
 
-		if (g_strv_contains((const char *const *)tools, name))
+		if (g_strv_contains((const char *const *)options->native_makedepends, name))
 			return true;
 	}
-	return g_str_equal(document_text(settings, "Emulate"), "no");
+	return options->emulate == EMULATE_NO;
 }

@@ -185,14 +185,13 @@ char *source_repository(const Source *source)
 									   : repository;
 }
 
-bool sources_skip_check(const json_t *options, const char *flag)
+bool sources_skip_check(const Options *options, const char *flag)
 {
-	g_auto(GStrv) arguments = document_strings(json_object_get(options, "makepkg"));
 
 	/* makepkg takes the start of a long option for the whole. */
-	for (char **argument = arguments; *argument; argument++)
+	for (char **argument = options->makepkg; *argument; argument++)
 		if (strlen(*argument) > strlen("--skip") &&
 		    (g_str_has_prefix(flag, *argument) || g_str_has_prefix("--skipinteg", *argument)))
 			return true;
-	return document_flag(options, flag + strlen("--"));
+	return options->skippgpcheck && g_str_equal(flag, "--skippgpcheck");
 }

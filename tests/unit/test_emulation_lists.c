@@ -11,7 +11,9 @@ static bool forbids(const char *ports, const char *pkgbase, const char *line, co
 	g_autoptr(json_t) settings = json_pack("{ss*}", "Emulate", setting);
 
 	g_assert_true(port_add_emulation_lists(settings, ports, pkgbase, NULL));
-	return port_forbids_emulation(settings, srcinfo, "riscv64");
+	g_autoptr(json_t) request = json_pack("{sO}", "port", settings);
+	g_auto(Options) options = options_resolve(request);
+	return port_forbids_emulation(&options, srcinfo, "riscv64");
 }
 
 static void test_lists(void)
