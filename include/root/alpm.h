@@ -23,7 +23,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Repositories, repositories_free)
 /* The path of the database of that name. */
 char *repositories_database(const Repositories *repositories, const char *name);
 
-/* Adds an unsigned database, below the others. */
+/* Adds an unsigned database, below the others, or replaces the one of that name. */
 bool repositories_add(Repositories *repositories, const char *name, const char *database, GError **error);
 
 /* The dependencies, of `names` and of all that they pull in, that no repository satisfies. */
@@ -47,6 +47,8 @@ typedef struct {
 
 /* Where the sandbox must have each package's file, named by its digest. */
 #define INSTALL_PACKAGES SANDBOX_RUN "/packages"
+/* With `enter`, where it must have the root that this one adds to, if there is one. */
+#define INSTALL_PARENT SANDBOX_RUN "/parent"
 
 /* Does it, as the sandbox's root. Returns an array of warnings. */
 json_t *install_packages(const Sandbox *sandbox, const Installation *installation, Reporter *reporter,
@@ -59,6 +61,8 @@ alpm_handle_t *handle_open(const char *root, const char *dbpath, const char *key
 
 /* libalpm's flags for pacman-conf's SigLevel words. */
 int handle_siglevel(const json_t *words);
+
+#define CONFLICT_ADVICE "Drop one of them from the dependencies, for example in the port's patch."
 
 /* Reports why alpm_trans_prepare() or alpm_trans_commit() failed. Returns false. */
 bool handle_transaction_error(alpm_handle_t *handle, alpm_list_t *details, GError **error);

@@ -42,3 +42,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Root, root_free)
 
 /* The entry of `installed` with that name, or NULL. Borrowed. */
 json_t *root_package(const Root *root, const char *name);
+
+/* Shows the root's files, read-only, in a folder of a sandbox. */
+void root_mount(const Root *root, Sandbox *sandbox, const char *target);

@@ -13,7 +13,7 @@
 char *stage0_provide(const Profile *profile, const char *const *dependencies, bool refresh,
 		     Reporter *reporter, GError **error);
 
-/* Which of these dependencies' names Debian can serve, as [{name, version}]. It downloads no package. */
+/* What Debian can serve for these dependencies, as stage0_plan_offers() lists it. It downloads no package. */
 json_t *stage0_offers(const Profile *profile, const char *const *dependencies, GError **error);
 
 /* stage0_provide() for the names in a list of packages, such as a record's `installed`. */

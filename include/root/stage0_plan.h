@@ -17,8 +17,9 @@ typedef struct {
  * What the names in the profile's Base bring in does not depend on the other names. */
 GPtrArray *stage0_plan(const Stage0Source *source, const char *const *names, GError **error);
 
-/* The version of the package that stage0_plan() would make of this name, or NULL if it would make none. */
-char *stage0_version_of(const Stage0Source *source, const char *name);
+/* {name, version, provides[], depends[]} of what stage0_plan() may make for these names. apt is not asked, so
+ * every alternative of a dependency is among them. */
+json_t *stage0_plan_offers(const Stage0Source *source, const char *const *names);
 
 /* Sets each package's `made`. Those that the store lacks are downloaded and converted by child processes. */
 bool stage0_make(const Stage0Source *source, const GPtrArray *packages, GError **error);

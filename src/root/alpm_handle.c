@@ -93,7 +93,6 @@ bool handle_transaction_error(alpm_handle_t *handle, alpm_list_t *details, GErro
 		g_string_append(message,
 				"\nBuild what is missing first, and pass it with -I or --local-repo.");
 	if (fault == ALPM_ERR_CONFLICTING_DEPS || fault == ALPM_ERR_FILE_CONFLICTS)
-		g_string_append(message,
-				"\nDrop one of them from the dependencies, for example in the port's patch.");
+		g_string_append(message, "\n" CONFLICT_ADVICE);
 	return error_set(error, ERROR_FAILED, "%s", message->str);
 }

@@ -2,7 +2,9 @@
 #include "root/alpm.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/files.h"
 
@@ -19,6 +21,22 @@ typedef struct {
 	json_t *warnings;
 } Installer;
 
+/* libalpm says only that a command failed, and a script whose program was killed ends with 128 + the signal.
+ * Only a signal handler can learn that status. */
+static volatile sig_atomic_t command_was_killed;
+
+static void watch_commands(int number G_GNUC_UNUSED, siginfo_t *ended, void *context G_GNUC_UNUSED)
+{
+	if (ended->si_code != CLD_EXITED || (ended->si_status > 128 && ended->si_status < 128 + NSIG))
+		command_was_killed = true;
+}
+
+static void note_killing(Installer *installer)
+{
+	if (!installer->fault)
+		installer->fault = g_strdup_printf("%s: one of its programs was killed", installer->activity);
+}
+
 /* libalpm commits with success after a failed scriptlet or a file that it could not write. */
 G_GNUC_PRINTF(3, 0)
 static void watch_log(void *context, alpm_loglevel_t level, const char *format, va_list arguments)
@@ -30,7 +48,9 @@ static void watch_log(void *context, alpm_loglevel_t level, const char *format, 
 	g_autofree char *text = g_strchomp(g_strdup_vprintf(format, arguments));
 	g_autofree char *message = g_strdup_printf("%s: %s", installer->activity, text);
 	/* Hooks that tend a running system fail in any build root, and pacman goes on after them too. */
-	if (installer->in_hook)
+	if (installer->in_hook && command_was_killed)
+		note_killing(installer);
+	else if (installer->in_hook)
 		json_array_append_new(installer->warnings, document_new_string(message));
 	else if (!installer->fault)
 		installer->fault = g_steal_pointer(&message);
@@ -49,6 +69,10 @@ static void watch_events(void *context, alpm_event_t *event)
 	if (event->type == ALPM_EVENT_SCRIPTLET_INFO) {
 		reporter_output(installer->reporter, event->scriptlet_info.line,
 				strlen(event->scriptlet_info.line));
+		/* A script may go on and end well, and then only its shell's message tells. */
+		if (g_regex_match_simple("^Killed$|: line \\d+: +\\d+ Killed\\b", event->scriptlet_info.line,
+					 G_REGEX_RAW, 0))
+			note_killing(installer);
 	} else if (event->type == ALPM_EVENT_PACKAGE_OPERATION_START) {
 		const alpm_event_package_operation_t *operation = &event->package_operation;
 		set_activity(installer, "the package",
@@ -77,16 +101,29 @@ static void answer(void *context G_GNUC_UNUSED, alpm_question_t *question)
 		question->conflict.remove = 1;
 }
 
-static bool add_file(Installer *installer, const json_t *package, GError **error)
+static bool report_refusal(const Installer *installer, const json_t *package, GError **error)
+{
+	return error_set(error, ERROR_FAILED, "cannot install %s: %s", document_text(package, "file"),
+			 alpm_strerror(alpm_errno(installer->handle)));
+}
+
+static alpm_pkg_t *load_file(const Installer *installer, const json_t *package, GError **error)
 {
 	g_autofree char *path = g_build_filename(INSTALL_PACKAGES, document_text(package, "sha256"), NULL);
 	alpm_pkg_t *loaded;
 
-	if (alpm_pkg_load(installer->handle, path, 1, 0, &loaded) == 0 &&
-	    alpm_add_pkg(installer->handle, loaded) == 0)
-		return true;
-	return error_set(error, ERROR_FAILED, "cannot install %s: %s", document_text(package, "file"),
-			 alpm_strerror(alpm_errno(installer->handle)));
+	if (alpm_pkg_load(installer->handle, path, 1, 0, &loaded) == 0)
+		return loaded;
+	report_refusal(installer, package, error);
+	return NULL;
+}
+
+static bool add_file(Installer *installer, const json_t *package, GError **error)
+{
+	alpm_pkg_t *loaded = load_file(installer, package, error);
+
+	return loaded &&
+	       (alpm_add_pkg(installer->handle, loaded) == 0 || report_refusal(installer, package, error));
 }
 
 static bool add_removal(Installer *installer, const json_t *package, GError **error G_GNUC_UNUSED)
@@ -96,6 +133,85 @@ static bool add_removal(Installer *installer, const json_t *package, GError **er
 
 	if (present)
 		alpm_remove_pkg(installer->handle, present);
+	return true;
+}
+
+/* `owners` maps a path, with no slash at its end, to the first Owner. */
+typedef struct {
+	const char *package;
+	bool is_folder;
+} Owner;
+
+static bool report_conflict(const char *path, const char *first, const char *second, GError **error)
+{
+	return error_set(error, ERROR_FAILED, "conflicting files: /%s is in both %s and %s\n" CONFLICT_ADVICE,
+			 path, first, second);
+}
+
+/* With `adds`, the package's paths are entered too. */
+static bool check_paths(GHashTable *owners, alpm_pkg_t *package, bool adds, GError **error)
+{
+	const alpm_filelist_t *list = alpm_pkg_get_files(package);
+
+	for (size_t i = 0; i < list->count; i++) {
+		const char *name = list->files[i].name;
+		Owner own = { alpm_pkg_get_name(package), g_str_has_suffix(name, "/") };
+		g_autofree char *path = g_strndup(name, strlen(name) - own.is_folder);
+		const Owner *other = g_hash_table_lookup(owners, path);
+		if (other && other->package != own.package && !(other->is_folder && own.is_folder))
+			return report_conflict(path, other->package, own.package, error);
+		if (!other && adds)
+			g_hash_table_insert(owners, g_steal_pointer(&path), g_memdup2(&own, sizeof(own)));
+	}
+	return true;
+}
+
+static bool is_backed_up(alpm_pkg_t *package, const char *path)
+{
+	for (alpm_list_t *item = alpm_pkg_get_backup(package); item; item = item->next)
+		if (g_str_equal(((alpm_backup_t *)item->data)->name, path))
+			return true;
+	return false;
+}
+
+/* What scriptlets and hooks have made belongs to no package. */
+static bool check_unowned(alpm_pkg_t *package, GError **error)
+{
+	const alpm_filelist_t *list = alpm_pkg_get_files(package);
+	struct stat status;
+
+	for (size_t i = 0; i < list->count; i++) {
+		const char *name = list->files[i].name;
+		bool is_folder = g_str_has_suffix(name, "/");
+		g_autofree char *path = g_canonicalize_filename(name, INSTALL_PARENT);
+		if (lstat(path, &status) == 0 && !(is_folder && S_ISDIR(status.st_mode)) &&
+		    !is_backed_up(package, name))
+			return report_conflict(name, alpm_pkg_get_name(package), "the root", error);
+	}
+	return true;
+}
+
+/* libalpm checks no files of a package that it only enters, and in this root they hide what lay there. */
+static bool check_entered(const Installer *installer, GError **error)
+{
+	g_autoptr(GHashTable) owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	alpm_list_t *entered = NULL;
+	alpm_list_t *others[] = { alpm_db_get_pkgcache(alpm_get_localdb(installer->handle)),
+				  alpm_trans_get_add(installer->handle) };
+
+	document_each(package, installer->installation->enter) {
+		alpm_pkg_t *loaded = load_file(installer, package, error);
+		if (!loaded || !check_paths(owners, loaded, true, error))
+			return false;
+		entered = alpm_list_add(entered, loaded);
+	}
+	for (size_t i = 0; entered && i < G_N_ELEMENTS(others); i++)
+		for (alpm_list_t *item = others[i]; item; item = item->next)
+			if (!check_paths(owners, item->data, false, error))
+				return false;
+	for (; entered; entered = entered->next)
+		if (!check_unowned(entered->data, error))
+			return false;
 	return true;
 }
 
@@ -111,6 +227,8 @@ static bool transact(Installer *installer, const json_t *packages, int flags,
 	document_each(package, packages)
 		if (!add(installer, package, error))
 			return false;
+	if (packages == installer->installation->install && !check_entered(installer, error))
+		return false;
 	bool is_empty = !alpm_trans_get_add(handle) && !alpm_trans_get_remove(handle);
 	bool ok = is_empty ||
 		  (alpm_trans_prepare(handle, &details) == 0 && alpm_trans_commit(handle, &details) == 0);
@@ -172,6 +290,10 @@ static json_t *install_inside(void *data, Reporter *reporter, GError **error)
 	alpm_option_set_eventcb(installer.handle, watch_events, &installer);
 	alpm_option_set_progresscb(installer.handle, watch_progress, &installer);
 	alpm_option_set_questioncb(installer.handle, answer, NULL);
+	sigaction(SIGCHLD,
+		  &(struct sigaction){ .sa_sigaction = watch_commands,
+				       .sa_flags = SA_SIGINFO | SA_RESTART | SA_NOCLDSTOP },
+		  NULL);
 	bool ok = run_transactions(&installer, error);
 	reporter_progress(reporter, NULL, 0, 0);
 	/* A hook that failed for want of space has left its work half done. */

@@ -17,6 +17,11 @@ typedef struct {
 	GHashTable *entries; /* of those, by package: their entries in the tree */
 } Resolution;
 
+typedef struct {
+	const char *dependency;
+	alpm_pkg_t *package; /* NULL if no repository satisfies it */
+} Need;
+
 static bool is_preferred(const Resolution *resolution, alpm_pkg_t *package)
 {
 	document_each(other, resolution->preferred)
@@ -91,28 +96,42 @@ static void queue_dependencies(GPtrArray *queue, alpm_pkg_t *package)
 		g_ptr_array_add(queue, alpm_dep_compute_string(item->data));
 }
 
-static json_t *list_unsatisfied(void *data, Reporter *reporter G_GNUC_UNUSED, GError **error)
+/* Follows the dependencies of the names and of `chosen`, as far as `chosen` does not satisfy them. Each
+ * becomes a Need of the result. */
+static GArray *list_needs(const Resolution *resolution, alpm_list_t *chosen)
 {
-	Resolution *resolution = data;
 	g_autoptr(GPtrArray) queue = g_ptr_array_new();
 	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+	GArray *needs = g_array_new(FALSE, FALSE, sizeof(Need));
 
-	if (!start(resolution, error))
-		return NULL;
-	json_t *unsatisfied = json_array();
 	for (const char *const *name = resolution->names; *name; name++)
 		g_ptr_array_add(queue, (char *)*name);
-	for (alpm_list_t *item = resolution->given; item; item = item->next)
+	for (alpm_list_t *item = chosen; item; item = item->next)
 		queue_dependencies(queue, item->data);
 	for (guint i = 0; i < queue->len; i++) {
 		char *dependency = queue->pdata[i];
-		if (!g_hash_table_add(seen, dependency) || alpm_find_satisfier(resolution->given, dependency))
+		if (!g_hash_table_add(seen, dependency) || alpm_find_satisfier(chosen, dependency))
 			continue;
-		alpm_pkg_t *package = find_in_repositories(resolution, dependency);
-		if (package)
-			queue_dependencies(queue, package);
-		else
-			json_array_append_new(unsatisfied, document_new_string(dependency));
+		Need need = { dependency, find_in_repositories(resolution, dependency) };
+		if (need.package)
+			queue_dependencies(queue, need.package);
+		g_array_append_val(needs, need);
+	}
+	return needs;
+}
+
+static json_t *list_unsatisfied(void *data, Reporter *reporter G_GNUC_UNUSED, GError **error)
+{
+	Resolution *resolution = data;
+
+	if (!start(resolution, error))
+		return NULL;
+	g_autoptr(GArray) needs = list_needs(resolution, resolution->given);
+	json_t *unsatisfied = json_array();
+	for (guint i = 0; i < needs->len; i++) {
+		const Need *need = &g_array_index(needs, Need, i);
+		if (!need->package)
+			json_array_append_new(unsatisfied, document_new_string(need->dependency));
 	}
 	return unsatisfied;
 }
@@ -139,6 +158,13 @@ static void describe_missing(const Resolution *resolution, const char *dependenc
 	alpm_dep_free(parsed);
 }
 
+static bool is_namesake(alpm_pkg_t *package, const char *dependency)
+{
+	g_autofree char *name = g_strndup(dependency, strcspn(dependency, "<=>"));
+
+	return package && g_str_equal(alpm_pkg_get_name(package), name);
+}
+
 /* Adds what satisfies a dependency, unless a target does already. With `by_name`, only its namesake. */
 static bool add_target(const Resolution *resolution, const char *dependency, bool by_name)
 {
@@ -147,11 +173,36 @@ static bool add_target(const Resolution *resolution, const char *dependency, boo
 	if (alpm_find_satisfier(targets, dependency))
 		return true;
 	alpm_pkg_t *package = find_in_repositories(resolution, dependency);
-	g_autofree char *name = g_strndup(dependency, strcspn(dependency, "<=>"));
 	if (!package || alpm_pkg_find(targets, alpm_pkg_get_name(package)) ||
-	    (by_name && !g_str_equal(alpm_pkg_get_name(package), name)))
+	    (by_name && !is_namesake(package, dependency)))
 		return false;
 	return alpm_add_pkg(resolution->handle, package) == 0;
+}
+
+static bool is_own(alpm_pkg_t *package)
+{
+	return package && g_str_equal(alpm_db_get_name(alpm_pkg_get_db(package)), LOCAL_REPOSITORY);
+}
+
+/* For what the targets pull in, libalpm would take a namesake from any repository before a provider of the
+ * user's own. So that one becomes a target, unless a package that is needed by name provides the same. */
+static void add_own_providers(const Resolution *resolution)
+{
+	if (!json_array_size(resolution->repositories->source->repository))
+		return;
+	g_autoptr(GArray) needs = list_needs(resolution, alpm_trans_get_add(resolution->handle));
+	alpm_list_t *named = NULL;
+
+	for (guint i = 0; i < needs->len; i++) {
+		const Need *need = &g_array_index(needs, Need, i);
+		if (is_namesake(need->package, need->dependency))
+			named = alpm_list_add(named, need->package);
+	}
+	for (guint i = 0; i < needs->len; i++) {
+		const Need *need = &g_array_index(needs, Need, i);
+		if (is_own(need->package) && !alpm_find_satisfier(named, need->dependency))
+			add_target(resolution, need->dependency, false);
+	}
 }
 
 static bool add_targets(const Resolution *resolution, GError **error)
@@ -169,6 +220,7 @@ static bool add_targets(const Resolution *resolution, GError **error)
 	for (const char *const *name = resolution->names; *name; name++)
 		if (!add_target(resolution, *name, false))
 			describe_missing(resolution, *name, missing);
+	add_own_providers(resolution);
 	return !missing->len || error_set(error, ERROR_FAILED,
 					  "nothing provides %s for %s\nBuild what is missing first, and pass "
 					  "it with -I or --local-repo.",

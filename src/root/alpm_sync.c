@@ -174,8 +174,9 @@ bool repositories_add(Repositories *repositories, const char *name, const char *
 {
 	g_autofree char *own = database_path(repositories->folder, name, "");
 
-	json_array_append_new(repositories->list, json_pack("{ss}", "name", name));
-	return file_copy(database, own, 0644, error);
+	if (!file_exists(own))
+		json_array_append_new(repositories->list, json_pack("{ss}", "name", name));
+	return folder_remove(own, error) && file_copy(database, own, 0644, error);
 }
 
 static bool add_local(Repositories *repositories, GError **error)

@@ -25,6 +25,7 @@ typedef struct {
 	GStrv below; /* folders, top first; NULL for none */
 	Installation installation;
 	GHashTable *heavy_keys; /* of installation.enter, by digest */
+	const Root *parent;
 } LayerPlan;
 
 char *layer_path(const char *key, const char *name)
@@ -112,6 +113,8 @@ static json_t *fill(const LayerPlan *plan, const char *folder, GError **error)
 	sandbox->as_root = true;
 	sandbox->upper = g_build_filename(folder, "root", NULL);
 	sandbox_mount(sandbox, MOUNT_READ_ONLY, packages, INSTALL_PACKAGES);
+	if (plan->parent && json_array_size(plan->installation.enter))
+		root_mount(plan->parent, sandbox, INSTALL_PARENT);
 	if (!packages_fetch(source, plan->installation.install, true, error) ||
 	    !gather_packages(plan, packages, error))
 		return NULL;
@@ -245,9 +248,8 @@ bool layers_provide(const RootSource *source, const Root *parent, Root *root, GE
 	bool overlay = source->features->overlay;
 	g_autofree char *key = make_key(source, overlay ? "overlay" : "whole", parent ? *parent->keys : NULL,
 					root->installed);
-	LayerPlan top = {
-		source, key, parent ? parent->layers : NULL, { light, heavy, removed }, heavy_keys
-	};
+	LayerPlan top = { source,     key,   parent ? parent->layers : NULL, { light, heavy, removed },
+			  heavy_keys, parent };
 
 	if (parent && !json_array_size(light) && !json_array_size(displaced))
 		return hold_all(root, parent, source->reporter, error);

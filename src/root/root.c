@@ -29,6 +29,15 @@ json_t *root_package(const Root *root, const char *name)
 	return NULL;
 }
 
+void root_mount(const Root *root, Sandbox *sandbox, const char *target)
+{
+	/* A read-only overlay needs two layers. */
+	if (root->layers[1])
+		sandbox_mount_layers(sandbox, (const char *const *)root->layers, target);
+	else
+		sandbox_mount(sandbox, MOUNT_READ_ONLY, *root->layers, target);
+}
+
 /* Marks the packages that the bottom of the stack holds, so that a replay can split them alike. */
 static void mark_base(json_t *packages, const Root *parent)
 {
@@ -59,16 +68,28 @@ Root *root_from_packages(const RootSource *source, const Root *parent, json_t *p
 	return layers_provide(source, parent, root, error) ? g_steal_pointer(&root) : NULL;
 }
 
+/* A Debian package may lead to one of the user's own, which may need more of Debian's. */
 static bool add_stage0(Repositories *repositories, const char *const *names, bool refresh, GError **error)
 {
 	const RootSource *source = repositories->source;
-	g_auto(GStrv) wanted = resolve_unsatisfied(repositories, names, error);
+	g_autoptr(json_t) asked = json_object();
 
-	if (!wanted || !*wanted)
-		return wanted != NULL;
-	g_autofree char *database = stage0_provide(source->profile, (const char *const *)wanted, refresh,
-						   source->reporter, error);
-	return database && repositories_add(repositories, STAGE0_REPOSITORY, database, error);
+	do {
+		g_auto(GStrv) unsatisfied = resolve_unsatisfied(repositories, names, error);
+		size_t count = json_object_size(asked);
+
+		for (char **name = unsatisfied; name && *name; name++)
+			json_object_set_new(asked, *name, json_true());
+		if (json_object_size(asked) == count)
+			return unsatisfied != NULL;
+		g_auto(GStrv) wanted = document_sorted_keys(asked);
+		g_autofree char *database = stage0_provide(source->profile, (const char *const *)wanted,
+							   refresh && !count, source->reporter, error);
+		if (!database || !repositories_add(repositories, STAGE0_REPOSITORY, database, error))
+			return false;
+	} while (json_array_size(source->repository) ||
+		 json_array_size(json_object_get(source->profile->document, "repositories")));
+	return true;
 }
 
 /* `*resolved` tells a failure that newer databases might mend from one that they would not. */

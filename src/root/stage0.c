@@ -220,20 +220,6 @@ char *stage0_provide_packages(const Profile *profile, const json_t *packages, Re
 	return stage0_provide(profile, names, false, reporter, error);
 }
 
-static json_t *list_offers(const Stage0Source *source, const char *const *names)
-{
-	json_t *offers = json_array();
-
-	for (; *names; names++) {
-		g_autofree char *version = stage0_version_of(source, *names);
-
-		if (version)
-			json_array_append_new(offers,
-					      json_pack("{ss ss}", "name", *names, "version", version));
-	}
-	return offers;
-}
-
 json_t *stage0_offers(const Profile *profile, const char *const *dependencies, GError **error)
 {
 	g_auto(GStrv) names = bare_names(dependencies);
@@ -246,5 +232,6 @@ json_t *stage0_offers(const Profile *profile, const char *const *dependencies, G
 		return NULL;
 
 	g_autoptr(DebianIndex) index = apt_read_index(apt, error);
-	return index ? list_offers(&(Stage0Source){ profile, rules, apt, index }, request.names) : NULL;
+	return index ? stage0_plan_offers(&(Stage0Source){ profile, rules, apt, index }, request.names)
+		     : NULL;
 }

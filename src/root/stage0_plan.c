@@ -71,15 +71,6 @@ static GPtrArray *look_up(const Stage0Source *source, const char *name)
 	return packages;
 }
 
-char *stage0_version_of(const Stage0Source *source, const char *name)
-{
-	g_autoptr(GPtrArray) meaning = look_up(source, name);
-
-	if (!meaning)
-		return NULL;
-	return debian_version_for_pacman(meaning->len ? ((DebianPackage *)meaning->pdata[0])->version : "1");
-}
-
 static void add_dependency(Stage0Package *package, const char *name)
 {
 	if (!g_str_equal(name, package->name) &&
@@ -193,13 +184,18 @@ static void add_name(Plan *plan, const char *name)
 }
 
 /* The name under which a porter's own package would hold the same headers, if there may be one. */
+static const char *headers_name(const Stage0Rules *rules, const char *name)
+{
+	const char *rival = g_str_has_suffix(name, "-dev") ? stage0_rules_arch_name(rules, name) : NULL;
+
+	return rival && is_pacman_name(rival) ? rival : NULL;
+}
+
 static const char *rival_name(const Plan *plan, const char *name)
 {
-	const char *rival = stage0_rules_arch_name(plan->source->rules, name);
+	const char *rival = headers_name(plan->source->rules, name);
 
-	if (!rival || !g_str_has_suffix(name, "-dev") || !is_pacman_name(rival))
-		return NULL;
-	return g_hash_table_contains(plan->by_name, rival) ? NULL : rival;
+	return rival && !g_hash_table_contains(plan->by_name, rival) ? rival : NULL;
 }
 
 /* zlib1g-dev provides zlib, and is depended on by that name. A zlib that the porter has built then takes
@@ -256,4 +252,69 @@ GPtrArray *stage0_plan(const Stage0Source *source, const char *const *names, GEr
 		yield_to_rivals(&plan, plan.packages->pdata[i]);
 	g_ptr_array_sort(plan.packages, compare_packages);
 	return g_steal_pointer(&plan.packages);
+}
+
+/* `offers` holds them by name. */
+static json_t *add_offer(json_t *offers, const char *name, const char *debian_version)
+{
+	g_autofree char *version = debian_version_for_pacman(debian_version);
+
+	if (!json_object_get(offers, name))
+		json_object_set_new(offers, name, json_pack("{ss ss}", "name", name, "version", version));
+	return json_object_get(offers, name);
+}
+
+static void offer_name(const Stage0Source *source, const char *name, json_t *offers, GPtrArray *queue)
+{
+	g_autoptr(GPtrArray) meaning = look_up(source, name);
+
+	if (!meaning)
+		return;
+	DebianPackage **members = (DebianPackage **)meaning->pdata;
+	json_t *offer = add_offer(offers, name, meaning->len ? members[0]->version : "1");
+	for (unsigned i = 0; i < meaning->len; i++)
+		if (!g_str_equal(members[i]->name, name))
+			json_array_append_new(document_array(offer, "depends"),
+					      json_string(members[i]->name));
+	g_ptr_array_extend(queue, meaning, NULL, NULL);
+}
+
+static void offer_package(const Stage0Source *source, const DebianPackage *debian, const char *const *omitted,
+			  json_t *offers, GPtrArray *queue)
+{
+	json_t *offer = add_offer(offers, debian->name, debian->version);
+	const char *own = headers_name(source->rules, debian->name);
+
+	if (own)
+		json_array_append_new(document_array(offer, "provides"), json_string(own));
+	for (char **name = debian->needs; *name; name++) {
+		const DebianPackage *need = debian_index_find(source->index, *name, NULL);
+		/* Each search reads the whole index, so it is kept for headers, which have rivals. */
+		if (!need && g_str_has_suffix(*name, "-dev"))
+			need = debian_index_sole_provider(source->index, *name);
+		if (!need || g_strv_contains(omitted, need->name))
+			continue;
+		json_array_append_new(document_array(offer, "depends"),
+				      json_string(headers_name(source->rules, need->name) ?: need->name));
+		g_ptr_array_add(queue, (void *)need);
+	}
+}
+
+json_t *stage0_plan_offers(const Stage0Source *source, const char *const *names)
+{
+	g_auto(GStrv) omitted = profile_get_list(source->profile, "stage0", "Omit");
+	g_autoptr(GPtrArray) queue = g_ptr_array_new();
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	g_autoptr(json_t) offers = json_object();
+	json_t *list = json_array(), *offer;
+	const char *name;
+
+	for (; *names; names++)
+		offer_name(source, *names, offers, queue);
+	for (unsigned i = 0; i < queue->len; i++)
+		if (g_hash_table_add(seen, queue->pdata[i]))
+			offer_package(source, queue->pdata[i], (const char *const *)omitted, offers, queue);
+	json_object_foreach(offers, name, offer)
+		json_array_append(list, offer);
+	return list;
 }

@@ -1,6 +1,7 @@
 """Dependencies, layers and copies."""
 
 import os
+import subprocess
 import uuid
 
 import pytest
@@ -93,6 +94,55 @@ def test_a_failed_scriptlet_leaves_no_layer(driver, profile, tmp_path):
     for _ in range(2):
         result = driver.build(recipe, profile=profile).expect(1)
         assert "no good" in result.log and "cannot install the package faulty" in result.log
+
+
+@pytest.mark.parametrize(
+    "command, is_kept",
+    [("kill -9 $$", False), ("sh -c 'kill -TERM $$'; exit $?", False), ("sh -c 'kill -9 $$'; true", False), ("exit 1", True)],
+)
+def test_a_killed_hook_leaves_no_layer(driver, tmp_path, command, is_kept):
+    hook = HOOK.replace("/bin/sh -c 'cat >> /usr/share/hook-saw'", "/usr/share/watched/script")
+    files = {"usr/share/libalpm/hooks/watch.hook": hook, "usr/share/watched/script": f"#!/bin/bash\n{command}\n# {uuid.uuid4()}\n"}
+    arguments = write_recipe(tmp_path / "r"), "-I", write_package(tmp_path, "hooked", files=files)
+    first, second = (driver.build(*arguments).expect(0 if is_kept else 1) for _ in range(2))
+    assert "the hook watch.hook: " + ("command failed" if is_kept else "one of its programs was killed") in first.log
+    assert ("Installing 1 packages" in second.log) != is_kept
+
+
+HEAVY = {"size": [2**30]}
+
+
+@pytest.mark.parametrize(
+    "files, others, message",
+    [
+        ({"opt/a": "1"}, [({"opt/a": "2"}, HEAVY)], "/opt/a is in both"),
+        ({"opt/a": "1"}, [({"opt/a/b": "2"}, HEAVY)], "/opt/a is in both"),
+        ({"opt/a": "1"}, [({"opt/a": "2"}, {"backup": ["opt/a"]})], "/opt/a is in both one and other"),
+        ({"usr/bin/make": "1"}, [], "/usr/bin/make is in both one and make"),
+        ({"bin/tool": "1"}, [], "/bin is in both one and"),
+        ({"etc/ld.so.cache": "1"}, [], "/etc/ld.so.cache is in both one and the root"),
+    ],
+)
+def test_heavy_packages_are_checked_for_conflicts(driver, tmp_path, files, others, message):
+    packages = [write_package(tmp_path, "one", files=files, **HEAVY)]
+    packages += [write_package(tmp_path, "other", files=theirs, **fields) for theirs, fields in others]
+    result = driver.build(write_recipe(tmp_path / "r"), *(word for path in packages for word in ("-I", path))).expect(1)
+    assert message in result.record["error"]["message"]
+
+
+def test_own_packages_win_in_the_base_and_below_debians(driver, tmp_path):
+    repository = tmp_path / "repo"
+    own = [
+        write_package(repository, "m4", "9-1", {"usr/bin/m4": "#!/bin/sh\necho own m4\n"}, depend=["which"]),
+        write_package(repository, "my-flex", files={"usr/bin/flex": "#!/bin/sh\necho own flex\n"}, provides=["flex"], conflict=["flex"]),
+        write_package(repository, "libfmt10", "99-1"),
+        write_package(repository, "unused"),
+    ]
+    subprocess.run(["repo-add", "--quiet", repository / "repo.db.tar.gz", *own], check=True, capture_output=True)
+    result = driver.build(write_recipe(tmp_path / "r", "makedepends=(ccache)\nbuild() { m4; flex; }"), "--local-repo", repository).expect()
+    assert "own m4\nown flex\n" in result.log
+    found = versions(result)
+    assert found["libfmt10"] == "99-1" and "which" in found and not {"flex", "unused"} & found.keys()
 
 
 def test_a_package_replaces_one_of_the_base(driver, tmp_path):
