@@ -7,20 +7,21 @@
  * so a call that needs identity_enter() does its work through relay_call(). */
 typedef json_t *CallFunction(Wire *wire, const json_t *call, GError **error);
 
-CallFunction call_missing; /* {files[]{sha256,size}} -> [{sha256, offset}] */
-CallFunction call_put;	   /* {sha256, size, offset} and the data from there on */
-CallFunction call_get;	   /* {sha256, offset} -> the data of a file in the store */
-CallFunction call_submit;  /* {request} -> the record; repeating it is harmless */
-CallFunction call_follow;  /* {job, offset, wait} -> log data, "checkpoint" and "progress"; the record */
-CallFunction call_fetch;   /* {job, name, offset} -> the data of an artifact, an attachment or "times" */
-CallFunction call_fetched; /* {job}: a driver has all its packages, verified, so gc may remove the job */
-CallFunction call_record;  /* {job} -> the record */
-CallFunction call_jobs;	   /* -> a "record" event for each */
-CallFunction call_cancel;  /* {job} -> the record, once nothing of the job runs */
-CallFunction call_edits;   /* {job, files[], from_shell} -> {diff (base64), folder, name} */
-CallFunction call_forget;  /* {job}: removes a finished describe job */
-CallFunction call_gc;	   /* the rules of gc_run() -> its report, with warnings[] */
-CallFunction call_doctor;  /* the wishes of doctor_examine() -> its checks */
+CallFunction call_missing;   /* {files[]{sha256,size}} -> [{sha256, offset}] */
+CallFunction call_put;	     /* {sha256, size, offset} and the data from there on */
+CallFunction call_get;	     /* {sha256, offset} -> the data of a file in the store */
+CallFunction call_submit;    /* {request} -> the record; repeating it is harmless */
+CallFunction call_follow;    /* {job, offset, wait} -> log data, "checkpoint" and "progress"; the record */
+CallFunction call_fetch;     /* {job, name, offset} -> the data of an artifact, an attachment or "times" */
+CallFunction call_fetched;   /* {job}: a driver has all its packages, verified, so gc may remove the job */
+CallFunction call_record;    /* {job} -> the record */
+CallFunction call_jobs;	     /* -> a "record" event for each */
+CallFunction call_cancel;    /* {job} -> the record, once nothing of the job runs */
+CallFunction call_edits;     /* {job, files[], from_shell} -> {diff (base64), folder, name} */
+CallFunction call_forget;    /* {job}: removes a finished describe job */
+CallFunction call_gc;	     /* the rules of gc_run() -> its report, with warnings[] */
+CallFunction call_unfetched; /* -> the list of gc_unfetched() */
+CallFunction call_doctor;    /* the wishes of doctor_examine() -> its checks */
 
 /* {arch, machine, launcher} -> {native, emulates, cpus, memory, gpus[], labels[], layers[], jobs[]}, where
  * `layers` names the packages that recent jobs installed, and a job is {job, name, status, peak_memory,

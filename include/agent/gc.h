@@ -20,9 +20,10 @@ typedef enum {
 typedef struct {
 	GarbageKind kind;
 	char *path;
-	char *lock;   /* a lock file that its users hold, or NULL */
-	int64_t used; /* Unix nanoseconds */
-	int64_t size; /* on disk */
+	char *lock;	   /* a lock file that its users hold, or NULL */
+	int64_t used;	   /* Unix nanoseconds */
+	int64_t size;	   /* on disk */
+	int64_t worked_in; /* when a user last worked in a build tree, or 0 */
 } Garbage;
 
 /* All that the cache and the jobs' folder hold, as an array of Garbage, least recently used first. */
@@ -31,7 +32,11 @@ GPtrArray *gc_list(void);
 /* Looks anew when the item was last used. */
 int64_t gc_last_use(const Garbage *item);
 
-/* Takes {max_age (seconds), max_size (bytes; absent: none), dry_run, keep[] (records)}.
- * Returns {dry_run, freed, size, totals{KIND{count, size}}, removed[]{kind, path, size}}. It enters the
- * sandbox's identity, so it needs a process of its own. */
+/* The finished jobs that have packages and no mark of their delivery, as {job, name}. */
+json_t *gc_unfetched(void);
+
+/* Takes {max_age (seconds), max_size (bytes; absent: none), dry_run, drop_unfetched, keep[] (records),
+ * fetched[] (ids of unmarked jobs whose packages the driver has)}. Returns {dry_run, freed, size,
+ * totals{KIND{count, size}}, removed[]{kind, path, size}, held{REASON{count, size}}, unfetched[] (ids of jobs
+ * that would else have gone)}. It enters the sandbox's identity, so it needs a process of its own. */
 json_t *gc_run(const json_t *rules, Reporter *reporter, GError **error);

@@ -29,6 +29,12 @@ json_t *call_gc(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
 	return report;
 }
 
+json_t *call_unfetched(Wire *wire G_GNUC_UNUSED, const json_t *call G_GNUC_UNUSED,
+		       GError **error G_GNUC_UNUSED)
+{
+	return gc_unfetched();
+}
+
 static json_t *examine(void *call, Reporter *reporter G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
 	return doctor_examine(call);

@@ -29,15 +29,17 @@ static const char *const kind_names[GARBAGE_KINDS] = {
 
 typedef struct {
 	Identity identity;
-	bool dry_run;
+	bool dry_run, drops_unfetched;
 	int64_t held_since; /* what was used from then on may be in use */
 	int64_t expiry;	    /* what was last used before then is old */
 	int64_t max_size;
 	int64_t size;	     /* of all that is left */
 	GHashTable *kept;    /* the last components of what records need, and the stems of those records */
 	GHashTable *running; /* the stems of jobs that have not ended */
+	json_t *awaited;     /* has the stems of jobs whose packages nobody has fetched */
+	json_t *fetched;     /* has the stems of unmarked jobs whose packages the driver has */
 	char *trash;
-	json_t *removed, *totals;
+	json_t *removed, *totals, *held, *unfetched;
 } Collector;
 
 static void keep_repository(Collector *collector, const json_t *entry)
@@ -65,6 +67,27 @@ static void keep_named(Collector *collector, json_t *value)
 		keep_named(collector, member);
 }
 
+static bool is_unfetched(const char *stem, const json_t *record)
+{
+	g_autofree char *mark = job_folder_path(stem, JOB_FETCHED);
+
+	return json_array_size(json_object_get(record, "artifacts")) > 0 && !file_exists(mark);
+}
+
+json_t *gc_unfetched(void)
+{
+	g_auto(GStrv) stems = job_folder_list();
+	json_t *jobs = json_array();
+
+	for (char **stem = stems; *stem && json_array_size(jobs) < LIST_LIMIT; stem++) {
+		g_autoptr(json_t) record = job_folder_load(*stem, NULL);
+		if (record && record_is_finished(record) && is_unfetched(*stem, record))
+			json_array_append_new(jobs, json_pack("{ss ss}", "job", document_text(record, "job"),
+							      "name", document_text(record, "name")));
+	}
+	return jobs;
+}
+
 static void consider_job(Collector *collector, Garbage *job)
 {
 	g_autofree char *stem = g_path_get_basename(job->path);
@@ -78,25 +101,47 @@ static void consider_job(Collector *collector, Garbage *job)
 	if (is_running)
 		g_hash_table_add(collector->running, g_strdup(stem));
 	job->used = gc_last_use(job);
-	if (is_running || job->used >= collector->expiry || g_hash_table_contains(collector->kept, stem)) {
+	bool stays =
+		is_running || job->used >= collector->expiry || g_hash_table_contains(collector->kept, stem);
+	if (!is_running && !collector->drops_unfetched && !json_object_get(collector->fetched, stem) &&
+	    is_unfetched(stem, record)) {
+		json_object_set_new(collector->awaited, stem, json_true());
+		if (!stays && json_array_size(collector->unfetched) < LIST_LIMIT)
+			json_array_append(collector->unfetched, json_object_get(record, "job"));
+		stays = true;
+	}
+	if (stays) {
 		keep_named(collector, record);
 		g_hash_table_add(collector->kept, g_steal_pointer(&stem));
 	}
 }
 
-static bool is_needed(const Collector *collector, const Garbage *item)
+static bool is_worked_in(const Collector *collector, const Garbage *item)
+{
+	return item->worked_in > 0 && item->worked_in >= collector->expiry;
+}
+
+/* Why no size limit can remove the item, or NULL. */
+static const char *reason_to_hold(const Collector *collector, const Garbage *item)
 {
 	g_autofree char *name = g_path_get_basename(item->path);
+	bool is_kept = g_hash_table_contains(collector->kept, name);
 
-	if (item->kind == GARBAGE_WORK)
-		return g_hash_table_contains(collector->running, name);
-	return (item->kind == GARBAGE_JOB || item->kind == GARBAGE_STORED || item->kind == GARBAGE_MIRROR) &&
-	       g_hash_table_contains(collector->kept, name);
+	if (item->kind == GARBAGE_JOB && is_kept)
+		return json_object_get(collector->awaited, name) ? "unfetched" : "jobs";
+	if (is_worked_in(collector, item))
+		return "worked-in";
+	if ((item->kind == GARBAGE_STORED || item->kind == GARBAGE_MIRROR) && is_kept)
+		return "needed";
+	if (item->used >= collector->held_since ||
+	    (item->kind == GARBAGE_WORK && g_hash_table_contains(collector->running, name)))
+		return "in-use";
+	return NULL;
 }
 
 static bool is_due(const Collector *collector, const Garbage *item)
 {
-	return item->used < collector->held_since && !is_needed(collector, item) &&
+	return !reason_to_hold(collector, item) &&
 	       (item->kind == GARBAGE_LEFTOVER || item->used < collector->expiry ||
 		collector->size > collector->max_size);
 }
@@ -130,13 +175,18 @@ static bool discard(const Garbage *item, const char *trash, GError **error)
 	return (!first || folder_remove(first, error)) && folder_remove(item->path, error);
 }
 
-static void count(Collector *collector, const Garbage *item)
+static void add_to_total(json_t *totals, const char *key, const Garbage *item)
 {
-	json_t *total = document_object(collector->totals, kind_names[item->kind]);
+	json_t *total = document_object(totals, key);
 
-	collector->size -= item->size;
 	document_set_integer(total, "count", document_integer(total, "count") + 1);
 	document_set_integer(total, "size", document_integer(total, "size") + item->size);
+}
+
+static void count(Collector *collector, const Garbage *item)
+{
+	collector->size -= item->size;
+	add_to_total(collector->totals, kind_names[item->kind], item);
 	if (json_array_size(collector->removed) < LIST_LIMIT)
 		json_array_append_new(collector->removed,
 				      json_pack("{ss so sI}", "kind", kind_names[item->kind], "path",
@@ -157,15 +207,37 @@ static bool collect(Collector *collector, const Garbage *item, GError **error)
 	return collector->dry_run || folder_remove(collector->trash, error);
 }
 
+static void take_stock(Collector *collector, GPtrArray *items)
+{
+	int64_t held = 0;
+
+	/* A tree is of no use without its job. */
+	for (guint i = 0; i < items->len; i++) {
+		const Garbage *item = items->pdata[i];
+		if (is_worked_in(collector, item))
+			g_hash_table_add(collector->kept, g_path_get_basename(item->path));
+	}
+	for (guint i = 0; i < items->len; i++)
+		if (((Garbage *)items->pdata[i])->kind == GARBAGE_JOB)
+			consider_job(collector, items->pdata[i]);
+	for (guint i = 0; i < items->len; i++) {
+		const Garbage *item = items->pdata[i];
+		const char *reason = reason_to_hold(collector, item);
+		collector->size += item->size;
+		if (reason) {
+			held += item->size;
+			add_to_total(collector->held, reason, item);
+		}
+	}
+	/* A limit out of reach would cost the whole cache at every run. A limit of 0 asks for just that. */
+	if (held > collector->max_size && collector->max_size > 0)
+		collector->max_size = INT64_MAX;
+}
+
 /* What is old goes first, so that the size limit takes no more than it must. Returns the bytes freed. */
 static int64_t sweep(Collector *collector, GPtrArray *items, Reporter *reporter)
 {
-	for (guint i = 0; i < items->len; i++) {
-		Garbage *item = items->pdata[i];
-		collector->size += item->size;
-		if (item->kind == GARBAGE_JOB)
-			consider_job(collector, item);
-	}
+	take_stock(collector, items);
 	int64_t before = collector->size;
 	for (int leftovers = 1; leftovers >= 0; leftovers--)
 		for (guint i = 0; i < items->len; i++) {
@@ -183,10 +255,19 @@ static void read_rules(Collector *collector, const json_t *rules)
 	int64_t age = CLAMP(document_integer(rules, "max_age"), 0, G_MAXINT32);
 
 	collector->dry_run = document_flag(rules, "dry_run");
+	collector->drops_unfetched = document_flag(rules, "drop_unfetched");
 	collector->held_since = hold_oldest();
 	collector->expiry = MIN(collector->held_since, (g_get_real_time() - age * G_USEC_PER_SEC) * 1000);
 	collector->max_size =
 		json_object_get(rules, "max_size") ? document_integer(rules, "max_size") : INT64_MAX;
+	document_each(id, json_object_get(rules, "fetched")) {
+		if (!job_id_is_valid(json_string_value(id)))
+			continue;
+		g_autofree char *stem = job_id_stem(json_string_value(id));
+		json_object_set_new(collector->fetched, stem, json_true());
+		if (!collector->dry_run)
+			job_folder_mark(stem, JOB_FETCHED);
+	}
 	document_each(record, json_object_get(rules, "keep")) {
 		keep_named(collector, record);
 		if (job_id_is_valid(document_string(record, "job")))
@@ -198,12 +279,21 @@ json_t *gc_run(const json_t *rules, Reporter *reporter, GError **error)
 {
 	g_autoptr(GHashTable) kept = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) running = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(json_t) removed = json_array();
-	g_autoptr(json_t) totals = json_object();
+	g_autoptr(json_t) awaited = json_object();
+	g_autoptr(json_t) fetched = json_object();
+	g_autoptr(json_t) report = json_object();
 	g_autofree char *trash = paths_cache("trash", NULL);
 	g_autofree char *lock_path = paths_cache("locks", "gc", NULL);
 	Collector collector = {
-		.kept = kept, .running = running, .trash = trash, .removed = removed, .totals = totals
+		.kept = kept,
+		.running = running,
+		.awaited = awaited,
+		.fetched = fetched,
+		.trash = trash,
+		.removed = document_array(report, "removed"),
+		.totals = document_object(report, "totals"),
+		.held = document_object(report, "held"),
+		.unfetched = document_array(report, "unfetched"),
 	};
 
 	/* A machine that only drives builds has no range of ids, and no files of one. */
@@ -217,7 +307,8 @@ json_t *gc_run(const json_t *rules, Reporter *reporter, GError **error)
 	if (!collector.dry_run && !folder_remove(trash, error))
 		return NULL;
 	g_autoptr(GPtrArray) items = gc_list();
-	int64_t freed = sweep(&collector, items, reporter);
-	return json_pack("{sb sI sI sO sO}", "dry_run", collector.dry_run, "freed", (json_int_t)freed, "size",
-			 (json_int_t)collector.size, "totals", totals, "removed", removed);
+	document_set_integer(report, "freed", sweep(&collector, items, reporter));
+	document_set_integer(report, "size", collector.size);
+	json_object_set_new(report, "dry_run", json_boolean(collector.dry_run));
+	return g_steal_pointer(&report);
 }

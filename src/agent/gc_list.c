@@ -29,27 +29,49 @@ static int64_t changed(const char *folder, const char *name)
 	return lstat(path, &status) == 0 ? nanoseconds(status.st_mtim) : 0;
 }
 
-/* Returns the size; a file with several names is shared out among them. */
-static int64_t walk(const char *path, int64_t *newest)
+typedef struct {
+	int64_t size;	 /* a file with several names is shared out among them */
+	int64_t newest;	 /* the last time that anything was read or written */
+	int64_t written; /* the last time, not in the future, that a file was */
+} Usage;
+
+static Usage walk(const char *path)
 {
 	FTS *tree = fts_open((char *[]){ (char *)path, NULL }, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
-	int64_t size = 0;
+	int64_t now = g_get_real_time() * 1000;
+	Usage usage = { 0 };
 
-	*newest = 0;
 	for (const FTSENT *entry; tree && (entry = fts_read(tree));) {
 		const struct stat *status = entry->fts_statp;
 		if (entry->fts_info == FTS_DP || entry->fts_info == FTS_NS || entry->fts_info == FTS_ERR)
 			continue;
 		bool is_folder = S_ISDIR(status->st_mode);
-		size += status->st_blocks * BLOCK_SIZE / (is_folder ? 1 : MAX(status->st_nlink, 1));
-		*newest = MAX(*newest, nanoseconds(status->st_mtim));
+		usage.size += status->st_blocks * BLOCK_SIZE / (is_folder ? 1 : MAX(status->st_nlink, 1));
+		usage.newest = MAX(usage.newest, nanoseconds(status->st_mtim));
 		/* This very walk reads the folders. */
-		if (!is_folder)
-			*newest = MAX(*newest, nanoseconds(status->st_atim));
+		if (is_folder)
+			continue;
+		usage.newest = MAX(usage.newest, nanoseconds(status->st_atim));
+		if (nanoseconds(status->st_mtim) <= now)
+			usage.written = MAX(usage.written, nanoseconds(status->st_mtim));
 	}
 	if (tree)
 		fts_close(tree);
-	return size;
+	return usage;
+}
+
+/* A file that was written after its job was sealed is a user's edit, whatever tool made it. */
+static int64_t last_work(const char *tree, int64_t written)
+{
+	g_autofree char *stem = g_path_get_basename(tree);
+
+	if (!job_id_is_valid(stem))
+		return 0;
+	g_autofree char *job = job_folder_path(stem, NULL);
+	g_autofree char *record = job_folder_path(stem, "record.json");
+	struct stat sealed;
+	bool is_edit = stat(record, &sealed) == 0 && written > nanoseconds(sealed.st_ctim);
+	return MAX(changed(job, JOB_TREE_USED), is_edit ? written : 0);
 }
 
 int64_t gc_last_use(const Garbage *item)
@@ -57,21 +79,21 @@ int64_t gc_last_use(const Garbage *item)
 	g_autofree char *name = g_path_get_basename(item->path);
 	g_autofree char *job =
 		item->kind == GARBAGE_WORK && job_id_is_valid(name) ? job_folder_path(name, NULL) : NULL;
-	int64_t newest;
 
 	switch (item->kind) {
 	case GARBAGE_JOB:
-		return changed(item->path, "record.json") ?: changed(item->path, NULL);
+		return MAX(changed(item->path, "record.json") ?: changed(item->path, NULL),
+			   changed(item->path, JOB_TREE_USED));
 	case GARBAGE_WORK:
-		return MAX(changed(item->path, NULL), job ? changed(job, "record.json") : 0);
+		return MAX(MAX(changed(item->path, NULL), job ? changed(job, "record.json") : 0),
+			   last_work(item->path, item->worked_in));
 	case GARBAGE_LAYER:
 		return changed(item->path, "layer.json");
 	case GARBAGE_MIRROR:
 	case GARBAGE_LEFTOVER:
 		return changed(item->path, NULL);
 	default:
-		walk(item->path, &newest);
-		return newest;
+		return walk(item->path).newest;
 	}
 }
 
@@ -88,9 +110,11 @@ static void garbage_free(void *data)
 static void add(GPtrArray *items, GarbageKind kind, const char *path, char *lock)
 {
 	Garbage *item = g_new(Garbage, 1);
-	int64_t newest;
+	Usage usage = walk(path);
 
-	*item = (Garbage){ kind, g_strdup(path), lock, .size = walk(path, &newest) };
+	*item = (Garbage){ kind, g_strdup(path), lock, .size = usage.size };
+	if (kind == GARBAGE_WORK)
+		item->worked_in = last_work(path, usage.written);
 	item->used = gc_last_use(item);
 	g_ptr_array_add(items, item);
 }

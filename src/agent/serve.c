@@ -35,6 +35,7 @@ static const struct {
 	{ "edits", call_edits },
 	{ "inventory", call_inventory },
 	{ "offers", call_offers },
+	{ "unfetched", call_unfetched },
 	{ "gc", call_gc },
 	{ "doctor", call_doctor },
 };

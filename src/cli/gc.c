@@ -1,20 +1,23 @@
 #include <string.h>
 
 #include "base/child.h"
+#include "base/files.h"
 #include "base/record.h"
+#include "base/request.h"
 #include "base/settings.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/options.h"
 #include "cli/print.h"
 #include "driver/connection.h"
+#include "driver/submitted.h"
 
 #define DEFAULT_AGE "30d"
 
 typedef struct {
 	GStrv hosts, records;
 	char *agent_path, *age, *size;
-	gboolean dry_run, json;
+	gboolean dry_run, drop_unfetched, json;
 } Options;
 
 static void options_clear(Options *options)
@@ -39,6 +42,8 @@ static GStrv parse(char **argv, Options *options, GError **error)
 		  "Remove the least recently used until this much is left", "SIZE" },
 		{ "keep", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->records,
 		  "Keep this job and what its replay needs; repeatable", "RECORD" },
+		{ "drop-unfetched", 0, 0, G_OPTION_ARG_NONE, &options->drop_unfetched,
+		  "Also remove old jobs whose packages nobody has fetched", NULL },
 		{ "dry-run", 'n', 0, G_OPTION_ARG_NONE, &options->dry_run,
 		  "List what would go, and remove nothing", NULL },
 		{ "agent-path", 0, 0, G_OPTION_ARG_FILENAME, &options->agent_path,
@@ -65,6 +70,7 @@ static bool fill_call(json_t *call, const Options *options, GError **error)
 		return error_set(error, ERROR_INPUT, "'%s' is not a size\nWrite --max-size as 500M or 20G.",
 				 options->size);
 	document_set_integer(call, "max_age", age);
+	json_object_set_new(call, "drop_unfetched", json_boolean(options->drop_unfetched));
 	if (options->size)
 		document_set_integer(call, "max_size", size);
 	for (char **path = options->records; path && *path; path++)
@@ -100,13 +106,73 @@ static void print_report(json_t *report, const json_t *call, const Host *host)
 	}
 }
 
+/* A job's record is saved in its output folder only after its packages. */
+static bool was_delivered(const json_t *job)
+{
+	const char *id = document_string(job, "job");
+	g_autofree char *output = job_id_is_valid(id) ? submitted_recall(id, "output") : NULL;
+
+	if (!output || !record_is_job_name(document_text(job, "name")))
+		return false;
+	g_autofree char *name = record_file_name(job, ".ferry.json");
+	g_autofree char *path = g_build_filename(output, name, NULL);
+	return file_exists(path);
+}
+
+/* A job may lack its mark though its packages are here: the link dropped, or the host's disk was full. */
+static json_t *run_on(Connection *connection, json_t *rules, GError **error)
+{
+	g_autoptr(json_t) unmarked =
+		connection_call(connection, json_pack("{ss}", "call", "unfetched"), error);
+
+	if (!unmarked)
+		return NULL;
+	json_t *call = json_copy(rules);
+	document_each(job, unmarked)
+		if (was_delivered(job))
+			json_array_append(document_array(call, "fetched"), json_object_get(job, "job"));
+	return connection_call(connection, call, error);
+}
+
+static void warn_of_size(const json_t *report, const char *limit, Reporter *reporter)
+{
+	static const char *const reasons[][2] = {
+		{ "jobs", "jobs' records, logs and packages, which a lower --max-age removes" },
+		{ "needed", "files that those jobs need for a replay" },
+		{ "unfetched", "jobs whose packages nobody has fetched" },
+		{ "worked-in", "build trees that someone has worked in" },
+		{ "in-use", "what running jobs and drivers may use" },
+	};
+	g_autoptr(GString) list = g_string_new(NULL);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(reasons); i++) {
+		const json_t *total = json_object_get(json_object_get(report, "held"), reasons[i][0]);
+		g_autofree char *size = size_text(total, "size");
+		if (total)
+			g_string_append_printf(list, "\n  %10s  %s", size, reasons[i][1]);
+	}
+	reporter_warn(reporter, "--max-size %s is out of reach, as it cannot remove:%s", limit, list->str);
+}
+
+static void warn_of_unfetched(const json_t *report, Reporter *reporter)
+{
+	const json_t *jobs = json_object_get(report, "unfetched");
+
+	if (json_array_size(jobs))
+		reporter_warn(
+			reporter,
+			"Old jobs that stay because nobody has fetched their packages: %zu, such as %s\n"
+			"Fetch them with 'pkgferry attach JOB', or give --drop-unfetched.",
+			json_array_size(jobs), json_string_value(json_array_get(jobs, 0)) ?: "");
+}
+
 static json_t *clean(const char *name, json_t *call, const Options *options, GError **error)
 {
 	g_autoptr(Console) console = console_new(stderr);
 	Reporter *reporter = console_reporter(console);
 	g_autoptr(Host) host = host_find(name, options->agent_path, error);
 	g_autoptr(Connection) connection = host ? connection_new(host, reporter) : NULL;
-	json_t *report = connection ? connection_call(connection, json_incref(call), error) : NULL;
+	json_t *report = connection ? run_on(connection, call, error) : NULL;
 
 	if (!report)
 		return NULL;
@@ -116,10 +182,8 @@ static json_t *clean(const char *name, json_t *call, const Options *options, GEr
 	document_each(warning, json_object_get(report, "warnings"))
 		reporter_warn(reporter, "%s", json_string_value(warning) ?: "");
 	if (options->size && document_integer(report, "size") > document_integer(call, "max_size"))
-		reporter_warn(reporter,
-			      "more than %s is left, which is in use or needed by records; a lower --max-age "
-			      "drops those",
-			      options->size);
+		warn_of_size(report, options->size, reporter);
+	warn_of_unfetched(report, reporter);
 	return report;
 }
 
