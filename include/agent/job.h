@@ -42,8 +42,8 @@ RootSource job_root_source(const Job *job);
  * configuration and environment, and no network. Change it as needed, then run it. */
 Sandbox *job_sandbox(Job *job, const Root *root, GError **error);
 
-/* Opens the network, with the host's name servers and proxies. */
-void job_sandbox_connect(Sandbox *sandbox);
+/* Opens the network: the outside only, unless the job has the host's own. */
+void job_sandbox_connect(const Job *job, Sandbox *sandbox);
 
 /* Runs the root's makepkg for the target's architecture. The result is sandbox_run()'s. */
 int job_run_makepkg(const Job *job, const Sandbox *sandbox, const char *const *arguments, GError **error);

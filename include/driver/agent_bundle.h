@@ -10,5 +10,5 @@
  * keeps the result in the store. */
 bool agent_bundle_make(const Machine *machine, const char *folder, Reporter *reporter, GError **error);
 
-/* Makes the program in `folder` use the loader beside it once the folder lies at `place`. */
+/* Makes the programs in `folder` use the loader beside them once the folder lies at `place`. */
 bool agent_bundle_relocate(const char *folder, const char *place, GError **error);

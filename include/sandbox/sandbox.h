@@ -30,6 +30,12 @@ typedef struct {
 	char *target;
 } Mount;
 
+typedef enum {
+	SANDBOX_NETWORK_NONE,	 /* a loopback of its own */
+	SANDBOX_NETWORK_OUTSIDE, /* that, and what the host reaches beyond its loopback */
+	SANDBOX_NETWORK_HOST,
+} SandboxNetwork;
+
 /* A description. Every sandbox also has /proc, a small /dev, and empty /tmp and /run. */
 typedef struct {
 	Identity identity;
@@ -42,7 +48,7 @@ typedef struct {
 	char *folder;		  /* where it starts */
 	const Machine *machine;	  /* of the root's programs; emulated unless it is the host's */
 	char *interpreter;	  /* for those, a path inside, registered with flags PF; NULL: SANDBOX_QEMU */
-	bool network;		  /* the host's; otherwise a loopback of its own */
+	SandboxNetwork network;	  /* set by network_open() */
 	bool as_root;		  /* the sandbox's root, for installing; otherwise the builder */
 	bool keep_groups;	  /* the caller's supplementary groups, for device nodes */
 	bool interactive;	  /* our standard input and output, in place of the reporter */

@@ -72,7 +72,7 @@ static bool prepare_fresh(const KeptJob *kept, const char *fresh, GError **error
 	if (!sandbox)
 		return false;
 	if (g_str_equal(document_text(kept->job->record, "network"), "prepare"))
-		job_sandbox_connect(sandbox);
+		job_sandbox_connect(kept->job, sandbox);
 	sandbox_mount(sandbox, MOUNT_WRITABLE, fresh, "/build");
 	return job_run_makepkg(kept->job, sandbox, STRINGS("--nobuild", "--holdver", "--skipinteg"), error) ==
 	       0;

@@ -11,6 +11,7 @@
 #include "base/paths.h"
 #include "base/store.h"
 #include "inspect/gpus.h"
+#include "sandbox/network.h"
 #include "sandbox/setup.h"
 
 #define GIB (INT64_C(1) << 30)
@@ -129,6 +130,29 @@ static void check_emulation(const Visit *visit)
 			    "or later.");
 }
 
+static json_t *succeed(void *data G_GNUC_UNUSED, Reporter *reporter G_GNUC_UNUSED,
+		       GError **error G_GNUC_UNUSED)
+{
+	return json_true();
+}
+
+static void check_network(const Visit *visit)
+{
+	g_autoptr(GError) fault = NULL;
+	g_autoptr(Scratch) scratch = store_scratch(&fault);
+	g_autoptr(Sandbox) sandbox = sandbox_new(&visit->identity, &visit->features, NULL);
+
+	sandbox->upper = g_build_filename(scratch, "root", NULL);
+	sandbox->network = SANDBOX_NETWORK_OUTSIDE;
+	g_autoptr(json_t) result = scratch ? sandbox_call(sandbox, succeed, NULL, NULL, &fault) : NULL;
+	if (result)
+		checkup_add(visit->checks, "network", CHECKUP_OK, "a build gets a network of its own");
+	else
+		checkup_add(visit->checks, "network",
+			    document_flag(visit->wishes, "network") ? CHECKUP_FAILED : CHECKUP_WARNING, "%s",
+			    fault->message);
+}
+
 static void check_logout(const Visit *visit)
 {
 	const char *launcher = document_string(visit->wishes, "launcher") ?: "auto";
@@ -196,7 +220,9 @@ json_t *doctor_examine(const json_t *wishes)
 	check_logout(&visit);
 	check_profile_needs(&visit);
 	check_gpus(&visit);
-	if (check_sandbox(&visit))
+	if (check_sandbox(&visit)) {
+		check_network(&visit);
 		check_emulation(&visit);
+	}
 	return visit.checks;
 }

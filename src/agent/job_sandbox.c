@@ -10,6 +10,7 @@
 #include "agent/twins.h"
 #include "base/files.h"
 #include "base/settings.h"
+#include "sandbox/network.h"
 
 static void set_environment(const Job *job, Sandbox *sandbox)
 {
@@ -94,20 +95,10 @@ char *job_bind_source(const Bind *bind)
 	return g_canonicalize_filename(source + (g_str_has_prefix(source, "~/") ? 2 : 0), g_get_home_dir());
 }
 
-void job_sandbox_connect(Sandbox *sandbox)
+void job_sandbox_connect(const Job *job, Sandbox *sandbox)
 {
-	g_autofree char *servers = file_read("/etc/resolv.conf", SETTINGS_SIZE_LIMIT, NULL, NULL);
-	g_autofree char *hosts = file_read("/etc/hosts", 64 * SETTINGS_SIZE_LIMIT, NULL, NULL);
-	g_autofree char *with_own = g_strconcat(hosts ? hosts : "", "\n127.0.0.1 localhost pkgferry\n", NULL);
-
-	sandbox->network = true;
-	sandbox_add_file(sandbox, "/etc/resolv.conf", servers ? servers : "");
-	sandbox_add_file(sandbox, "/etc/hosts", with_own);
-	for (const char *const *name = STRINGS("http_proxy", "https_proxy", "ftp_proxy", "all_proxy",
-					       "no_proxy", "HTTPS_PROXY", "NO_PROXY");
-	     *name; name++)
-		if (g_getenv(*name))
-			sandbox_setenv(sandbox, *name, g_getenv(*name));
+	network_open(sandbox,
+		     job->options.network == NETWORK_HOST ? SANDBOX_NETWORK_HOST : SANDBOX_NETWORK_OUTSIDE);
 }
 
 int job_run_makepkg(const Job *job, const Sandbox *sandbox, const char *const *arguments, GError **error)

@@ -73,7 +73,7 @@ Sandbox *kept_sandbox(const KeptJob *kept, GError **error)
 	if (!sandbox || !ccache_enter(job, sandbox, error))
 		return NULL;
 	if (job->options.network >= NETWORK_ON)
-		job_sandbox_connect(sandbox);
+		job_sandbox_connect(job, sandbox);
 	sandbox_setenv(sandbox, "PKGFERRY_PKGBASE", pkgbase ? pkgbase : document_text(job->record, "name"));
 	return g_steal_pointer(&sandbox);
 }

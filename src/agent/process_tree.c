@@ -171,7 +171,8 @@ char *process_tree_busiest(const ProcessTree *tree, int *seconds)
 
 	for (guint i = 0; i < tree->processes->len; i++) {
 		const Process *process = &g_array_index(tree->processes, Process, i);
-		if (!process->has_children && !process->is_ours && (!busiest || is_busier(process, busiest)))
+		bool is_ours = process->is_ours || g_str_equal(process->name, "slirp4netns");
+		if (!process->has_children && !is_ours && (!busiest || is_busier(process, busiest)))
 			busiest = process;
 	}
 	if (!busiest)

@@ -10,6 +10,7 @@
 #include "base/store.h"
 #include "base/tree.h"
 #include "root/mirror.h"
+#include "sandbox/network.h"
 
 #define PACKED_CLONE SANDBOX_RUN "/clone.tar"
 
@@ -112,8 +113,11 @@ static bool run_fetch(const Fetch *fetch, const char *srcdest, const char *entry
 	sandbox->as_root = fetch->tools != NULL;
 	/* The recipe has written to the builder's home, and a clone of its own can name commands to run. */
 	sandbox_setenv(sandbox, "HOME", "/tmp");
-	if (is_shareable(fetch) || fetch->job->options.network != NETWORK_OFF)
-		job_sandbox_connect(sandbox);
+	/* As for a download, which runs no code of the recipe either. */
+	if (is_shareable(fetch))
+		network_open(sandbox, SANDBOX_NETWORK_HOST);
+	else if (fetch->job->options.network != NETWORK_OFF)
+		job_sandbox_connect(fetch->job, sandbox);
 	int status = source_script_run(sandbox, STRINGS("fetch", source->protocol, entry, fetch->pin),
 				       fetch->job->reporter, error);
 	if (status <= 0)

@@ -32,7 +32,7 @@ static bool run_makepkg(Job *job, const char *step, const char *tree, bool netwo
 	if (!job_folder_save(job->record, error))
 		return false;
 	if (network)
-		job_sandbox_connect(sandbox);
+		job_sandbox_connect(job, sandbox);
 	g_strv_builder_add_many(builder, "--holdver", step, NULL);
 	if (job->options.nocheck)
 		g_strv_builder_add(builder, "--nocheck");

@@ -9,6 +9,7 @@
 #include "base/profile.h"
 #include "cli/print.h"
 #include "driver/connection.h"
+#include "model/options.h"
 
 /* Without a profile, the question is whether a host could serve the first port. */
 #define USUAL_MACHINE "riscv64"
@@ -50,8 +51,11 @@ json_t *examine_call(const ExamineOptions *options, GError **error)
 	if (!profile)
 		return NULL;
 
-	json_t *call = json_pack("{ss ss sb sb}", "call", "doctor", "machine", profile->machine->name,
-				 "required", true, "stage0", profile_is_stage0(profile));
+	g_autoptr(json_t) request = json_pack("{sO}", "profile", profile->document);
+	g_auto(Options) usual = options_resolve(request);
+	json_t *call = json_pack("{ss ss sb sb sb}", "call", "doctor", "machine", profile->machine->name,
+				 "required", true, "stage0", profile_is_stage0(profile), "network",
+				 usual.network == NETWORK_PREPARE || usual.network == NETWORK_ON);
 	for (const char *const *group = STRINGS("profile", "stage0"); *group; group++) {
 		g_auto(GStrv) keyrings = profile_get_list(profile, *group, "Keyring");
 		for (char **keyring = keyrings; *keyring; keyring++)

@@ -4,7 +4,7 @@ pkgver=1
 pkgrel=1
 pkgdesc='pkgferry with its libraries'
 arch=(x86_64)
-makedepends=(curl glib2 gpgme jansson libarchive libelf libseccomp openssl pacman pkgconf zlib zstd)
+makedepends=(curl glib2 gpgme jansson libarchive libelf libseccomp openssl pacman pkgconf slirp4netns zlib zstd)
 options=(!debug !lto !strip)
 source=(source.tar.gz)
 sha256sums=(SKIP)
@@ -14,5 +14,5 @@ build() {
 }
 
 package() {
-	sh src/driver/agent_bundle.sh build/pkgferry "$pkgdir/usr"
+	sh src/driver/agent_bundle.sh build/pkgferry "$pkgdir/usr" /usr/bin/slirp4netns
 }

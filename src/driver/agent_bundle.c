@@ -12,6 +12,7 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/store.h"
+#include "sandbox/network.h"
 
 #define SOURCE_ARCHIVE "source.tar.gz"
 
@@ -94,9 +95,11 @@ static bool add_foreign_program(const Machine *machine, const char *folder, Repo
 static bool add_own_program(const char *folder, GError **error)
 {
 	g_autofree char *program = g_file_read_link("/proc/self/exe", error);
+	g_autofree char *helper = network_find_helper();
 
-	return program && child_check(&(Child){ STRINGS("sh", "-c", bundle_script, "sh", program, folder) },
-				      NULL, error);
+	return program &&
+	       child_check(&(Child){ STRINGS("sh", "-c", bundle_script, "sh", program, folder, helper) },
+			   NULL, error);
 }
 
 bool agent_bundle_make(const Machine *machine, const char *folder, Reporter *reporter, GError **error)
@@ -127,9 +130,8 @@ static int find_interpreter(Elf *elf, GElf_Phdr *header)
 
 /* Starting the loader by hand would make it /proc/self/exe, which jobs re-execute. The kernel finds the
  * loader's path by its offset in the file, so a longer one can simply be appended. */
-bool agent_bundle_relocate(const char *folder, const char *place, GError **error)
+static bool relocate(const char *program, const char *place, GError **error)
 {
-	g_autofree char *program = g_build_filename(folder, "bin/pkgferry", NULL);
 	g_auto(Fd) fd = file_open(program, O_RDWR, 0, error);
 	char old[PATH_MAX] = "";
 	GElf_Phdr header;
@@ -152,4 +154,12 @@ bool agent_bundle_relocate(const char *folder, const char *place, GError **error
 	return (lseek(fd, (off_t)header.p_offset, SEEK_SET) >= 0 &&
 		fd_write_all(fd, loader, header.p_filesz)) ||
 	       error_set_errno(error, ERROR_HOST, "cannot write %s", program);
+}
+
+bool agent_bundle_relocate(const char *folder, const char *place, GError **error)
+{
+	g_autofree char *program = g_build_filename(folder, "bin/pkgferry", NULL);
+	g_autofree char *helper = g_build_filename(folder, NETWORK_BUNDLED_HELPER, NULL);
+
+	return relocate(program, place, error) && (!file_exists(helper) || relocate(helper, place, error));
 }

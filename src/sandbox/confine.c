@@ -146,5 +146,6 @@ bool setup_confine(const Sandbox *sandbox, GError **error)
 		return error_set_errno(error, ERROR_HOST, "cannot drop the sandbox's privileges");
 	/* This is still a copy of the job's memory, with the user's environment in it. */
 	prctl(PR_SET_DUMPABLE, 0);
-	return load_filter(error) && (!sandbox->network || hide_abstract_sockets(error));
+	return load_filter(error) &&
+	       (sandbox->network != SANDBOX_NETWORK_HOST || hide_abstract_sockets(error));
 }

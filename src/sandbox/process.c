@@ -19,6 +19,7 @@
 #include <unistd.h>
 
 #include "base/child.h"
+#include "sandbox/network.h"
 
 #define HOST_NAME "pkgferry"
 
@@ -98,7 +99,8 @@ static bool set_up(const Sandbox *sandbox, GError **error)
 		return setup_refused("mount binfmt_misc", error);
 	if (sethostname(HOST_NAME, strlen(HOST_NAME)) < 0)
 		return setup_refused("set a host name", error);
-	return setup_enter_root(sandbox, plan, error) && (sandbox->network || start_loopback(error)) &&
+	return setup_enter_root(sandbox, plan, error) &&
+	       (sandbox->network == SANDBOX_NETWORK_HOST || start_loopback(error)) &&
 	       (binfmt < 0 || setup_register_interpreter(
 				      binfmt, sandbox->machine,
 				      sandbox->interpreter ? sandbox->interpreter : SANDBOX_QEMU, error));
@@ -262,9 +264,10 @@ static json_t *launch_and_wait(Launch *launch, Reporter *reporter, GError **erro
 {
 	const Sandbox *sandbox = launch->sandbox;
 	const int flags = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS |
-			  (sandbox->network ? 0 : CLONE_NEWNET) | SIGCHLD;
+			  (sandbox->network == SANDBOX_NETWORK_HOST ? 0 : CLONE_NEWNET) | SIGCHLD;
 	g_auto(Pipe) mapped = { -1, -1 }, channel = { -1, -1 }, output = { -1, -1 };
 	g_autoptr(json_t) result = NULL;
+	g_autoptr(Uplink) uplink = NULL;
 
 	if (!prepare_host(sandbox, error) || !pipe_open(&mapped, error) || !pipe_open(&channel, error) ||
 	    !pipe_open(&output, error))
@@ -277,8 +280,13 @@ static json_t *launch_and_wait(Launch *launch, Reporter *reporter, GError **erro
 
 	g_autofree char *stack = g_malloc(STACK_SIZE);
 	pid_t first = clone(first_process, stack + STACK_SIZE, flags, launch);
-	bool ok = (first > 0 && map_ids(sandbox, first) && fd_write_all(mapped.write, "", 1)) ||
+	bool ok = (first > 0 && map_ids(sandbox, first)) ||
 		  setup_refused("make the sandbox's namespaces", error);
+	if (ok && sandbox->network == SANDBOX_NETWORK_OUTSIDE) {
+		uplink = uplink_start(sandbox, first, error);
+		ok = uplink != NULL;
+	}
+	ok = ok && (fd_write_all(mapped.write, "", 1) || setup_refused("start the sandbox", error));
 	pipe_close(&mapped);
 	fd_close(&channel.write);
 	fd_close(&output.write);

@@ -108,7 +108,9 @@ def landlock_hides_abstract_sockets():
     return ctypes.CDLL(None).syscall(create_ruleset, None, 0, ask_version) >= 6
 
 
-@pytest.mark.parametrize("how", ["locally", "over ssh", "over ssh with the network and a bind"])
+@pytest.mark.parametrize(
+    "how", ["locally", "over ssh", "over ssh with the network and a bind", "over ssh with the host's network and a bind"]
+)
 def test_nothing_of_the_host_is_in_reach(driver, host, canaries, reach, tmp_path, how):
     """As whoever runs the tests, which is root in CI, and as a user with no rights. A bind makes the builder them."""
     machine, arguments = (driver, []) if how == "locally" else (host, ["-H", host.name])
@@ -116,7 +118,7 @@ def test_nothing_of_the_host_is_in_reach(driver, host, canaries, reach, tmp_path
         lent = host.home / "lent"
         lent.mkdir(exist_ok=True)
         host.give(lent)
-        arguments += ["--network", "on", "-D", f"{lent}:/lent"]
+        arguments += ["--network", "host" if "host's" in how else "on", "-D", f"{lent}:/lent"]
     hidden = [machine.state, *(machine.cache / "pkgferry" / name for name in ("store", "layers", "work"))]
     files = canaries.guard_files(reach, hidden)
     functions = "".join(f"{name}() {{ /startdir/guard {name}; }}\n" for name in FUNCTIONS)
@@ -136,7 +138,7 @@ def test_nothing_of_the_host_is_in_reach(driver, host, canaries, reach, tmp_path
     result = driver.know(host).build(recipe, "-I", dependency, *arguments, env=variables)
     forget_top_layer(machine, result.expect().record)
     expected = {place: set() for place in PLACES}
-    if "network" in how:
+    if "host's" in how:
         for place in ("top", "pre-build", *FUNCTIONS):
             expected[place] = {"loopback"} if landlock_hides_abstract_sockets() else {"loopback", "abstract"}
     assert reached(result.log) == expected

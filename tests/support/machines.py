@@ -40,6 +40,11 @@ def remove_tree(path):
     subprocess.run([*as_owner, "rm", "-rf", "--", path], check=False)
 
 
+def own_tun(mode=0o666):
+    """A command that gives a mount namespace its own /dev/net/tun, since the machine's may be closed to users."""
+    return f"{{ [ ! -d /dev/net ] || {{ mount -t tmpfs tmpfs /dev/net && mknod -m {mode:o} /dev/net/tun c 10 200; }}; }}"
+
+
 def write_recipe(folder, body="", name="sample", files=None):
     """A recipe for x86_64 that makes an empty package. `body` adds to it and overrides it."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -179,6 +184,8 @@ class SshHost(BuildHost):
     `enter` is a command to start it under, such as `ip netns exec NAME`. `environment` is added to logins.
     """
 
+    tun_mode = 0o666
+
     def __init__(self, name="lapras", cache=None, address="127.0.0.1", enter=(), environment=None, subordinate=True):
         self.name, self.address = name, address
         self.folder = Path(tempfile.mkdtemp(prefix="pkgferry-host-", dir="/var/tmp"))
@@ -240,8 +247,8 @@ class SshHost(BuildHost):
         }
         for name, text in files.items():
             (self.folder / name).write_text(text)
-        script = f'for name in {" ".join(files)}; do mount --bind "$0/$name" "/etc/$name" || exit; done; exec "$@"'
-        return ["unshare", "--mount", "sh", "-c", script, self.folder]
+        script = f'for name in {" ".join(files)}; do mount --bind "$0/$name" "/etc/$name" || exit; done; '
+        return ["unshare", "--mount", "sh", "-c", f'{script}{own_tun(self.tun_mode)} && exec "$@"', self.folder]
 
     def start(self):
         log = self.folder / "sshd.log"
