@@ -107,6 +107,12 @@ def driver(near, warm, tmp_path_factory):
     machine.end_jobs()
 
 
+def add_online_profile(driver):
+    profile = driver.config / "pkgferry/profiles/online"
+    profile.mkdir(parents=True)
+    (profile / "profile.conf").write_text(f"[profile]\nExtends = {NATIVE}\nNetwork = on\n")
+
+
 def look_from_build(driver, folder, *arguments):
     functions = 'prepare() { look >prepare; }\nbuild() { look >build; }\npackage() { cp prepare build "$pkgdir"; }'
     result = driver.build(write_recipe(folder, LOOK + functions), *arguments, env=PROXY).expect()
@@ -135,9 +141,7 @@ def test_a_closed_tun_device_is_an_error_that_doctor_foretells(driver, near, tmp
     class Closed(SshHost):
         tun_mode = 0o600
 
-    profile = driver.config / "pkgferry/profiles/online"
-    profile.mkdir(parents=True)
-    (profile / "profile.conf").write_text(f"[profile]\nExtends = {NATIVE}\nNetwork = on\n")
+    add_online_profile(driver)
     with Closed(enter=near) as host:
         recipe = write_recipe(tmp_path / "r", "build() { echo IT RAN; }")
         result = driver.know(host).build(recipe, "-H", host.name, profile="online").expect(3)
@@ -182,3 +186,18 @@ def test_two_builds_listen_on_one_port_and_leave_no_process_however_they_end(dri
     os.kill(supervisors[1], signal.SIGKILL)
     wait_for(lambda: not any(map(is_alive, processes)), "the jobs' processes to end", 30)
     assert [job["status"] for job in json.loads(driver.run("jobs", "--json").stdout)["jobs"]] == ["cancelled", "lost"]
+
+
+def test_a_port_can_widen_the_network_and_a_recipe_can_only_narrow_it(driver, tmp_path):
+    def network(recipe_says, *arguments, profile=NATIVE):
+        recipe = write_recipe(tmp_path / "r", files={"pkgferry.conf": f"[port]\nNetwork = {recipe_says}\n"})
+        result = driver.build(recipe, *arguments, profile=profile).expect()
+        return result.record["network"], "cannot widen" in result.text
+
+    (tmp_path / "ports/sample").mkdir(parents=True)
+    (tmp_path / "ports/sample/pkgferry.conf").write_text("[port]\nNetwork = host\n")
+    add_online_profile(driver)
+    assert network("on") == ("off", True)
+    assert network("host", profile="online") == ("on", True)
+    assert network("off", profile="online") == ("off", False)
+    assert network("off", "--ports", tmp_path / "ports") == ("host", False)
