@@ -63,6 +63,9 @@ int64_t file_size(const char *path);
 /* True for one path component of printable UTF-8 that is neither "." nor "..". */
 bool file_name_is_plain(const char *name);
 
+/* Whether both paths lead to one folder that exists. */
+bool folder_is_same(const char *left, const char *right);
+
 /* Makes a folder and its parents. */
 bool folder_make(const char *path, GError **error);
 

@@ -60,14 +60,13 @@ char *record_file_name(const json_t *record, const char *suffix);
 /* The log, the artifacts and the attachments: an array of {name, sha256, size}. */
 json_t *record_files(const json_t *record);
 
-/* Where its artifacts are once it has been collected into `output`. */
-GStrv record_artifact_paths(const json_t *record, const char *output);
-
 /* The present time as records write it. */
 char *record_now(void);
 
 /* Whether an artifact may have this name: a package's or its signature's. */
 bool record_is_package_name(const char *name);
+
+bool record_is_step_log_name(const char *name);
 
 /* Whether a job may have this name, with which those of its log and its record start. */
 bool record_is_job_name(const char *name);

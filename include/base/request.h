@@ -13,6 +13,7 @@
  *   pinned         installed[]: exactly these packages, as a record lists them, with no resolving
  *   launcher       {name, …}: how the host starts the job
  *   described      {recipe, srcinfo}: the metadata, if `recipe` is still its request_recipe_digest()
+ *   published      versions that are taken, so that the build gets the next suffix of pkgrel
  *   farm           which step of a plan it is; see src/driver/farm_jobs.c
  */
 #pragma once
@@ -29,6 +30,9 @@ json_t *request_new(const char *action, const char *name, const char *host);
 
 /* Gives a copy of an earlier request a new job id and time. It is no longer a step of a plan. */
 void request_renew(json_t *request, const char *host);
+
+/* Has the build take the suffix of pkgrel that a package of this version has. */
+void request_aim_at_version(json_t *request, const char *version);
 
 /* Checks the format, the id, the name, every tree and the size. */
 bool request_validate(const json_t *request, GError **error);

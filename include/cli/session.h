@@ -3,12 +3,15 @@
 
 #include "cli/console.h"
 #include "driver/connection.h"
+#include "driver/submitted.h"
 
 typedef struct {
 	Host *host;
 	Console *console;
 	Connection *connection;
-	bool json; /* standard output is kept for one document */
+	bool json;		  /* standard output is kept for one document */
+	const char *repository;	  /* the local repository that is to take the packages, or NULL */
+	bool has_foreign_options; /* a record chose what the job opens to its recipe */
 } Session;
 
 /* Takes the host, and passes on NULL. From now on Ctrl-C ends a wait with ERROR_INTERRUPTED. */
@@ -17,7 +20,8 @@ void session_free(Session *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)
 
 /* Submits a request, and returns its record: at once with `detach`, otherwise as session_collect(). */
-json_t *session_run(Session *session, json_t *request, const char *output, bool detach, GError **error);
+json_t *session_run(Session *session, json_t *request, const JobFolders *folders, bool detach,
+		    GError **error);
 
 /* Follows a job, fetches its results and prints the summary. If it has to leave the job, its error says
  * how to come back. */

@@ -25,3 +25,6 @@ bool build_request_readdress(json_t *request, const Profile *profile, Connection
 /* Runs a describe job for a request's recipe, and returns its finished record, which has `recipe` and
  * `srcinfo` if its status is ok. The host caches the answer, and keeps no job for it. */
 json_t *build_request_describe(const json_t *request, Connection *connection, GError **error);
+
+/* If `folder` is a repository, keeps the job from taking the version of a signed package there. */
+void build_request_avoid_published(json_t *request, const char *folder);

@@ -38,8 +38,3 @@ typedef struct {
 /* Returns the plan as it has ended, with the command's exit status in `status`. Ctrl-C ends it early, and
  * leaves the jobs running. NULL if nothing could start. */
 json_t *farm_run(const FarmOptions *options, FarmObserver *observer, GError **error);
-
-/* Adds the packages of a job that went on in an old build tree, as a plan would add those of a clean build.
- */
-bool farm_add_resumed(const char *local_repo, const json_t *request, const json_t *record, const char *output,
-		      GError **error);

@@ -20,13 +20,18 @@ typedef struct {
 	json_t *entry;	    /* in the plan's document */
 	const Recipe *recipe;
 	const char *name;
+	const char *reason; /* why the plan has it */
 	bool nocheck;
-	char *key; /* equal for jobs that do the same for the same repository */
+	char *rebuild;	   /* the repository's mark, if it is there for --rebuild */
+	bool is_unchanged; /* it is there only for its dependencies */
+	json_t *published; /* the versions that it may not take */
+	char *key;	   /* equal for jobs that do the same for the same repository */
 	GPtrArray *after, *dependents;
 	StepState state;
 	unsigned attempts;
-	int64_t last_peak;  /* of memory */
-	char *reported_job; /* the last job of this pkgbase that any driver has collected */
+	int64_t last_peak;     /* of memory */
+	char *reported_job;    /* the last job of this pkgbase that any driver has collected */
+	bool reported_failure; /* which it was, perhaps only by its test on a GPU host */
 
 	/* The job that does it, once there is one. */
 	char *job;
@@ -43,7 +48,8 @@ typedef struct {
 	GPtrArray *hosts;
 	Survey *survey;
 	char *repo, *repo_id;
-	char *run; /* names this run in what it builds */
+	char *run;	      /* names this run in what it builds */
+	const char *sign_key; /* NULL without --sign */
 	json_t *plan;
 	GPtrArray *steps;
 	GPtrArray *workers;
@@ -81,6 +87,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Task, task_free)
 
 bool farm_make_steps(Farm *farm, GError **error);
 void step_free(Step *step);
+/* Settles `published` and `key`, by what the repository holds now. */
+void step_find_key(const Farm *farm, Step *step, LocalRepo *repo);
 /* `reason` may be NULL. A step that fails or is blocked blocks its dependents. */
 void step_set_state(Farm *farm, Step *step, StepState state, const char *reason);
 /* NULL for both forgets the job. */
@@ -98,7 +106,7 @@ json_t *step_submit(const Farm *farm, const Step *step, char **job, Connection *
 /* Sets the step's job, if a host has one that does the same with the same packages. */
 void step_adopt(const Farm *farm, Step *step);
 /* Notes a collected job in the repository, and adds its packages if they are good. */
-bool step_publish(const Farm *farm, const Step *step, const json_t *record, GError **error);
+bool step_publish(const Farm *farm, const Step *step, json_t *record, GError **error);
 
 /* farm_workers.c */
 

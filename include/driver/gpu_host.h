@@ -8,11 +8,8 @@
 /* Before a build: checks that the host of that name answers, and has the profile's architecture. */
 bool gpu_host_check(const char *name, const Profile *profile, GError **error);
 
-/* Notes on this machine where a request's test is to run, if it names a host. The record will say so too,
- * but it comes from a host, which must not choose where the driver connects. */
-bool gpu_host_expect(const json_t *request, GError **error);
-
-/* If the record's build is good and left its test to such a host, runs it on the packages in `output` and
- * puts the outcome into the record. Repeating this follows the same job. Fails only if it was interrupted
- * or lost a link that had worked. */
-bool gpu_host_test(json_t *record, const char *output, Reporter *reporter, GError **error);
+/* If the record's build is good and left its test to another host, runs it on the packages in `output` and
+ * puts the outcome into the record. `name` is that host as the job's note has it, or NULL. Repeating this
+ * follows the same test, or starts one anew in place of one that came to no verdict; until then that is an
+ * error. */
+bool gpu_host_test(json_t *record, const char *name, const char *output, Reporter *reporter, GError **error);

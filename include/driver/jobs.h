@@ -11,9 +11,12 @@ json_t *jobs_submit(Connection *connection, json_t *request, GError **error);
  * `wait` it goes on until the job has finished. Returns the record. */
 json_t *jobs_follow(Connection *connection, const char *id, bool wait, int log_fd, GError **error);
 
-/* Follows a job to its end, and leaves its log, its other files and its record in `output`, each checked
+/* Follows a job to its end, and leaves its log and its other files in `output`, each checked
  * before it gets its name. Returns the record, whatever its status. */
 json_t *jobs_collect(Connection *connection, const char *id, const char *output, GError **error);
+
+/* Comes last, so that a record's files are always beside it. */
+bool jobs_save_record(const json_t *record, const char *output, GError **error);
 
 /* Fetches a file into `path`, going on from a partial one. `call` is a "fetch" or a "get" without its
  * offset, whose reference is taken; `file` is {name, sha256, size}. */

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "driver/connection.h"
+#include "driver/submitted.h"
 
 typedef struct {
 	json_t *record;
 	json_t *repositories; /* a tree of packed clones by source name; a bundle brings them */
 	GPtrArray *folders;   /* of this machine, to look in */
-	bool is_ours;	      /* this machine submitted it. Only then are its host and its binds used. */
+	Note note;	      /* the record may be a stranger's, so its host and its binds come from here */
 	Host *host;	      /* where it ran, if that is another machine and it is ours */
 	Connection *connection;
 } PastBuild;

@@ -1,17 +1,41 @@
-/* What this machine remembers of the jobs that it submitted, so that later commands need only an id. */
+/* This machine's note of a job that it submitted. It is all that the driver trusts about a job: a record
+ * comes from a host, which must not choose what the driver reads, writes, signs or connects to. */
 #pragma once
 
 #include "driver/host.h"
 
-/* Forgetting costs only convenience, so this cannot fail. */
-void submitted_remember(const char *id, const Host *host, const char *output);
+/* Folders of this machine; each may be NULL. */
+typedef struct {
+	const char *output, *recipe, *ports;
+} JobFolders;
 
-/* Adds a folder of this machine, or NULL, as "recipe" or "ports". The record is no place for these: a host
- * could then choose what the driver reads and writes. */
-void submitted_note(const char *id, const char *key, const char *folder);
+/* All but `document` is borrowed from it, and NULL where it is not known. */
+typedef struct {
+	json_t *document;
+	const char *job; /* with its host; NULL if this machine did not submit it */
+	const char *name;
+	JobFolders folders;
+	const char *agent_path;
+	const char *sign_key; /* NULL: its packages are not to be signed */
+	const char *gpu_host;
+} Note;
 
-/* One of those folders, or "output"; NULL if it is not known. */
-char *submitted_recall(const char *id, const char *key);
+void note_clear(Note *note);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Note, note_clear)
+
+/* Notes a request that is about to be submitted. With `vouches`, it is the user who chose its OPTION_NOTED
+ * options. */
+bool note_create(const json_t *request, const Host *host, const JobFolders *folders, bool vouches,
+		 GError **error);
+
+/* `id` is valid, and its host does not count. */
+Note note_load(const char *id);
+
+void note_change_ports(const char *id, const char *ports);
+
+/* The OPTION_NOTED options that the user gave, if `request` has the recipe that they were given to; or NULL.
+ * Borrowed. */
+const json_t *note_options(const Note *note, const json_t *request);
 
 /* The host that an id names, with `agent_path` or else the one that the job was submitted with. An id that
  * is not one is bad input. */

@@ -9,15 +9,18 @@
 typedef struct {
 	char *folder;
 	Srcinfo *srcinfo;
+	bool has_port; /* that changes more than its settings */
 
 	/* These are NULL where the .SRCINFO file was trusted. */
-	json_t *request; /* to build it, but for the host and the local packages */
-	char *inputs;	 /* a digest of all in the request that can change the packages */
-	GError *fault;	 /* why it could not be described; `srcinfo` then has little but a name */
+	json_t *request;     /* to build it, but for the host and the local packages */
+	json_t *ingredients; /* the request's */
+	GError *fault;	     /* why it could not be described; `srcinfo` then has little but a name */
+	json_t *recalled;    /* what its build used, if the repository's notes of format 1 do not say */
 } Recipe;
 
 typedef struct {
 	char *arch;
+	char *ports; /* or NULL */
 	bool nocheck;
 	GPtrArray *recipes;
 	GHashTable *by_pkgbase; /* filled by survey_index() */
@@ -38,8 +41,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Survey, survey_free)
 bool survey_is_folder_of_recipes(const char *folder);
 
 /* Takes each recipe's metadata from its .SRCINFO, or from its port's. Warns of ports that it cannot apply. */
-bool survey_trust_srcinfo(Survey *survey, const char *ports, const char *patch_name, Reporter *reporter,
-			  GError **error);
+bool survey_trust_srcinfo(Survey *survey, const char *patch_name, Reporter *reporter, GError **error);
 
 /* Once all have their metadata. Two recipes of one pkgbase are bad input. */
 bool survey_index(Survey *survey, GError **error);
@@ -56,6 +58,12 @@ GPtrArray *survey_local_packages(const Survey *survey, const LocalRepo *repo, co
 /* {pkgbase: stamp} for those packages, but for those of `own_pkgbase`. A stamp names one build of a pkgbase.
  */
 json_t *survey_stamps(const LocalRepo *repo, const char *own_pkgbase, const GPtrArray *packages);
+
+/* Fills in `recalled`, and returns it as amendments for the repository. `output` may be NULL. */
+json_t *survey_recall(Survey *survey, const LocalRepo *repo, const char *output);
+
+/* What the repository's build of the recipe used, or NULL. Borrowed. */
+const json_t *survey_used(const LocalRepo *repo, const Recipe *recipe);
 
 /* The plan's document. `repo` may be NULL. With `rebuild`, no recipe is left out. */
 json_t *survey_plan(const Survey *survey, const LocalRepo *repo, bool rebuild);

@@ -17,6 +17,3 @@ bool survey_describe(Survey *survey, const BuildSettings *settings, const GPtrAr
  * to the recipes and to the local repository's packages. `local_repo` may be NULL. */
 bool survey_ask_repositories(Survey *survey, const BuildSettings *settings, const GPtrArray *hosts,
 			     const char *local_repo, Reporter *reporter, GError **error);
-
-/* A Recipe's `inputs`. It leaves out what only says where, when and how fast. */
-char *survey_digest_inputs(const json_t *request);

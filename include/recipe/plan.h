@@ -25,8 +25,12 @@ Plan *plan_new(const char *arch, bool nocheck);
 void plan_free(Plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
 
-/* Keeps no reference to `srcinfo`. Each pkgbase may come once. */
-void plan_add_recipe(Plan *plan, const Srcinfo *srcinfo, RecipeState state);
+/* Keeps no reference to `srcinfo`. Each pkgbase may come once. `reason` says why it is wanted, or is NULL. */
+void plan_add_recipe(Plan *plan, const Srcinfo *srcinfo, RecipeState state, const char *reason);
+
+/* What every root has, after the last plan_add_recipe(). Recipes that make some of it go first if they can.
+ */
+void plan_add_base(Plan *plan, const char *const *base);
 
 /* Adds a package that a repository has, after the last plan_add_recipe(). Local ones come before the
  * profile's. */
@@ -34,7 +38,7 @@ void plan_add_package(Plan *plan, bool is_local, const char *name, const char *v
 		      const char *const *provides, const char *const *depends);
 
 /* {"format", "arch",
- *  "steps": [{"pkgbase", "version", "nocheck", "recheck", "blocked", "after": [index]}],
+ *  "steps": [{"pkgbase", "version", "nocheck", "recheck", "blocked", "reason", "after": [index]}],
  *  "held": [{"pkgbase", "version"}],
  *  "missing": [dependency], "missing_details": [{"dependency", "offered", "needed_by": [], "blocks": []}],
  *  "cycles": [[pkgbase]], "cycle_details": [{"edges": [{"from", "to", "kind", "dependency"}], "blocks": []}],

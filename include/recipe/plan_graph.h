@@ -29,6 +29,7 @@ typedef struct {
 	Need *need; /* NULL for EDGE_PRODUCT */
 	EdgeKind kind;
 	bool is_dropped;
+	bool is_base; /* a hint at what every build installs */
 } Edge;
 
 /* What it costs to drop an edge. A loop is opened at its weakest. */
@@ -65,7 +66,9 @@ struct Node {
 
 	/* Recipes only. */
 	RecipeState state;
-	bool is_unchanged; /* wanted only because a dependency is */
+	const char *reason; /* why it is wanted */
+	Node *changed;	    /* the wanted recipe that made it so; also set in a package on the way */
+	bool is_unchanged;  /* wanted only because a dependency is */
 	bool is_nocheck;
 	bool has_loose_ends; /* its step does not wait for all that its packages need */
 	Node *first_build;   /* set in the node that builds a recipe again, with check() */

@@ -6,7 +6,7 @@
 #include "root/package_set.h"
 
 enum {
-	LOCAL_REPO_FORMAT = 1
+	LOCAL_REPO_FORMAT = 2
 };
 
 typedef struct LocalRepo LocalRepo;
@@ -40,14 +40,43 @@ bool local_repo_holds_build(const LocalRepo *repo, const json_t *build);
 /* What local_repo_note_usage() was last told about the pkgbase, or NULL. */
 const json_t *local_repo_usage(const LocalRepo *repo, const char *pkgbase);
 
+/* Names the --rebuild that has yet to reach the pkgbase, or is NULL. */
+const char *local_repo_rebuild_mark(const LocalRepo *repo, const char *pkgbase);
+
+/* The file of one of its packages. */
+char *local_repo_path(const LocalRepo *repo, const RepoPackage *package);
+
+/* The versions of the signed files of that pkgbase and of those names, also ones that the database has
+ * dropped: a sorted array. A signed package is a published one, so no build may take its version again. */
+json_t *local_repo_published(LocalRepo *repo, const char *pkgbase, const char *const *pkgnames);
+
+/* Whether the folder has a database, and whether that has a signature. */
+bool local_repo_exists(const char *folder);
+bool local_repo_is_signed(const char *folder);
+
+/* For a writer without a key: fails if the database is signed. */
+bool local_repo_refuse_unsigned(const char *folder, GError **error);
+
 /* A name that no other repository has had, not even in that folder. It makes the folder if need be. */
 char *local_repo_identity(const char *folder, GError **error);
 
-/* Copies in the packages of one build, with their signatures, in place of the entries of that pkgbase and of
- * those names, and remembers the object `build` with "packages": {name: sha256} added. A reader sees the
- * database from before or after. If this is cut short, local_repo_holds_build() is false. */
+/* Copies in the packages of one build, in place of the entries of that pkgbase and of those names, and
+ * remembers the object `build` with "packages": {name: sha256} added. A reader sees the database from before
+ * or after. If this is cut short, local_repo_holds_build() is false.
+ *
+ * With a `key`, packages and database are signed. Only a signed and newer package takes the place of a signed
+ * one, and no signed file is replaced. */
 bool local_repo_add(const char *folder, const char *pkgbase, const char *const *files, json_t *build,
-		    GError **error);
+		    const char *key, GError **error);
+
+/* Signs the database, and its unsigned packages but for those whose pkgbase is a key of `spared`. */
+bool local_repo_sign(const char *folder, const char *key, const json_t *spared, GError **error);
 
 /* Remembers the object `usage`, which a failed build has too. */
 bool local_repo_note_usage(const char *folder, const char *pkgbase, json_t *usage, GError **error);
+
+/* Takes {pkgbase: mark}, in which null removes one. */
+bool local_repo_note_rebuilds(const char *folder, json_t *marks, GError **error);
+
+/* Takes {pkgbase: {job, ...}}, and adds those fields to each build that is still that job's. */
+bool local_repo_amend_builds(const char *folder, json_t *amendments, GError **error);

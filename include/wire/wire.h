@@ -10,7 +10,7 @@
 #include "base/document.h"
 
 enum {
-	WIRE_PROTOCOL = 1,
+	WIRE_PROTOCOL = 2,
 	WIRE_DATA_LIMIT = 256 * 1024,
 	WIRE_MESSAGE_LIMIT = 16 * 1024 * 1024,
 	WIRE_PING_MS = 500,

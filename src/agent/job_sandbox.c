@@ -8,9 +8,12 @@
 #include "agent/hooks.h"
 #include "agent/job_folder.h"
 #include "agent/twins.h"
+#include "base/embed.h"
 #include "base/files.h"
 #include "base/settings.h"
 #include "sandbox/network.h"
+
+EMBED_FILE(pkgrel_script, "src/agent/pkgrel.sh");
 
 static void set_environment(const Job *job, Sandbox *sandbox)
 {
@@ -41,6 +44,22 @@ static void set_environment(const Job *job, Sandbox *sandbox)
 			sandbox_setenv(sandbox, name, json_string_value(value));
 }
 
+/* The recipe's metadata keeps the recipe's own version. */
+static void avoid_published(const Job *job, GString *makepkg_conf)
+{
+	g_auto(GStrv) versions = document_strings(json_object_get(job->request, "published"));
+
+	if (!*versions || !job->srcinfo)
+		return;
+	g_string_append(makepkg_conf, "pkgferry_published=(");
+	for (char **version = versions; *version; version++) {
+		g_autofree char *quoted = g_shell_quote(*version);
+
+		g_string_append_printf(makepkg_conf, " %s", quoted);
+	}
+	g_string_append_printf(makepkg_conf, " )\n%s", pkgrel_script);
+}
+
 static bool add_makepkg_configuration(const Job *job, Sandbox *sandbox, GError **error)
 {
 	g_autofree char *path = profile_file(job->profile, "makepkg.conf");
@@ -54,6 +73,7 @@ static bool add_makepkg_configuration(const Job *job, Sandbox *sandbox, GError *
 	/* makepkg lets its configuration win over this variable. */
 	if (quoted)
 		g_string_append_printf(text, "MAKEFLAGS=%s\n", quoted);
+	avoid_published(job, text);
 	evidence_configure(job, text);
 	hooks_add(job, sandbox, text);
 	sandbox_add_file(sandbox, "/etc/makepkg.conf", text->str);

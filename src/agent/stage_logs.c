@@ -3,6 +3,7 @@
 
 #include "agent/job_folder.h"
 #include "base/files.h"
+#include "base/record.h"
 
 enum {
 	LOG_LIMIT = 4000
@@ -14,7 +15,7 @@ bool stage_logs(Job *job, GError **error)
 	g_auto(GStrv) names = folder_list(logdest);
 
 	for (int i = 0; names[i] && i < LOG_LIMIT; i++) {
-		bool is_log = g_str_has_suffix(names[i], ".log") && file_name_is_plain(names[i]);
+		bool is_log = record_is_step_log_name(names[i]);
 		g_auto(Fd) fd = is_log ? file_open_beneath(logdest, names[i], NULL) : -1;
 		if (fd < 0)
 			continue;

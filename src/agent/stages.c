@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "agent/job_folder.h"
+#include "agent/recipe_watch.h"
 #include "base/settings.h"
 
 typedef struct {
@@ -10,6 +11,11 @@ typedef struct {
 	const char *actions; /* those of a request that it is part of */
 	StageFunction *run;
 } Stage;
+
+static bool stage_watched_build(Job *job, GError **error)
+{
+	return recipe_watch_during(job, stage_build_with_twins, error);
+}
 
 /* clang-format off */
 static const Stage stages[] = {
@@ -22,7 +28,7 @@ static const Stage stages[] = {
 	{ "twins",     "build",                   stage_twins },
 	{ "gpu-probe", "build",                   stage_gpu_probe },
 	{ "sources",   "build",                   stage_sources },
-	{ "build",     "build",                   stage_build_with_twins },
+	{ "build",     "build",                   stage_watched_build },
 	{ "collect",   "build",                   stage_collect },
 	{ "inspect",   "build gpu-test",          stage_inspect },
 	{ "namcap",    "build",                   stage_namcap },

@@ -234,6 +234,14 @@ bool file_name_is_plain(const char *name)
 	return true;
 }
 
+bool folder_is_same(const char *left, const char *right)
+{
+	struct stat first, second;
+
+	return stat(left, &first) == 0 && stat(right, &second) == 0 && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
 bool folder_make(const char *path, GError **error)
 {
 	return g_mkdir_with_parents(path, 0755) == 0 ||

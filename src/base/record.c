@@ -11,17 +11,6 @@ enum {
 	JOB_NAME_LIMIT = 200 /* leaves room in a file name for the id and a suffix */
 };
 
-GStrv record_artifact_paths(const json_t *record, const char *output)
-{
-	g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
-
-	document_each(artifact, json_object_get(record, "artifacts")) {
-		g_autofree char *path = g_build_filename(output, document_text(artifact, "name"), NULL);
-		g_strv_builder_add(paths, path);
-	}
-	return g_strv_builder_end(paths);
-}
-
 char *record_now(void)
 {
 	g_autoptr(GDateTime) now = g_date_time_new_now_utc();
@@ -110,6 +99,11 @@ bool record_is_package_name(const char *name)
 	       g_regex_match_simple("^[^.-].*\\.pkg\\.tar(\\.[A-Za-z0-9]+){0,2}\\z", name, 0, 0);
 }
 
+bool record_is_step_log_name(const char *name)
+{
+	return file_name_is_plain(name) && !strchr(".-", name[0]) && g_str_has_suffix(name, ".log");
+}
+
 bool record_is_job_name(const char *name)
 {
 	/* A leading dash would be an option to the user's next 'tar *'. */
@@ -135,7 +129,8 @@ static bool check_names(const json_t *record, GError **error)
 			return damaged("artifacts[].name", error);
 	document_each(attachment, json_object_get(record, "attachments")) {
 		const char *name = document_string(attachment, "name");
-		if (!file_name_is_plain(name) || !g_str_has_prefix(name, prefix) || g_str_equal(name, log))
+		if (!file_name_is_plain(name) || !g_str_has_prefix(name, prefix) || g_str_equal(name, log) ||
+		    g_str_has_suffix(name, ".ferry.json"))
 			return damaged("attachments[].name", error);
 	}
 	return true;

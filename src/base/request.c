@@ -51,6 +51,17 @@ json_t *request_new(const char *action, const char *name, const char *host)
 	return request;
 }
 
+void request_aim_at_version(json_t *request, const char *version)
+{
+	const char *dot = strchr(strrchr(version, '-') ?: "", '.');
+	gint64 suffix = dot ? g_ascii_strtoll(dot + 1, NULL, 10) : 0;
+
+	if (suffix > 0)
+		json_array_append_new(
+			document_array(request, "published"),
+			json_sprintf("%.*s.%" G_GINT64_FORMAT, (int)(dot - version), version, suffix - 1));
+}
+
 json_t *request_input(const json_t *request, const char *name)
 {
 	return json_object_get(json_object_get(request, "inputs"), name);

@@ -24,9 +24,8 @@ int cmd_attach(int argc G_GNUC_UNUSED, char **argv, GError **error)
 
 	if (!session)
 		return ERROR_INPUT;
-	if (!chosen)
-		chosen = submitted_recall(*ids, "output");
-	g_autofree char *output = build_options_output(chosen, ".", error);
+	g_auto(Note) note = note_load(*ids);
+	g_autofree char *output = build_options_output(chosen ?: note.folders.output, ".", error);
 	json_t *record = output ? session_collect(session, *ids, output, error) : NULL;
 	g_autoptr(json_t) records = json_pack("[o]", record);
 	return records ? session_conclude(json, records) : ERROR_HOST;

@@ -15,9 +15,9 @@ static json_t *build_one(Session *session, const BuildOptions *options, const Pr
 
 	if (!output)
 		return NULL;
-	submitted_note(document_text(request, "job"), "recipe", folder);
-	submitted_note(document_text(request, "job"), "ports", options->ports);
-	return session_run(session, request, output, options->detach, error);
+	build_request_avoid_published(request, output);
+	return session_run(session, request, &(JobFolders){ output, folder, options->ports }, options->detach,
+			   error);
 }
 
 int cmd_build(int argc G_GNUC_UNUSED, char **argv, GError **error)

@@ -7,7 +7,7 @@
 #include "base/settings.h"
 #include "cli/makepkg_arguments.h"
 #include "driver/gpu_host.h"
-#include "driver/signing.h"
+#include "root/signing.h"
 
 /* What GOption fills in for one row of the table of options, before it is checked. */
 typedef struct {

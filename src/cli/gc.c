@@ -110,7 +110,8 @@ static void print_report(json_t *report, const json_t *call, const Host *host)
 static bool was_delivered(const json_t *job)
 {
 	const char *id = document_string(job, "job");
-	g_autofree char *output = job_id_is_valid(id) ? submitted_recall(id, "output") : NULL;
+	g_auto(Note) note = job_id_is_valid(id) ? note_load(id) : (Note){ 0 };
+	const char *output = note.folders.output;
 
 	if (!output || !record_is_job_name(document_text(job, "name")))
 		return false;

@@ -36,8 +36,7 @@ static Survey *survey_alone(const Planning *planning, GError **error)
 	}
 
 	g_autoptr(Survey) survey = find_recipes(planning, arch, error);
-	if (!survey ||
-	    !survey_trust_srcinfo(survey, planning->options->ports, patch, planning->reporter, error))
+	if (!survey || !survey_trust_srcinfo(survey, patch, planning->reporter, error))
 		return NULL;
 	return g_steal_pointer(&survey);
 }
@@ -49,7 +48,7 @@ static bool read_recipes(const Planning *planning, Survey *survey, const BuildSe
 	const char *output = planning->options->output ? planning->options->output : g_getenv("PKGDEST");
 
 	if (planning->trusts_srcinfo)
-		return survey_trust_srcinfo(survey, settings->ports, patch, planning->reporter, error);
+		return survey_trust_srcinfo(survey, patch, planning->reporter, error);
 	if (!survey_describe(survey, settings, hosts, STRINGS(planning->flags->local_repo, output),
 			     planning->reporter, error))
 		return false;
@@ -96,6 +95,8 @@ static json_t *make_plan(const BuildOptions *options, const FarmFlags *flags, bo
 
 	g_autoptr(LocalRepo) repo =
 		flags->local_repo ? local_repo_open(flags->local_repo, survey->arch, error) : NULL;
+	if (repo)
+		json_decref(survey_recall(survey, repo, options->output));
 	return repo || !flags->local_repo ? survey_plan(survey, repo, flags->rebuild) : NULL;
 }
 

@@ -38,10 +38,10 @@ static void print_step(FILE *stream, const json_t *steps, size_t index)
 							 "pkgbase"));
 
 	g_autofree char *after = join_some(names);
-	print(stream, "%4zu. " BOLD "%s" PLAIN " %s%s%s%s%s\n", index + 1, document_text(step, "pkgbase"),
+	print(stream, "%4zu. " BOLD "%s" PLAIN " %s%s%s%s%s: %s\n", index + 1, document_text(step, "pkgbase"),
 	      document_text(step, "version"), step_remark(step),
 	      document_flag(step, "blocked") ? YELLOW " [blocked]" PLAIN : "", *after ? ", after " : "",
-	      after);
+	      after, document_text(step, "reason"));
 }
 
 static void print_blocked(FILE *stream, const json_t *cause)

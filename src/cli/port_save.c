@@ -108,9 +108,9 @@ bool port_save(const PortSave *save, GError **error)
 
 	if (!session)
 		return false;
-	g_autofree char *recipe =
-		save->recipe ? g_strdup(save->recipe) : submitted_recall(save->id, "recipe");
-	g_autofree char *ports = save->ports ? g_strdup(save->ports) : submitted_recall(save->id, "ports");
+	g_auto(Note) note = note_load(save->id);
+	const char *recipe = save->recipe ?: note.folders.recipe;
+	const char *ports = save->ports ?: note.folders.ports;
 	if (!recipe || !ports)
 		return error_set(error, ERROR_INPUT,
 				 "this machine does not know the %s of job %s\nThe edits are kept. Run: "
@@ -136,7 +136,7 @@ bool port_save(const PortSave *save, GError **error)
 				 save->id);
 	if (!folder_make(ports, error))
 		return false;
-	submitted_note(save->id, "ports", ports);
+	note_change_ports(save->id, ports);
 	return write_port(&(PortSave){ save->id, .recipe = recipe, .ports = ports, .name = save->name },
 			  record, edits, error);
 }

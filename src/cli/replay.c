@@ -232,7 +232,9 @@ int cmd_replay(int argc G_GNUC_UNUSED, char **argv, GError **error)
 	g_autofree char *output = build_options_output(options->output ?: fresh, NULL, error);
 	if (!output || (options->output && !protect_originals(&replay, output, error)))
 		return ERROR_INPUT;
-	submitted_note(document_text(request, "job"), "ports", options->ports);
-	g_autoptr(json_t) record = session_run(replay.session, request, output, options->detach, error);
+
+	g_autoptr(json_t) record =
+		session_run(replay.session, request, &(JobFolders){ output, .ports = options->ports },
+			    options->detach, error);
 	return record ? conclude(&replay, record, output, error) : ERROR_HOST;
 }

@@ -4,9 +4,12 @@
 #include "base/request.h"
 #include "cli/session.h"
 #include "driver/build_request.h"
-#include "driver/farm.h"
 #include "driver/jobs.h"
+#include "driver/publication.h"
 #include "driver/submitted.h"
+#include "model/options.h"
+#include "root/local_repo.h"
+#include "root/signing.h"
 
 static bool check_resumable(const BuildOptions *options, const json_t *earlier, GError **error)
 {
@@ -31,17 +34,22 @@ static bool check_resumable(const BuildOptions *options, const json_t *earlier, 
 }
 
 static json_t *make_request(Session *session, const BuildOptions *options, const json_t *earlier,
-			    const char *folder, const char *ports, GError **error)
+			    const Note *note, const char *folder, const char *ports, GError **error)
 {
 	const json_t *old_request = json_object_get(earlier, "request");
 	g_autoptr(Profile) profile = profile_from_document(json_object_get(old_request, "profile"), error);
-	g_autoptr(json_t) merged = json_deep_copy(request_options(old_request));
+	g_autoptr(json_t) merged = options_with(request_options(old_request), OPTION_INHERITED);
 
 	if (!profile)
 		return NULL;
-	/* What the driver itself does is for the user to say, not for a record from the host. */
-	json_object_del(merged, "sign");
-	json_object_del(merged, "gpu_host");
+	const json_t *noted = note_options(note, old_request);
+	g_autoptr(json_t) recorded = options_with(merged, OPTION_NOTED);
+	g_autoptr(json_t) vouched = json_deep_copy(noted);
+
+	/* The job runs on the host that wrote them, but a replay elsewhere must not take them for the user's.
+	 */
+	json_object_update(vouched, recorded);
+	session->has_foreign_options = !json_equal(vouched, noted);
 	json_object_update(merged, options->options);
 	json_t *request = build_request_new(&(BuildSettings){ profile, ports, .options = merged }, folder,
 					    "build", session->connection, error);
@@ -56,7 +64,7 @@ static json_t *make_request(Session *session, const BuildOptions *options, const
 	return request;
 }
 
-static bool publish(const Resume *resume, const json_t *request, const json_t *record, const char *output,
+static bool publish(const Resume *resume, const Options *given, json_t *record, const char *output,
 		    Reporter *reporter, GError **error)
 {
 	if (!resume->local_repo || !record_has_status(record, "ok"))
@@ -67,7 +75,9 @@ static bool publish(const Resume *resume, const json_t *request, const json_t *r
 			      resume->local_repo);
 		return true;
 	}
-	return farm_add_resumed(resume->local_repo, request, record, output, error);
+	return publication_add(
+		&(Publication){ resume->local_repo, output, given->sign ? signing_chosen_key() : NULL },
+		record, error);
 }
 
 int resume_build(const BuildOptions *options, const Resume *resume, GError **error)
@@ -80,22 +90,26 @@ int resume_build(const BuildOptions *options, const Resume *resume, GError **err
 	if (!earlier || !check_resumable(options, earlier, error))
 		return ERROR_INPUT;
 	session->json = options->json;
-	g_autofree char *folder =
-		*options->operands ? g_strdup(*options->operands) : submitted_recall(id, "recipe");
-	g_autofree char *ports = options->ports ? g_strdup(options->ports) : submitted_recall(id, "ports");
-	g_autofree char *chosen =
-		options->output ? g_strdup(options->output) : submitted_recall(id, "output");
-	const char *recipe = folder ? folder : ".";
-	g_autoptr(json_t) request = make_request(session, options, earlier, recipe, ports, error);
-	g_autofree char *output = request ? build_options_output(chosen, recipe, error) : NULL;
+	g_auto(Note) note = note_load(id);
+	const char *recipe = *options->operands ?: note.folders.recipe ?: ".";
+	const char *ports = options->ports ?: note.folders.ports;
+	g_autoptr(json_t) request = make_request(session, options, earlier, &note, recipe, ports, error);
+	g_autofree char *output =
+		request ? build_options_output(options->output ?: note.folders.output, recipe, error) : NULL;
 	if (!output)
 		return ERROR_INPUT;
-	submitted_note(document_text(request, "job"), "recipe", recipe);
-	submitted_note(document_text(request, "job"), "ports", ports);
-	json_t *record = session_run(session, request, output, options->detach, error);
+
+	session->repository = resume->add_to_repo ? resume->local_repo : NULL;
+	if (session->repository && !options->given.sign &&
+	    !local_repo_refuse_unsigned(session->repository, error))
+		return ERROR_INPUT;
+	build_request_avoid_published(request, session->repository ?: output);
+	json_t *record =
+		session_run(session, request, &(JobFolders){ output, recipe, ports }, options->detach, error);
 	g_autoptr(json_t) records = json_pack("[o]", record);
 
-	if (!records || !publish(resume, request, record, output, console_reporter(session->console), error))
+	if (!records ||
+	    !publish(resume, &options->given, record, output, console_reporter(session->console), error))
 		return ERROR_HOST;
 	return session_conclude(options->json, records);
 }

@@ -4,6 +4,7 @@
 #include "base/record.h"
 #include "cli/print.h"
 #include "cli/summary.h"
+#include "driver/delivery.h"
 #include "driver/jobs.h"
 #include "driver/submitted.h"
 
@@ -44,7 +45,8 @@ static void add_way_back(const char *id, GError **error)
 
 json_t *session_collect(Session *session, const char *id, const char *output, GError **error)
 {
-	json_t *record = jobs_collect(session->connection, id, output, error);
+	json_t *record =
+		delivery_run(session->connection, id, &(Delivery){ output, session->repository }, error);
 
 	console_settle(session->console);
 	if (record)
@@ -54,18 +56,21 @@ json_t *session_collect(Session *session, const char *id, const char *output, GE
 	return record;
 }
 
-json_t *session_run(Session *session, json_t *request, const char *output, bool detach, GError **error)
+json_t *session_run(Session *session, json_t *request, const JobFolders *folders, bool detach, GError **error)
 {
 	const char *id = document_text(request, "job");
-	g_autoptr(json_t) record = jobs_submit(session->connection, request, error);
+	g_autoptr(json_t) record =
+		note_create(request, session->host, folders, !session->has_foreign_options, error)
+			? jobs_submit(session->connection, request, error)
+			: NULL;
 
 	if (!record)
 		return NULL;
-	submitted_remember(id, session->host, output);
+
 	reporter_step(console_reporter(session->console), "Started job %s on %s", id,
 		      host_label(session->host));
 	if (!detach)
-		return session_collect(session, id, output, error);
+		return session_collect(session, id, folders->output, error);
 	if (!session->json)
 		print(stdout, "%s\n", id);
 	return g_steal_pointer(&record);

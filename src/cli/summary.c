@@ -74,9 +74,10 @@ static void print_twins(const json_t *record)
 		      document_integer(runs, "audited"), document_integer(runs, "unrepeatable"));
 }
 
-static void print_file(const char *kind, const char *output, const char *name)
+static void print_file(const char *kind, const char *output, const json_t *file)
 {
-	g_autofree char *path = g_build_filename(output, name, NULL);
+	g_autofree char *path =
+		g_build_filename(output, document_text(file, "folder"), document_text(file, "name"), NULL);
 
 	print(stderr, "    %-8s %s\n", kind, path);
 }
@@ -102,10 +103,12 @@ void summary_print(const json_t *record, const char *output)
 	print_stages(record);
 	print_twins(record);
 	document_each(artifact, json_object_get(record, "artifacts"))
-		print_file(document_flag(artifact, "rejected") ? "rejected" : "package", output,
-			   document_text(artifact, "name"));
-	print_file("log", output, document_text(json_object_get(record, "log"), "name"));
-	print_file("record", output, record_name);
+		print_file(document_flag(artifact, "rejected") ? "rejected" : "package", output, artifact);
+	g_autofree char *log =
+		g_build_filename(output, document_text(json_object_get(record, "log"), "name"), NULL);
+	g_autofree char *saved = g_build_filename(output, record_name, NULL);
+	print(stderr, "    log      %s\n    record   %s\n", log, saved);
+
 	print_diagnosis(record);
 	check_report_print_summary(record);
 }

@@ -5,10 +5,11 @@
 #include "base/record.h"
 #include "cli/options.h"
 #include "cli/print.h"
+#include "driver/output.h"
 
-static const char *judge(const char *folder, const json_t *file)
+static const char *judge(const char *folder, const json_t *record, const json_t *file)
 {
-	g_autofree char *path = g_build_filename(folder, document_text(file, "name"), NULL);
+	g_autofree char *path = output_path(folder, record, document_text(file, "name"));
 	g_autofree char *found =
 		g_file_test(path, G_FILE_TEST_IS_REGULAR) ? digest_of_file(path, NULL) : NULL;
 
@@ -39,7 +40,7 @@ int cmd_verify(int argc G_GNUC_UNUSED, char **argv, GError **error)
 	g_autofree char *folder = g_path_get_dirname(*paths);
 	g_autoptr(json_t) files = record_files(record);
 	document_each(file, files) {
-		const char *verdict = judge(folder, file);
+		const char *verdict = judge(folder, record, file);
 		bool ok = g_str_equal(verdict, "ok");
 		all_ok &= ok;
 		json_array_append_new(verdicts, json_pack("{ss ss}", "name", document_text(file, "name"),

@@ -14,6 +14,7 @@
 #include "inspect/gpu_settings.h"
 #include "recipe/port.h"
 #include "recipe/recipe.h"
+#include "root/local_repo.h"
 
 static bool set_input(json_t *request, const char *name, json_t *tree)
 {
@@ -199,4 +200,15 @@ json_t *build_request_new(const BuildSettings *settings, const char *folder, con
 	if (g_str_equal(action, "build") && !sent_sources_add(request, connection, error))
 		return NULL;
 	return g_steal_pointer(&request);
+}
+
+void build_request_avoid_published(json_t *request, const char *folder)
+{
+	g_autoptr(Profile) profile = profile_from_document(json_object_get(request, "profile"), NULL);
+	g_autoptr(LocalRepo) repo =
+		local_repo_exists(folder) ? local_repo_open(folder, profile->arch, NULL) : NULL;
+
+	if (repo)
+		json_object_set_new(request, "published",
+				    local_repo_published(repo, document_text(request, "name"), NULL));
 }

@@ -10,9 +10,8 @@
 #include "base/interrupt.h"
 #include "base/record.h"
 #include "base/request.h"
-#include "driver/gpu_host.h"
-#include "driver/logs.h"
-#include "driver/signing.h"
+#include "driver/output.h"
+#include "driver/submitted.h"
 
 enum {
 	LOCK_POLL_MS = 100
@@ -111,13 +110,24 @@ bool jobs_download(Connection *connection, json_t *call, const json_t *file, con
 		return false;
 	bool ok = complete(connection, owned, file, fd, &intact, error) &&
 		  (intact || !was_begun || complete(connection, owned, file, fd, &intact, error));
+	/* The host may drop its copy once it is told that we have ours. */
 	if (ok && intact)
-		return file_rename(partial, path, error);
+		return file_sync(partial, error) && file_rename(partial, path, error);
 	if (file_size(partial) == 0)
 		unlink(partial);
 	return ok && error_set(error, ERROR_HOST,
 			       "%s from %s does not match its SHA-256\nIt was altered there or on the way.",
 			       document_text(file, "name"), host_label(connection_host(connection)));
+}
+
+/* The name decides which step logs the job may replace. */
+static bool check_name(const json_t *record, GError **error)
+{
+	g_auto(Note) note = note_load(document_text(record, "job"));
+
+	return !note.name || g_str_equal(note.name, document_text(record, "name")) ||
+	       error_set(error, ERROR_HOST, "the host calls the job %s, but it was submitted as %s",
+			 document_text(record, "name"), note.name);
 }
 
 static json_t *collect_log(Connection *connection, const char *id, const char *output, GError **error)
@@ -143,10 +153,44 @@ static json_t *collect_log(Connection *connection, const char *id, const char *o
 	g_autoptr(json_t) record = jobs_follow(connection, id, true, fd, error);
 	g_autofree char *path =
 		g_build_filename(output, document_string(json_object_get(record, "log"), "name"), NULL);
-	if (record && file_rename(partial, path, error))
+	if (record && check_name(record, error) && file_rename(partial, path, error))
 		return g_steal_pointer(&record);
 	unlink(partial);
 	return NULL;
+}
+
+/* Takes `path`, and passes on NULL. */
+static bool fetch(Connection *connection, const json_t *record, const json_t *file, char *path,
+		  GError **error)
+{
+	g_autofree char *owned = path;
+
+	return owned &&
+	       jobs_download(connection,
+			     json_pack("{ss ss ss}", "call", "fetch", "job", document_text(record, "job"),
+				       "name", document_text(file, "name")),
+			     file, owned, error);
+}
+
+/* As with devtools, these go to $LOGDEST, which also gets a copy of the job's log. */
+static bool collect_step_logs(Connection *connection, const json_t *record, const char *output,
+			      GError **error)
+{
+	const char *logdest = g_getenv("LOGDEST");
+	const char *folder = logdest && *logdest ? logdest : output;
+	const char *name = document_text(json_object_get(record, "log"), "name");
+	g_autofree char *log = g_build_filename(output, name, NULL);
+	g_autofree char *copy = g_build_filename(folder, name, NULL);
+
+	if (!folder_make(folder, error) ||
+	    (file_size(copy) != file_size(log) &&
+	     !(folder_remove(copy, error) && file_copy(log, copy, 0644, error))))
+		return false;
+	document_each(file, json_object_get(record, "step_logs"))
+		if (!fetch(connection, record, file, output_step_log_landing(folder, record, file, error),
+			   error))
+			return false;
+	return true;
 }
 
 json_t *jobs_collect(Connection *connection, const char *id, const char *output, GError **error)
@@ -156,23 +200,21 @@ json_t *jobs_collect(Connection *connection, const char *id, const char *output,
 
 	if (!record)
 		return NULL;
-	g_autoptr(json_t) files = record_files(record);
-	document_each(file, files) {
-		const char *name = document_text(file, "name");
-		g_autofree char *path = g_build_filename(output, name, NULL);
-		if (file != json_object_get(record, "log") &&
-		    !jobs_download(connection,
-				   json_pack("{ss ss ss}", "call", "fetch", "job", id, "name", name), file,
-				   path, error))
+	document_each(file, json_object_get(record, "artifacts"))
+		if (!fetch(connection, record, file, output_package_landing(output, record, file, error),
+			   error))
 			return NULL;
-	}
-	if (!gpu_host_test(record, output, connection_reporter(connection), error))
-		return NULL;
-	/* After them, so that a record's files are always beside it. */
+	document_each(file, json_object_get(record, "attachments"))
+		if (!fetch(connection, record, file,
+			   g_build_filename(output, document_text(file, "name"), NULL), error))
+			return NULL;
+	return collect_step_logs(connection, record, output, error) ? g_steal_pointer(&record) : NULL;
+}
+
+bool jobs_save_record(const json_t *record, const char *output, GError **error)
+{
 	g_autofree char *name = record_file_name(record, ".ferry.json");
 	g_autofree char *path = g_build_filename(output, name, NULL);
-	if (!document_save(record, path, error) || !logs_deliver(connection, record, output, error) ||
-	    !signing_finish(record, output, connection_reporter(connection), error))
-		return NULL;
-	return g_steal_pointer(&record);
+
+	return document_save(record, path, error);
 }

@@ -7,7 +7,11 @@
 #include "base/interrupt.h"
 #include "base/paths.h"
 #include "base/record.h"
+#include "base/request.h"
+#include "driver/output.h"
 #include "driver/survey_hosts.h"
+#include "model/options.h"
+#include "root/signing.h"
 
 static void farm_clear(Farm *farm)
 {
@@ -87,9 +91,11 @@ static bool prepare(Farm *farm, GError **error)
 	const FarmOptions *options = farm->options;
 	const BuildSettings *settings = &options->settings;
 	Reporter *reporter = farm->observer->reporter;
+	g_auto(Options) given = options_resolve_given(settings->options);
 
-	farm->survey = survey_new(settings->profile->arch, document_flag(settings->options, "nocheck"),
-				  options->folders, "PKGBUILD", settings->ports, error);
+	farm->sign_key = given.sign ? signing_chosen_key() : NULL;
+	farm->survey = survey_new(settings->profile->arch, given.nocheck, options->folders, "PKGBUILD",
+				  settings->ports, error);
 	if (!farm->survey || !open_repository(farm, error))
 		return false;
 	farm->hosts = farm_hosts_greet(options->hosts, settings->profile, options->slots, reporter, error);
@@ -102,8 +108,73 @@ static bool prepare(Farm *farm, GError **error)
 	return farm_make_steps(farm, error);
 }
 
+static bool deliver_package(const Farm *farm, const LocalRepo *repo, const RepoPackage *package,
+			    GError **error)
+{
+	const Recipe *recipe = g_hash_table_lookup(farm->survey->by_pkgbase, package->base);
+	const char *job = document_text(local_repo_build(repo, package->base), "job");
+	g_autofree char *path = local_repo_path(repo, package);
+
+	if (!recipe || !job_id_is_valid(job))
+		return true;
+
+	g_autofree char *copy = output_copy_package(farm->options->output ?: recipe->folder, package->base,
+						    job, path, package->sha256, error);
+	return copy && (!farm->sign_key || signing_ensure(copy, farm->sign_key, error));
+}
+
+/* An unnamed repository is about to go, and an earlier run may have had another output folder. */
+static bool deliver_held(const Farm *farm, GError **error)
+{
+	g_autoptr(LocalRepo) repo = local_repo_open(farm->repo, farm->survey->arch, error);
+	const GPtrArray *packages = repo ? package_set_list(local_repo_packages(repo)) : NULL;
+	g_autoptr(GHashTable) held = g_hash_table_new(g_str_hash, g_str_equal);
+
+	document_each(recipe, json_object_get(farm->plan, "held"))
+		g_hash_table_add(held, (char *)document_text(recipe, "pkgbase"));
+	for (guint i = 0; packages && i < packages->len; i++)
+		if (g_hash_table_contains(held, ((RepoPackage *)packages->pdata[i])->base) &&
+		    !deliver_package(farm, repo, packages->pdata[i], error))
+			return false;
+	return repo;
+}
+
+/* A package whose next build is under way stays unsigned, since that build may have its version. */
+static bool sign_repository(const Farm *farm, GError **error)
+{
+	g_autoptr(json_t) pending = json_object();
+
+	for (guint i = 0; i < farm->steps->len; i++) {
+		const Step *step = farm->steps->pdata[i];
+
+		if (step->state == STEP_WAITING || step->state == STEP_RUNNING)
+			json_object_set_new(pending, step->name, json_true());
+	}
+	return !farm->sign_key || local_repo_sign(farm->repo, farm->sign_key, pending, error);
+}
+
+/* A rebuild that was refused or has failed is not tried again unasked. */
+static bool drop_rebuilds(const Farm *farm, bool was_refused, GError **error)
+{
+	g_autoptr(json_t) marks = json_object();
+
+	for (guint i = 0; i < farm->steps->len; i++) {
+		const Step *step = farm->steps->pdata[i];
+
+		if (was_refused
+			    ? g_strcmp0(step->rebuild, farm->run) == 0
+			    : step->rebuild && (step->state == STEP_FAILED || step->state == STEP_BLOCKED))
+			json_object_set_new(marks, step->name, json_null());
+	}
+	document_each(cycle, json_object_get(farm->plan, "cycles"))
+		document_each(pkgbase, farm->options->rebuild ? cycle : NULL)
+			json_object_set_new(marks, json_string_value(pkgbase), json_null());
+	return local_repo_note_rebuilds(farm->repo, marks, error);
+}
+
 static void conclude(Farm *farm)
 {
+	g_autoptr(GError) error = NULL;
 	bool is_complete = !json_array_size(json_object_get(farm->plan, "cycles"));
 
 	if (!is_complete)
@@ -117,9 +188,15 @@ static void conclude(Farm *farm)
 		if (step->state == STEP_WAITING && step->job)
 			document_set_string(step->entry, "state", "queued");
 	}
+	if (!interrupt_is_pending() &&
+	    !(drop_rebuilds(farm, false, &error) &&
+	      (farm->options->local_repo ? sign_repository(farm, &error) : deliver_held(farm, &error)))) {
+		reporter_warn(farm->observer->reporter, "%s", error->message);
+		farm->status = MAX(farm->status, error_exit_status(error));
+	}
 	document_set_integer(farm->plan, "status", farm->status);
 	farm_save_plan(farm);
-	if (is_complete && !farm->options->local_repo)
+	if (is_complete && !error && !interrupt_is_pending() && !farm->options->local_repo)
 		folder_remove(farm->repo, NULL);
 }
 
@@ -134,8 +211,10 @@ json_t *farm_run(const FarmOptions *options, FarmObserver *observer, GError **er
 		.news = g_async_queue_new_full((GDestroyNotify)task_free),
 	};
 
-	if (!prepare(&farm, error))
+	if (!prepare(&farm, error)) {
+		drop_rebuilds(&farm, true, NULL);
 		return NULL;
+	}
 	observer->planned(observer, farm.plan);
 	farm_schedule(&farm);
 	conclude(&farm);

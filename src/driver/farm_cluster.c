@@ -9,8 +9,11 @@ bool farm_is_one_cluster(const Farm *farm)
 	return farm->hosts->len == 1 && ((FarmHost *)farm->hosts->pdata[0])->is_cluster;
 }
 
-static bool can_be_queued(const Step *step)
+static bool can_be_queued(const Farm *farm, const Step *step)
 {
+	/* Its version depends on what the first build publishes. */
+	if (farm->sign_key && document_flag(step->entry, "recheck"))
+		return false;
 	for (guint i = 0; i < step->after->len; i++) {
 		const Step *earlier = step->after->pdata[i];
 
@@ -46,7 +49,7 @@ void farm_queue_ahead(Farm *farm)
 		Step *step = farm->steps->pdata[i];
 		g_autoptr(json_t) record = NULL;
 
-		if (!can_be_queued(step))
+		if (!can_be_queued(farm, step))
 			continue;
 		step_adopt(farm, step);
 		if (!step->job && step_has_a_host(farm, step))

@@ -5,6 +5,7 @@
 #include "base/record.h"
 #include "base/request.h"
 #include "driver/jobs.h"
+#include "driver/publication.h"
 #include "driver/submitted.h"
 
 /* What comes after a job on a cluster takes the local packages that it needs from that job's request. */
@@ -82,19 +83,21 @@ json_t *step_submit(const Farm *farm, const Step *step, char **job, Connection *
 	json_object_set_new(request, "launcher", host_launcher(connection_host(connection)));
 	if (step->last_peak)
 		document_set_integer(document_object(request, "launcher"), "memory", step->last_peak);
+	json_object_set_new(request, "published", json_deep_copy(step->published));
 	*job = g_strdup(document_text(request, "job"));
-	submitted_remember(*job, connection_host(connection), step_output(farm, step));
-	submitted_note(*job, "recipe", step->recipe->folder);
-	submitted_note(*job, "ports", farm->options->settings.ports);
-	return jobs_submit(connection, request, error);
+	const JobFolders folders = { step_output(farm, step), step->recipe->folder,
+				     farm->options->settings.ports };
+	return note_create(request, connection_host(connection), &folders, true, error)
+		       ? jobs_submit(connection, request, error)
+		       : NULL;
 }
 
 /* A job that was queued ahead names only the steps right before it, and what the repository held then. */
-static bool has_same_packages(const Farm *farm, const Step *step, const json_t *described)
+static bool has_same_packages(const Farm *farm, const Step *step, const LocalRepo *repo,
+			      const json_t *described)
 {
-	g_autoptr(LocalRepo) repo = local_repo_open(farm->repo, farm->survey->arch, NULL);
 	g_autoptr(json_t) direct = stamps_to_come(step);
-	g_autoptr(json_t) expected = repo ? find_stamps(farm, step, repo) : NULL;
+	g_autoptr(json_t) expected = find_stamps(farm, step, repo);
 	bool was_ahead = document_flag(described, "ahead");
 	const char *pkgbase;
 	json_t *stamp;
@@ -106,18 +109,26 @@ static bool has_same_packages(const Farm *farm, const Step *step, const json_t *
 		if (!json_equal(used, stamp) && (!was_ahead || json_object_get(direct, pkgbase)))
 			return false;
 	}
-	return expected;
+	return true;
 }
 
 /* A failure is reported once; the run after that tries again. */
-static bool is_worth_collecting(const Farm *farm, const Step *step, const char *id, const json_t *job)
+static bool is_worth_collecting(const Step *step, const char *id, const json_t *job)
 {
-	if (!record_is_finished(job))
-		return true;
-	if (farm->options->rebuild)
-		return false;
-	return record_has_status(job, "ok") ||
-	       (record_has_status(job, "failed") && g_strcmp0(id, step->reported_job) > 0);
+	bool is_new = g_strcmp0(id, step->reported_job) > 0;
+
+	if (record_has_status(job, "ok"))
+		return is_new || !step->reported_failure;
+	return !record_is_finished(job) || (record_has_status(job, "failed") && is_new);
+}
+
+/* One from before the repository's build may have missed news that only --rebuild brings. */
+static bool still_serves(const Farm *farm, const Step *step, const char *id, const json_t *job)
+{
+	g_autoptr(LocalRepo) repo = local_repo_open(farm->repo, farm->survey->arch, NULL);
+
+	return repo && g_strcmp0(id, document_string(local_repo_build(repo, step->name), "job")) >= 0 &&
+	       has_same_packages(farm, step, repo, json_object_get(job, "farm"));
 }
 
 void step_adopt(const Farm *farm, Step *step)
@@ -127,9 +138,9 @@ void step_adopt(const Farm *farm, Step *step)
 		const json_t *job = g_hash_table_lookup(host->jobs_by_key, step->key);
 		g_autofree char *id = job && !host->place.is_lost ? farm_host_job_id(host, job) : NULL;
 
-		if (!id || g_strcmp0(id, step->job) < 0 || !is_worth_collecting(farm, step, id, job))
+		if (!id || g_strcmp0(id, step->job) < 0 || !is_worth_collecting(step, id, job))
 			continue;
-		if (!has_same_packages(farm, step, json_object_get(job, "farm"))) {
+		if (!still_serves(farm, step, id, job)) {
 			g_hash_table_remove(host->jobs_by_key, step->key);
 			continue;
 		}
@@ -151,25 +162,11 @@ static json_t *describe_usage(const json_t *record, const json_t *earlier)
 		memory = MAX(memory, document_integer(earlier, "peak_memory"));
 		seconds = MAX(seconds, json_number_value(json_object_get(earlier, "seconds")));
 	}
-	return json_pack("{ss sI sf}", "job", document_text(record, "job"), "peak_memory", (json_int_t)memory,
-			 "seconds", seconds);
+	return json_pack("{ss sI sf sb}", "job", document_text(record, "job"), "peak_memory",
+			 (json_int_t)memory, "seconds", seconds, "failed", !record_has_status(record, "ok"));
 }
 
-static json_t *describe_build(const Farm *farm, const Step *step, const json_t *record, const LocalRepo *repo)
-{
-	const json_t *earlier = local_repo_build(repo, step->name);
-	g_autofree char *stem = job_id_stem(document_text(record, "job"));
-	/* Running check() changes nothing for the dependents. */
-	bool keeps_stamp = document_flag(step->entry, "recheck") && document_string(earlier, "stamp");
-
-	return json_pack("{ss ss ss ss ss so sb sb}", "job", document_text(record, "job"), "version",
-			 document_text(step->entry, "version"), "inputs", step->recipe->inputs, "stamp",
-			 keeps_stamp ? document_text(earlier, "stamp") : stem, "run", farm->run, "against",
-			 find_stamps(farm, step, repo), "nocheck", step->nocheck, "stage0",
-			 document_flag(record, "stage0"));
-}
-
-bool step_publish(const Farm *farm, const Step *step, const json_t *record, GError **error)
+bool step_publish(const Farm *farm, const Step *step, json_t *record, GError **error)
 {
 	LocalRepo *repo = local_repo_open(farm->repo, farm->survey->arch, error);
 
@@ -177,12 +174,19 @@ bool step_publish(const Farm *farm, const Step *step, const json_t *record, GErr
 		return false;
 
 	g_autoptr(json_t) usage = describe_usage(record, local_repo_usage(repo, step->name));
-	g_autoptr(json_t) build = describe_build(farm, step, record, repo);
-	g_auto(GStrv) files = record_artifact_paths(record, step_output(farm, step));
+	g_auto(Note) note = note_load(document_text(record, "job"));
+	const Publication publication = {
+		.repository = farm->repo,
+		.output = step_output(farm, step),
+		/* Nobody installs from an unnamed repository. */
+		.sign_key = farm->options->local_repo ? farm->sign_key ?: note.sign_key : NULL,
+		.run = farm->run,
+		.rebuild = step->rebuild,
+		.is_recheck = document_flag(step->entry, "recheck"),
+		.is_unchanged = step->is_unchanged,
+	};
 
 	local_repo_close(repo);
-	if (record_has_status(record, "ok") &&
-	    !local_repo_add(farm->repo, step->name, (const char *const *)files, build, error))
-		return false;
-	return local_repo_note_usage(farm->repo, step->name, usage, error);
+	return (!record_has_status(record, "ok") || publication_add(&publication, record, error)) &&
+	       local_repo_note_usage(farm->repo, step->name, usage, error);
 }

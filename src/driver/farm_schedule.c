@@ -187,6 +187,20 @@ static bool try_again(Farm *farm, const Task *task, const char *message, bool wa
 	return true;
 }
 
+/* If the first build was signed, the one with check() needs another version. */
+static void renew_recheck(const Farm *farm, const Step *first)
+{
+	for (guint i = 0; i < first->dependents->len; i++) {
+		Step *step = first->dependents->pdata[i];
+		g_autoptr(LocalRepo) repo = step->recipe == first->recipe
+						    ? local_repo_open(farm->repo, farm->survey->arch, NULL)
+						    : NULL;
+
+		if (repo)
+			step_find_key(farm, step, repo);
+	}
+}
+
 static void take_record(Farm *farm, const Task *task)
 {
 	const json_t *record = task->answer;
@@ -199,6 +213,7 @@ static void take_record(Farm *farm, const Task *task)
 		step_set_state(farm, task->step, STEP_BUILT, NULL);
 	else
 		step_fail(farm, task->step, status, message);
+	renew_recheck(farm, task->step);
 	farm->observer->collected(farm->observer, record, step_output(farm, task->step));
 }
 

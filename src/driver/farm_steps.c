@@ -1,12 +1,13 @@
 /* Turns a plan into steps that know what they need of a host. */
 #include "driver/farm_state.h"
 
-#include "base/digest.h"
 #include "base/request.h"
 #include "base/settings.h"
+#include "driver/ingredients.h"
 #include "inspect/gpu_settings.h"
 #include "recipe/dependency.h"
 #include "recipe/port.h"
+#include "root/signing.h"
 
 void step_free(Step *step)
 {
@@ -17,6 +18,8 @@ void step_free(Step *step)
 	g_ptr_array_unref(step->after);
 	g_ptr_array_unref(step->dependents);
 	g_free(step->key);
+	g_free(step->rebuild);
+	json_decref(step->published);
 	g_free(step->reported_job);
 	g_free(step->job);
 	g_free(step);
@@ -46,7 +49,7 @@ static void note_state(Step *step, StepState state, const char *reason)
 {
 	step->state = state;
 	document_set_string(step->entry, "state", step_state_name(state));
-	document_set_string(step->entry, "reason", reason);
+	document_set_string(step->entry, "reason", reason ?: step->reason);
 }
 
 void step_set_state(Farm *farm, Step *step, StepState state, const char *reason)
@@ -109,10 +112,35 @@ static void find_needs(const Farm *farm, Step *step)
 	place->memory = options.memory;
 }
 
-static Step *step_new(const Farm *farm, json_t *entry)
+void step_find_key(const Farm *farm, Step *step, LocalRepo *repo)
+{
+	g_auto(GStrv) pkgnames = srcinfo_pkgnames(step->recipe->srcinfo);
+
+	json_decref(step->published);
+	step->published = local_repo_published(repo, step->name, (const char *const *)pkgnames);
+
+	g_autoptr(json_t) identity = json_pack("[s O O b s?]", farm->repo_id, step->recipe->ingredients,
+					       step->published, step->nocheck, step->rebuild);
+	g_free(step->key);
+	step->key = document_digest(identity);
+}
+
+static void find_purpose(Step *step, const LocalRepo *repo)
+{
+	const Recipe *recipe = step->recipe;
+	const json_t *used = survey_used(repo, recipe);
+	g_autofree char *change =
+		used ? ingredients_change(used, recipe->ingredients, recipe->request, recipe->folder) : NULL;
+
+	step->reason = g_intern_string(document_string(step->entry, "reason"));
+	if (!document_flag(step->entry, "recheck"))
+		step->rebuild = g_strdup(local_repo_rebuild_mark(repo, step->name));
+	step->is_unchanged = used && !change && !step->rebuild;
+}
+
+static Step *step_new(const Farm *farm, json_t *entry, LocalRepo *repo)
 {
 	Step *step = g_new0(Step, 1);
-	g_autoptr(Digest) key = digest_new();
 
 	step->entry = entry;
 	step->name = document_text(entry, "pkgbase");
@@ -120,10 +148,8 @@ static Step *step_new(const Farm *farm, json_t *entry)
 	step->nocheck = document_flag(entry, "nocheck");
 	step->after = g_ptr_array_new();
 	step->dependents = g_ptr_array_new();
-	digest_add_field(key, farm->repo_id);
-	digest_add_field(key, step->recipe->inputs);
-	digest_add_field(key, step->nocheck ? "nocheck" : "check");
-	step->key = digest_hex(key);
+	find_purpose(step, repo);
+	step_find_key(farm, step, repo);
 	document_each(index, json_object_get(entry, "after")) {
 		Step *earlier = farm->steps->pdata[json_integer_value(index)];
 
@@ -159,6 +185,7 @@ static void recall_usage(Farm *farm, const LocalRepo *repo)
 		const json_t *usage = local_repo_usage(repo, step->name);
 
 		step->reported_job = g_strdup(document_string(usage, "job"));
+		step->reported_failure = document_flag(usage, "failed");
 		if (!usage)
 			usage = g_hash_table_lookup(on_hosts, step->name);
 		step->last_peak = document_integer(usage, "peak_memory");
@@ -198,17 +225,72 @@ static bool refuse_duplicates(const json_t *plan, GError **error)
 				       makers[0], makers[1], document_text(duplicate, "pkgname"));
 }
 
-bool farm_make_steps(Farm *farm, GError **error)
+/* Better to learn this before the builds than after them. */
+static bool refuse_unsigned(const Farm *farm, const LocalRepo *repo, GError **error)
+{
+	const GPtrArray *packages = package_set_list(local_repo_packages(repo));
+	g_autoptr(GHashTable) planned = g_hash_table_new(g_str_hash, g_str_equal);
+
+	if (farm->sign_key || !farm->steps->len)
+		return true;
+	for (guint i = 0; i < farm->steps->len; i++)
+		g_hash_table_add(planned, (char *)((Step *)farm->steps->pdata[i])->name);
+	for (guint i = 0; i < packages->len; i++) {
+		const RepoPackage *package = packages->pdata[i];
+		g_autofree char *path = local_repo_path(repo, package);
+
+		if (g_hash_table_contains(planned, package->base) && signature_exists(path))
+			return error_set(error, ERROR_INPUT,
+					 "%s is signed, and an unsigned build does not take its place\n"
+					 "Give --sign, or build into another repository.",
+					 path);
+	}
+	return local_repo_refuse_unsigned(farm->repo, error);
+}
+
+/* The marks outlast the run, so that a later one builds and collects what this one leaves. With --detach the
+ * same command comes again and again, and starts anew only once all are done. */
+static json_t *mark_rebuilds(const Farm *farm, const LocalRepo *repo)
+{
+	json_t *marks = json_object();
+
+	for (guint i = 0; farm->options->rebuild && i < farm->survey->recipes->len; i++) {
+		const char *pkgbase = srcinfo_pkgbase(((Recipe *)farm->survey->recipes->pdata[i])->srcinfo);
+
+		if (!local_repo_rebuild_mark(repo, pkgbase))
+			document_set_string(marks, pkgbase, farm->run);
+	}
+	if (farm->options->detach && json_object_size(marks) < farm->survey->recipes->len)
+		json_object_clear(marks);
+	return marks;
+}
+
+static bool update_notes(Farm *farm, GError **error)
 {
 	g_autoptr(LocalRepo) repo = local_repo_open(farm->repo, farm->survey->arch, error);
 
 	if (!repo)
 		return false;
-	farm->plan = survey_plan(farm->survey, repo, farm->options->rebuild);
-	if (!refuse_duplicates(farm->plan, error))
+
+	g_autoptr(json_t) recalled = survey_recall(farm->survey, repo, farm->options->output);
+	g_autoptr(json_t) marks = mark_rebuilds(farm, repo);
+
+	g_clear_pointer(&repo, local_repo_close);
+	return local_repo_amend_builds(farm->repo, recalled, error) &&
+	       local_repo_note_rebuilds(farm->repo, marks, error);
+}
+
+bool farm_make_steps(Farm *farm, GError **error)
+{
+	g_autoptr(LocalRepo) repo =
+		update_notes(farm, error) ? local_repo_open(farm->repo, farm->survey->arch, error) : NULL;
+
+	if (!repo)
 		return false;
+	farm->plan = survey_plan(farm->survey, repo, false);
+
 	document_each(entry, json_object_get(farm->plan, "steps")) {
-		Step *step = step_new(farm, entry);
+		Step *step = step_new(farm, entry, repo);
 
 		g_ptr_array_add(farm->steps, step);
 		/* A lone recipe is tried anyway, so that its failure has a log and a record. */
@@ -217,5 +299,5 @@ bool farm_make_steps(Farm *farm, GError **error)
 	}
 	recall_usage(farm, repo);
 	add_up_chains(farm);
-	return true;
+	return refuse_duplicates(farm->plan, error) && refuse_unsigned(farm, repo, error);
 }

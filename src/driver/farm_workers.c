@@ -5,6 +5,7 @@
 
 #include "base/interrupt.h"
 #include "base/record.h"
+#include "driver/delivery.h"
 #include "driver/jobs.h"
 
 enum {
@@ -91,7 +92,9 @@ static void build(const Farm *farm, Task *task, Connection *connection)
 		return;
 
 	json_decref(task->answer);
-	task->answer = jobs_collect(connection, task->job, step_output(farm, task->step), &task->error);
+	task->answer = delivery_run(connection, task->job,
+				    &(Delivery){ step_output(farm, task->step), farm->repo, farm->sign_key },
+				    &task->error);
 	task->is_collected = task->answer && step_publish(farm, task->step, task->answer, &task->error);
 }
 

@@ -4,18 +4,21 @@
 
 #include "base/child.h"
 #include "base/files.h"
-#include "base/paths.h"
 #include "base/record.h"
 #include "base/request.h"
 #include "base/tree.h"
 #include "driver/jobs.h"
+#include "driver/output.h"
 #include "driver/submitted.h"
+#include "model/options.h"
 #include "root/packages.h"
 
 enum {
 	/* The digits that end a job's id. */
 	ID_DIGITS = 6,
-	NOTE_SIZE_LIMIT = 4096,
+	/* Tests that one call starts, and that it looks at. */
+	START_LIMIT = 2,
+	TRY_LIMIT = 1000,
 };
 
 bool gpu_host_check(const char *name, const Profile *profile, GError **error)
@@ -32,75 +35,87 @@ bool gpu_host_check(const char *name, const Profile *profile, GError **error)
 				   host_label(host), machine, profile->arch));
 }
 
-static char *note_path(const json_t *request_or_record)
-{
-	g_autofree char *stem = job_id_stem(document_text(request_or_record, "job"));
-
-	return paths_state("gpu-hosts", stem, NULL);
-}
-
-bool gpu_host_expect(const json_t *request, GError **error)
-{
-	const char *name = document_string(request_options(request), "gpu_host");
-	g_autofree char *path = note_path(request);
-	g_autofree char *folder = g_path_get_dirname(path);
-
-	return !name || !g_str_equal(document_text(request, "action"), "build") ||
-	       (folder_make(folder, error) && file_write(path, name, -1, 0644, error));
-}
-
 /* Made from the build's, so that a driver that attaches again finds the test that is under way. */
-static char *test_job_id(const json_t *record, const Host *host)
+static char *test_job_id(const json_t *record, const Host *host, int earlier_tries)
 {
 	g_autofree char *stem = job_id_stem(document_text(record, "job"));
-	g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, stem, -1);
+	g_autofree char *seed =
+		earlier_tries ? g_strdup_printf("%s %d", stem, earlier_tries) : g_strdup(stem);
+	g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, seed, -1);
 
 	memcpy(stem + strlen(stem) - ID_DIGITS, digest, ID_DIGITS);
 	return g_strconcat(stem, host->name ? "@" : NULL, host->name, NULL);
 }
 
-static json_t *test_request(const json_t *record, const Host *host, const char *output, GError **error)
+static json_t *test_request(const json_t *record, const char *output, GError **error)
 {
 	const json_t *build = json_object_get(record, "request");
 	g_autoptr(json_t) request = request_new("gpu-test", document_text(record, "name"), NULL);
-	g_autofree char *id = test_job_id(record, host);
+
 	json_t *inputs = json_object_get(request, "inputs");
 
-	document_set_string(request, "job", id);
 	for (const char *const *key = STRINGS("profile", "port", "environment"); *key; key++)
 		json_object_set(request, *key, json_object_get(build, *key));
 	for (const char *const *key = STRINGS("recipe", "port", "hooks", "rules", "repository"); *key; key++)
 		json_object_set(inputs, *key, request_input(build, *key));
 	json_object_set_new(inputs, "install", packages_given(build));
-	for (const char *const *key =
-		     STRINGS("gpu_targets", "require_gpu", "gpu_test_prefix", "gpu_test_timeout");
-	     *key; key++)
-		json_object_set(request_options(request), *key,
-				json_object_get(request_options(build), *key));
-	document_each(artifact, json_object_get(record, "artifacts")) {
-		const char *name = document_text(artifact, "name");
-		g_autofree char *path = g_build_filename(output, name, NULL);
-		if (!g_str_has_suffix(name, ".sig") &&
-		    !tree_add_file(document_array(inputs, "packages"), name, path, error))
+	json_object_set_new(request, "options", options_with(request_options(build), OPTION_GPU_TEST));
+
+	g_auto(GStrv) packages = output_packages(output, record);
+	for (char **path = packages; *path; path++) {
+		g_autofree char *name = g_path_get_basename(*path);
+
+		if (!tree_add_file(document_array(inputs, "packages"), name, *path, error))
 			return NULL;
 	}
 	return g_steal_pointer(&request);
 }
 
+/* A test that was lost, cancelled or stopped by its host says nothing about the packages. */
+static bool has_verdict(const json_t *test)
+{
+	return !record_has_status(test, "cancelled") && record_exit_status(test) != ERROR_HOST;
+}
+
+static json_t *follow_test(Connection *connection, const json_t *request, const char *output, GError **error)
+{
+	const char *id = document_text(request, "job");
+	const Host *host = connection_host(connection);
+
+	reporter_step(connection_reporter(connection), "Started the GPU test %s on %s", id, host_label(host));
+	if (!note_create(request, host, &(JobFolders){ output }, false, error))
+		return NULL;
+
+	g_autoptr(json_t) test = jobs_collect(connection, id, output, error);
+	return test && jobs_save_record(test, output, error) ? g_steal_pointer(&test) : NULL;
+}
+
+/* Passes over earlier tests that ended without a verdict, and starts a lost one once more. */
 static json_t *run_test(const json_t *record, const char *name, const char *output, Reporter *reporter,
 			GError **error)
 {
 	g_autoptr(Host) host = host_find(name, NULL, error);
-	g_autoptr(json_t) request = host ? test_request(record, host, output, error) : NULL;
+	g_autoptr(json_t) request = host ? test_request(record, output, error) : NULL;
 	g_autoptr(Connection) connection = request ? connection_new(host, reporter) : NULL;
-	g_autoptr(json_t) submitted = connection ? jobs_submit(connection, request, error) : NULL;
-	const char *id = document_text(request, "job");
 
-	if (!submitted)
-		return NULL;
-	submitted_remember(id, host, output);
-	reporter_step(reporter, "Started the GPU test %s on %s", id, host_label(host));
-	return jobs_collect(connection, id, output, error);
+	for (int tries = 0, started = 0; connection; tries++) {
+		g_autofree char *id = test_job_id(record, host, tries);
+
+		document_set_string(request, "job", id);
+		g_autoptr(json_t) submitted = jobs_submit(connection, request, error);
+		g_autoptr(json_t) found = submitted ? jobs_record(connection, id, error) : NULL;
+		g_auto(Note) followed = note_load(id);
+		if (!found)
+			break;
+		if (followed.job && record_is_finished(found) && !has_verdict(found) && tries < TRY_LIMIT)
+			continue;
+
+		g_autoptr(json_t) test = follow_test(connection, request, output, error);
+		if (!test || !record_has_status(test, "lost") || ++started == START_LIMIT)
+			return g_steal_pointer(&test);
+		reporter_warn(reporter, "The GPU test %s was lost, and starts again", id);
+	}
+	return NULL;
 }
 
 static void fail(json_t *record, int exit_status, const char *cause, const char *message)
@@ -123,33 +138,37 @@ static void take_outcome(json_t *record, const json_t *test)
 	json_object_set(record, "diagnosis", json_object_get(test, "diagnosis"));
 }
 
-bool gpu_host_test(json_t *record, const char *output, Reporter *reporter, GError **error)
+bool gpu_host_test(json_t *record, const char *name, const char *output, Reporter *reporter, GError **error)
 {
-	const json_t *options = request_options(json_object_get(record, "request"));
-	g_autofree char *note = note_path(record);
-	g_autofree char *name = file_read(note, NOTE_SIZE_LIMIT, NULL, NULL);
+	g_auto(Options) options = options_resolve(json_object_get(record, "request"));
 	json_t *result = json_object_get(record, "gpu");
 	g_autoptr(GError) fault = NULL;
 
-	if (!document_string(options, "gpu_host") || !record_has_status(record, "ok") ||
-	    !document_flag(result, "wanted"))
+	if (!options.gpu_host || !record_has_status(record, "ok") || !document_flag(result, "wanted"))
 		return true;
+
 	g_autoptr(json_t) test = name ? run_test(record, name, output, reporter, &fault) : NULL;
 	if (!name)
 		error_set(&fault, ERROR_FAILED,
 			  "only the machine that submitted this job starts its GPU test\nAttach to the job "
 			  "from there.");
+	if (test && !has_verdict(test))
+		return error_set(error, ERROR_HOST, "the GPU test %s came to no verdict: %s",
+				 document_text(test, "job"),
+				 document_text(json_object_get(test, "error"), "message"));
 	if (test) {
 		take_outcome(record, test);
 		return true;
 	}
-	if (error_is(fault, ERROR_INTERRUPTED) || error_is(fault, ERROR_LINK)) {
+	if (error_is(fault, ERROR_INTERRUPTED) || error_is(fault, ERROR_LINK) ||
+	    (name && options.require_gpu)) {
 		g_propagate_error(error, g_steal_pointer(&fault));
 		return false;
 	}
+
 	g_autofree char *reason = g_strndup(fault->message, strcspn(fault->message, "\n"));
 	document_set_string(result, "reason", reason);
-	if (document_flag(options, "require_gpu"))
+	if (options.require_gpu)
 		fail(record, error_exit_status(fault), NULL, fault->message);
 	else
 		reporter_warn(reporter, "The GPU test was skipped: %s", reason);

@@ -3,8 +3,7 @@
 
 #include "base/record.h"
 #include "base/request.h"
-#include "driver/gpu_host.h"
-#include "driver/signing.h"
+#include "model/options.h"
 
 json_t *jobs_accept_record(const Connection *connection, json_t *record, const char *id, GError **error)
 {
@@ -32,12 +31,8 @@ json_t *jobs_submit(Connection *connection, json_t *request, GError **error)
 	if (!json_object_get(request, "launcher"))
 		json_object_set_new(request, "launcher", host_launcher(connection_host(connection)));
 	g_autoptr(json_t) sent = json_deep_copy(request);
-	/* Signing is this machine's affair, and a replay of the record must not ask for it. */
-	bool sign = json_object_del(request_options(sent), "sign") == 0 &&
-		    g_str_equal(document_text(request, "action"), "build");
-	if (!request_validate(sent, error) ||
-	    (sign && !signing_expect(document_text(request, "job"), error)) ||
-	    !gpu_host_expect(request, error) || !jobs_upload(connection, files, error))
+	json_object_set_new(sent, "options", options_without(request_options(request), OPTION_DRIVERS));
+	if (!request_validate(sent, error) || !jobs_upload(connection, files, error))
 		return NULL;
 	json_t *record =
 		connection_call(connection, json_pack("{ss sO}", "call", "submit", "request", sent), error);

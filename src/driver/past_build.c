@@ -22,6 +22,7 @@ void past_build_free(PastBuild *past)
 	g_clear_pointer(&past->connection, connection_free);
 	g_clear_pointer(&past->host, host_free);
 	g_ptr_array_unref(past->folders);
+	note_clear(&past->note);
 	json_decref(past->repositories);
 	json_decref(past->record);
 	g_free(past);
@@ -69,17 +70,18 @@ PastBuild *past_build_new(json_t *record, const char *path, Reporter *reporter, 
 	}
 	const char *id = document_text(record, "job");
 	g_ptr_array_add(past->folders, g_path_get_dirname(path));
-	for (const char *const *key = STRINGS("output", "recipe", "ports"); *key; key++) {
-		char *folder = submitted_recall(id, *key);
-		past->is_ours |= folder != NULL;
-		if (folder)
-			g_ptr_array_add(past->folders, folder);
-	}
+	past->note = note_load(id);
+	const char *const noted[] = { past->note.folders.output, past->note.folders.recipe,
+				      past->note.folders.ports };
+	for (size_t i = 0; i < G_N_ELEMENTS(noted); i++)
+		if (noted[i])
+			g_ptr_array_add(past->folders, g_strdup(noted[i]));
 	for (const char *const *name = STRINGS("hooks", "rules"); *name; name++) {
 		g_ptr_array_add(past->folders, paths_config(*name, NULL));
 		g_ptr_array_add(past->folders, paths_data(*name));
 	}
-	if (past->is_ours && job_id_host(id) && (past->host = submitted_host(id, NULL, NULL))) {
+	if (past->note.job && job_id_host(past->note.job) &&
+	    (past->host = submitted_host(past->note.job, NULL, NULL))) {
 		past->connection = connection_new(past->host, reporter);
 		connection_set_patience(past->connection, PATIENCE_SECONDS);
 	}
@@ -106,9 +108,11 @@ static char *find_in_folders(const PastBuild *past, const char *name, const json
 {
 	g_autofree char *in_port = g_build_filename(document_text(past->record, "name"), name, NULL);
 	g_autofree char *bare = g_path_get_basename(name);
+	g_autofree char *own = record_file_name(past->record, "");
+	g_autofree char *aside = g_build_filename(own, bare, NULL);
 
 	for (guint i = 0; i < past->folders->len; i++)
-		for (const char *const *place = STRINGS(name, in_port, bare); *place; place++) {
+		for (const char *const *place = STRINGS(name, in_port, bare, aside); *place; place++) {
 			g_autofree char *path = g_build_filename(past->folders->pdata[i], *place, NULL);
 			if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
 			    file_size(path) != document_integer(file, "size"))

@@ -6,6 +6,7 @@
 #include "driver/build_request.h"
 #include "driver/sent_rules.h"
 #include "driver/supply.h"
+#include "model/options.h"
 
 static json_t *pins(json_t *request)
 {
@@ -19,9 +20,10 @@ json_t *replay_request_pin(const PastBuild *past)
 
 	for (const char *const *key = STRINGS("launcher", "twin_profile", "resume", "farm"); *key; key++)
 		json_object_del(request, *key);
-	json_object_del(request_options(request), "copy");
-	/* A record may be a stranger's, and must not choose where the driver connects. */
-	if (json_object_del(request_options(request), "gpu_host") == 0)
+	g_auto(Options) recorded = options_resolve(json_object_get(past->record, "request"));
+	json_object_set_new(request, "options", options_with(request_options(request), OPTION_INHERITED));
+	/* It was the GPU host's to meet. */
+	if (recorded.gpu_host)
 		json_object_del(request_options(request), "require_gpu");
 	json_object_set(request, "replay_of", json_object_get(past->record, "job"));
 	json_object_set_new(pins(request), "sources",
@@ -43,26 +45,44 @@ json_t *replay_request_pin(const PastBuild *past)
 	return request;
 }
 
-/* A record from elsewhere must not choose which of the user's folders a recipe gets to see. */
-static bool settle_binds(const PastBuild *past, const ReplaySettings *settings, json_t *request,
-			 GError **error)
+static char *describe_openings(const Options *recorded, const ReplaySettings *settings)
 {
-	g_autoptr(GString) list = g_string_new(NULL);
+	GString *flags = g_string_new(NULL);
 
-	if (past->is_ours || json_object_get(settings->options, "binds"))
-		return true;
-	document_each(bind, json_object_get(request_options(request), "binds"))
-		g_string_append_printf(list, " %s %s%s%s", document_flag(bind, "writable") ? "-d" : "-D",
-				       document_text(bind, "source"),
-				       document_string(bind, "target") ? ":" : "",
-				       document_text(bind, "target"));
-	json_object_del(request_options(request), "binds");
-	return !list->len || settings->allow_drift ||
+	for (guint i = 0; !json_object_get(settings->options, "binds") && i < recorded->binds->len; i++) {
+		const Bind *bind = &g_array_index(recorded->binds, Bind, i);
+
+		g_string_append_printf(flags, " %s %s%s%s", bind->is_writable ? "-d" : "-D", bind->source,
+				       bind->target ? ":" : "", bind->target ?: "");
+	}
+	if (recorded->network == NETWORK_HOST && !json_object_get(settings->options, "network"))
+		g_string_append(flags, " --network host");
+	return g_string_free(flags, false);
+}
+
+/* A record must not choose which of the user's folders and services a recipe gets to see. */
+static bool settle_openings(const PastBuild *past, const ReplaySettings *settings, json_t *request,
+			    GError **error)
+{
+	const json_t *original = json_object_get(past->record, "request");
+	const json_t *noted = note_options(&past->note, original);
+	g_auto(Options) recorded = options_resolve(original);
+	g_auto(Options) vouched = options_resolve_given(noted);
+	g_autofree char *flags = describe_openings(&recorded, settings);
+	Network network = noted ? vouched.network : MIN(recorded.network, NETWORK_ON);
+	json_t *options = options_without(request_options(request), OPTION_NOTED);
+
+	json_object_update(options, (json_t *)noted);
+	json_object_del(options, "network");
+	if (network != recorded.network || json_object_get(request_options(original), "network"))
+		option_give(options, option_find("network"), network_name(network), NULL);
+	json_object_set_new(request, "options", options);
+	return noted || !*flags || settings->allow_drift ||
 	       error_set(error, ERROR_INPUT,
-			 "the job had folders of its host bound:%s\nGive those options yourself if you trust "
-			 "the recipe, or "
-			 "pass --allow-drift to build without them.",
-			 list->str);
+			 "the job had folders or services of its host bound:%s\nGive those options yourself "
+			 "if you trust "
+			 "the recipe, or pass --allow-drift to build without them.",
+			 flags);
 }
 
 static bool lacks(const json_t *needs, const char *kind)
@@ -156,7 +176,7 @@ json_t *replay_request_new(PastBuild *past, const ReplaySettings *settings, Conn
 	g_autoptr(json_t) request = replay_request_pin(past);
 	Reporter *reporter = connection_reporter(connection);
 
-	if (!settle_binds(past, settings, request, error))
+	if (!settle_openings(past, settings, request, error))
 		return NULL;
 	json_object_update(document_object(request, "options"), (json_t *)settings->options);
 	if (settings->profile)
@@ -202,6 +222,7 @@ bool replay_request_pin_buildinfo(json_t *request, const json_t *info, bool allo
 	for (size_t i = 0; i < G_N_ELEMENTS(variables); i++)
 		json_object_set(json_object_get(request, "environment"), variables[i][1],
 				json_object_get(info, variables[i][0]));
+	request_aim_at_version(request, document_text(info, "pkgver"));
 	json_object_set(pins(request), "named", json_object_get(info, "installed"));
 	if (allow_drift)
 		json_object_set_new(pins(request), "allow_drift", json_true());

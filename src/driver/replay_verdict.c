@@ -4,6 +4,7 @@
 #include "base/digest.h"
 #include "base/record.h"
 #include "driver/compare.h"
+#include "driver/output.h"
 #include "driver/same_error.h"
 #include "inspect/package_diff.h"
 #include "recipe/buildinfo.h"
@@ -30,9 +31,10 @@ static json_t *package_verdict(const char *name, const char *status)
 }
 
 /* Without the original, `files` is absent. */
-static json_t *list_differences(const char *original, const char *output, const char *name)
+static json_t *list_differences(const char *original, const char *output, const json_t *replayed,
+				const char *name)
 {
-	g_autofree char *path = g_build_filename(output, name, NULL);
+	g_autofree char *path = output_path(output, replayed, name);
 	json_t *verdict = package_verdict(name, "differs");
 
 	json_object_set_new(verdict, "files", original ? package_diff(original, path, NULL) : NULL);
@@ -63,8 +65,8 @@ static json_t *compare_artifacts(PastBuild *past, const json_t *replayed, const 
 			continue;
 		}
 		g_autofree char *original = past_build_result(past, old);
-		json_array_append_new(packages,
-				      list_differences(original, output, document_text(new, "name")));
+		json_array_append_new(
+			packages, list_differences(original, output, replayed, document_text(new, "name")));
 	}
 	document_each(new, json_object_get(replayed, "artifacts"))
 		if (!find_artifact(past->record, document_text(new, "name")))
@@ -129,7 +131,7 @@ json_t *replay_verdict_of_package(const json_t *info, const char *package, const
 		return verdict_of_packages(json_pack("[o]", package_verdict(prefix, "missing")));
 
 	const char *name = document_text(artifact, "name");
-	g_autofree char *path = g_build_filename(output, name, NULL);
+	g_autofree char *path = output_path(output, replayed, name);
 	g_autofree char *sha256 = package ? digest_of_file(package, NULL) : NULL;
 	json_t *drift = compare_buildinfo(info, path), *verdict;
 	if (!package)
@@ -137,7 +139,8 @@ json_t *replay_verdict_of_package(const json_t *info, const char *package, const
 	else if (g_strcmp0(sha256, document_text(artifact, "sha256")) == 0)
 		verdict = verdict_of_packages(json_pack("[o]", package_verdict(name, "identical")));
 	else
-		verdict = verdict_of_packages(json_pack("[o]", list_differences(package, output, name)));
+		verdict = verdict_of_packages(
+			json_pack("[o]", list_differences(package, output, replayed, name)));
 	json_object_set_new(verdict, "drift", drift);
 	return verdict;
 }

@@ -20,8 +20,7 @@ static json_t *input(json_t *request, const char *name)
 	return document_array(document_object(request, "inputs"), name);
 }
 
-/* The PKGBUILD, and what of the port can change it. */
-static char *recipe_text(const json_t *request)
+char *sent_sources_recipe_text(const json_t *request)
 {
 	GString *all = g_string_new(NULL);
 
@@ -67,7 +66,7 @@ static bool has_keyring(void)
 
 static bool add_keys(json_t *request, GError **error)
 {
-	g_autofree char *text = recipe_text(request);
+	g_autofree char *text = sent_sources_recipe_text(request);
 	g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
 	g_autofree char *keys = NULL;
 

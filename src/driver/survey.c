@@ -6,6 +6,7 @@
 
 #include "base/child.h"
 #include "base/files.h"
+#include "recipe/port.h"
 
 #define SRCINFO_FILE ".SRCINFO"
 
@@ -14,7 +15,8 @@ static void recipe_free(Recipe *recipe)
 	g_free(recipe->folder);
 	srcinfo_free(recipe->srcinfo);
 	json_decref(recipe->request);
-	g_free(recipe->inputs);
+	json_decref(recipe->ingredients);
+	json_decref(recipe->recalled);
 	g_clear_error(&recipe->fault);
 	g_free(recipe);
 }
@@ -24,14 +26,6 @@ static bool has_file(const char *folder, const char *name)
 	g_autofree char *path = g_build_filename(folder, name, NULL);
 
 	return file_exists(path);
-}
-
-static bool is_same_folder(const char *left, const char *right)
-{
-	g_autofree char *real_left = realpath(left, NULL);
-	g_autofree char *real_right = realpath(right, NULL);
-
-	return real_left && real_right && g_str_equal(real_left, real_right);
 }
 
 static void add_recipe(Survey *survey, const char *folder)
@@ -76,6 +70,7 @@ Survey *survey_new(const char *arch, bool nocheck, const char *const *operands, 
 	g_autoptr(Survey) survey = g_new0(Survey, 1);
 
 	survey->arch = g_strdup(arch);
+	survey->ports = g_strdup(ports);
 	survey->nocheck = nocheck;
 	survey->recipes = g_ptr_array_new_with_free_func((GDestroyNotify)recipe_free);
 	survey->by_pkgbase = g_hash_table_new(g_str_hash, g_str_equal);
@@ -83,7 +78,7 @@ Survey *survey_new(const char *arch, bool nocheck, const char *const *operands, 
 	survey->upstream = package_set_new();
 	survey->base = g_new0(char *, 1);
 	for (const char *const *operand = operands; *operand; operand++) {
-		bool is_passed_over = ports && operands[1] && is_same_folder(*operand, ports);
+		bool is_passed_over = ports && operands[1] && folder_is_same(*operand, ports);
 
 		if (!is_passed_over && !add_operand(survey, *operand, marker, error))
 			return NULL;
@@ -103,6 +98,7 @@ bool survey_is_folder_of_recipes(const char *folder)
 void survey_free(Survey *survey)
 {
 	g_free(survey->arch);
+	g_free(survey->ports);
 	g_hash_table_unref(survey->by_pkgbase);
 	g_ptr_array_unref(survey->recipes);
 	package_set_free(survey->given);
@@ -133,9 +129,9 @@ static bool read_srcinfo(Recipe *recipe, const char *folder, GError **error)
 	return recipe->srcinfo;
 }
 
-bool survey_trust_srcinfo(Survey *survey, const char *ports, const char *patch_name, Reporter *reporter,
-			  GError **error)
+bool survey_trust_srcinfo(Survey *survey, const char *patch_name, Reporter *reporter, GError **error)
 {
+	const char *ports = survey->ports;
 	const char *example = NULL;
 	unsigned unapplied = 0;
 
@@ -164,6 +160,17 @@ bool survey_trust_srcinfo(Survey *survey, const char *ports, const char *patch_n
 	return survey_index(survey, error);
 }
 
+static bool has_port(const char *ports, const char *pkgbase)
+{
+	g_autofree char *port = ports ? port_find(ports, pkgbase) : NULL;
+	g_auto(GStrv) names = port ? folder_list(port) : NULL;
+
+	for (char **name = names; name && *name; name++)
+		if (**name != '.' && !g_str_equal(*name, PORT_SETTINGS_FILE))
+			return true;
+	return false;
+}
+
 bool survey_index(Survey *survey, GError **error)
 {
 	g_autoptr(GPtrArray) all = g_steal_pointer(&survey->recipes);
@@ -178,11 +185,12 @@ bool survey_index(Survey *survey, GError **error)
 		const Recipe *earlier = g_hash_table_lookup(survey->by_pkgbase, pkgbase);
 
 		if (!earlier) {
+			recipe->has_port = has_port(survey->ports, pkgbase);
 			g_hash_table_insert(survey->by_pkgbase, (char *)pkgbase, recipe);
 			g_ptr_array_add(survey->recipes, recipe);
 			continue;
 		}
-		if (ok && !is_same_folder(earlier->folder, recipe->folder))
+		if (ok && !folder_is_same(earlier->folder, recipe->folder))
 			ok = error_set(error, ERROR_INPUT,
 				       "%s and %s are both recipes for %s\nName only one of them.",
 				       earlier->folder, recipe->folder, pkgbase);

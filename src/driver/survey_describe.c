@@ -5,6 +5,7 @@
 #include "base/child.h"
 #include "base/record.h"
 #include "base/request.h"
+#include "driver/ingredients.h"
 #include "recipe/srcinfo_cache.h"
 
 enum {
@@ -45,49 +46,6 @@ static void on_progress(Reporter *reporter, const char *label, int64_t done, int
 {
 	if (label)
 		reporter_progress(((Reader *)reporter)->reading->reporter, label, done, total);
-}
-
-static json_t *copy_without(const json_t *object, const char *const *keys)
-{
-	json_t *copy = object ? json_deep_copy(object) : json_object();
-
-	for (; *keys; keys++)
-		json_object_del(copy, *keys);
-	return copy;
-}
-
-/* Where packages are fetched from does not change them, so a new mirror rebuilds nothing. */
-static json_t *profile_essence(const json_t *profile)
-{
-	json_t *essence = json_array();
-	const char *group;
-	json_t *keys;
-
-	json_object_foreach(json_object_get(profile, "settings"), group, keys)
-		json_array_append_new(
-			essence, copy_without(keys, STRINGS("Description", "Archive", "Mirror", "Refresh")));
-	document_each(repository, json_object_get(profile, "repositories"))
-		json_array_append(essence, json_object_get(repository, "name"));
-	document_each(file, json_object_get(profile, "files"))
-		if (!g_regex_match_simple("^(pacman\\.conf|profile\\.conf)$|mirrorlist",
-					  document_text(file, "path"), 0, 0))
-			json_array_append(essence, file);
-	return essence;
-}
-
-char *survey_digest_inputs(const json_t *request)
-{
-	g_autoptr(json_t) inputs = json_pack(
-		"[o O? O? O? O? o o o]", profile_essence(json_object_get(request, "profile")),
-		request_input(request, "recipe"), request_input(request, "port"),
-		request_input(request, "hooks"), request_input(request, "install"),
-		copy_without(json_object_get(request, "port"), STRINGS("Emulate", "NativeMakedepends")),
-		copy_without(request_options(request), STRINGS("copy", "nocheck", "twins", "timeout",
-							       "silence_timeout", "ccache", "keep_going")),
-		copy_without(json_object_get(request, "environment"),
-			     STRINGS("SOURCE_DATE_EPOCH", "MAKEFLAGS", "NPROC")));
-
-	return document_digest(inputs);
 }
 
 static void drop_own_files(json_t *tree, const char *folder, const char *const *own_folders)
@@ -166,15 +124,17 @@ static bool read_recipe(Reader *reader, Recipe *recipe, Connection *connection, 
 
 	/* Another reader may have begun it. */
 	g_clear_pointer(&recipe->request, json_decref);
-	g_clear_pointer(&recipe->inputs, g_free);
+	g_clear_pointer(&recipe->ingredients, json_decref);
 	g_clear_pointer(&recipe->srcinfo, srcinfo_free);
 	recipe->request = build_request_new(reading->settings, recipe->folder, "build", connection, error);
 	if (!recipe->request)
 		return false;
 	drop_own_files(request_input(recipe->request, "recipe"), recipe->folder, reading->own_folders);
-	recipe->inputs = survey_digest_inputs(recipe->request);
+
 	if (!describe(reader, recipe, connection, error))
 		return false;
+	g_autofree char *version = srcinfo_version(recipe->srcinfo);
+	recipe->ingredients = ingredients_of_request(recipe->request, version);
 	document_set_string(recipe->request, "name", srcinfo_pkgbase(recipe->srcinfo));
 	json_object_del(recipe->request, "twin_profile");
 	return true;

@@ -142,7 +142,7 @@ static void add_product(Plan *plan, Node *recipe, const Srcinfo *srcinfo, const 
 								  rival->recipe->name, recipe->name));
 }
 
-void plan_add_recipe(Plan *plan, const Srcinfo *srcinfo, RecipeState state)
+void plan_add_recipe(Plan *plan, const Srcinfo *srcinfo, RecipeState state, const char *reason)
 {
 	g_autofree char *version = srcinfo_version(srcinfo);
 	g_auto(GStrv) depends = srcinfo_values(srcinfo, NULL, "depends", plan->arch);
@@ -153,6 +153,7 @@ void plan_add_recipe(Plan *plan, const Srcinfo *srcinfo, RecipeState state)
 
 	recipe->recipe = recipe;
 	recipe->state = state == RECIPE_UNCHECKED && plan->nocheck ? RECIPE_CURRENT : state;
+	recipe->reason = reason ? g_string_chunk_insert_const(plan->strings, reason) : NULL;
 	g_ptr_array_add(plan->recipes, recipe);
 	add_edges(plan, recipe, EDGE_DEPENDS, (const char *const *)depends);
 	add_edges(plan, recipe, EDGE_MAKEDEPENDS, (const char *const *)makedepends);
@@ -160,6 +161,16 @@ void plan_add_recipe(Plan *plan, const Srcinfo *srcinfo, RecipeState state)
 		add_edges(plan, recipe, EDGE_CHECKDEPENDS, (const char *const *)checkdepends);
 	for (char **name = pkgnames; *name; name++)
 		add_product(plan, recipe, srcinfo, *name, (const char *const *)depends);
+}
+
+void plan_add_base(Plan *plan, const char *const *base)
+{
+	for (; *base; base++) {
+		const Edge edge = { .kind = EDGE_HINT, .need = find_need(plan, *base), .is_base = true };
+
+		for (guint i = 0; i < plan->recipes->len; i++)
+			g_array_append_val(((Node *)plan->recipes->pdata[i])->edges, edge);
+	}
 }
 
 void plan_add_package(Plan *plan, bool is_local, const char *name, const char *version,

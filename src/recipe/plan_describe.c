@@ -151,6 +151,15 @@ static json_t *find_after(Writer *writer, const Node *recipe)
 	return after;
 }
 
+static json_t *find_reason(const Node *recipe)
+{
+	if (recipe->first_build)
+		return json_string("check() has yet to run");
+	if (recipe->changed)
+		return json_sprintf("it installs %s, which is to be built", recipe->changed->name);
+	return document_new_string(recipe->reason);
+}
+
 static void add_step(Writer *writer, Node *recipe)
 {
 	json_t *steps = document_array(writer->document, "steps");
@@ -162,11 +171,11 @@ static void add_step(Writer *writer, Node *recipe)
 			edge->is_dropped = true;
 		recipe->has_loose_ends |= edge->is_dropped && edge->kind != EDGE_CHECKDEPENDS;
 	}
-	json_array_append_new(steps, json_pack("{ss ss sb sb sb so}", "pkgbase", recipe->name, "version",
+	json_array_append_new(steps, json_pack("{ss ss sb sb sb so so}", "pkgbase", recipe->name, "version",
 					       recipe->version, "nocheck",
 					       recipe->is_nocheck || writer->plan->nocheck, "recheck",
-					       recipe->first_build != NULL, "blocked", is_blocked, "after",
-					       find_after(writer, recipe)));
+					       recipe->first_build != NULL, "blocked", is_blocked, "reason",
+					       find_reason(recipe), "after", find_after(writer, recipe)));
 	recipe->step = (int)json_array_size(steps) - 1;
 }
 

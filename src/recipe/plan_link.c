@@ -94,7 +94,7 @@ static void link_node(Node *node)
 			edge->to = choose_provider(node, edge);
 
 		bool is_idle = edge->to ? edge->kind == EDGE_HINT && edge->to->recipe == node
-					: !edge->need || edge->need->is_available;
+					: !edge->need || edge->need->is_available || edge->is_base;
 		if (is_idle)
 			continue;
 		if (edge->need && edge->to && edge->to->recipe)
@@ -114,7 +114,7 @@ static GHashTable *reverse_edges(const Plan *plan)
 		Node *node = plan->nodes->pdata[i];
 
 		node_each_edge(edge, node) {
-			if (!edge->to || edge->kind == EDGE_HINT)
+			if (!edge->to || (edge->kind == EDGE_HINT && !edge->is_base))
 				continue;
 			if (!g_hash_table_contains(users, edge->to))
 				g_hash_table_insert(users, edge->to, g_ptr_array_new());
@@ -140,7 +140,8 @@ static void spread_changes(Plan *plan)
 
 	g_autoptr(GHashTable) all_users = reverse_edges(plan);
 	for (guint next = 0; next < changed->len; next++) {
-		const GPtrArray *users = g_hash_table_lookup(all_users, changed->pdata[next]);
+		Node *used = changed->pdata[next];
+		const GPtrArray *users = g_hash_table_lookup(all_users, used);
 
 		for (guint i = 0; users && i < users->len; i++) {
 			Node *user = users->pdata[i];
@@ -148,6 +149,7 @@ static void spread_changes(Plan *plan)
 			if (user->mark)
 				continue;
 			user->mark = true;
+			user->changed = node_is_recipe(used) ? used : used->changed;
 			user->is_unchanged = node_is_recipe(user);
 			user->state = RECIPE_WANTED;
 			g_ptr_array_add(changed, user);

@@ -7,6 +7,7 @@
 #include "base/store.h"
 #include "recipe/srcinfo.h"
 #include "root/local_repo_db.h"
+#include "root/signing.h"
 
 enum {
 	NOTES_SIZE_LIMIT = 256 * 1024 * 1024
@@ -17,6 +18,7 @@ struct LocalRepo {
 	Fd lock;
 	PackageSet *packages;
 	json_t *notes;
+	json_t *published; /* {name or pkgbase: {version: true}}, once it is asked for */
 };
 
 /* pacman keeps the names "local" and "options" for itself. */
@@ -117,7 +119,7 @@ static bool load(LocalRepo *repo, const char *arch, GError **error)
 
 	for (guint i = 0; i < listed->len; i++) {
 		RepoPackage *package = listed->pdata[i];
-		g_autofree char *path = g_build_filename(repo->folder, package->filename, NULL);
+		g_autofree char *path = local_repo_path(repo, package);
 
 		if (!g_str_equal(package->arch, "any") && !g_str_equal(package->arch, arch))
 			return error_set(error, ERROR_INPUT,
@@ -146,6 +148,7 @@ void local_repo_close(LocalRepo *repo)
 		return;
 	fd_close(&repo->lock);
 	json_decref(repo->notes);
+	json_decref(repo->published);
 	package_set_free(repo->packages);
 	g_free(repo->folder);
 	g_free(repo);
@@ -161,7 +164,7 @@ static bool store_package(const LocalRepo *repo, const RepoPackage *package, GEr
 	if (store_has(package->sha256))
 		return true;
 
-	g_autofree char *path = g_build_filename(repo->folder, package->filename, NULL);
+	g_autofree char *path = local_repo_path(repo, package);
 	g_autofree char *sha256 = store_add_file(path, error);
 
 	if (sha256 && !g_str_equal(sha256, package->sha256))
@@ -203,4 +206,74 @@ bool local_repo_holds_build(const LocalRepo *repo, const json_t *build)
 const json_t *local_repo_usage(const LocalRepo *repo, const char *pkgbase)
 {
 	return json_object_get(json_object_get(repo->notes, "usage"), pkgbase);
+}
+
+const char *local_repo_rebuild_mark(const LocalRepo *repo, const char *pkgbase)
+{
+	return document_string(json_object_get(repo->notes, "rebuilds"), pkgbase);
+}
+
+char *local_repo_path(const LocalRepo *repo, const RepoPackage *package)
+{
+	return g_build_filename(repo->folder, package->filename, NULL);
+}
+
+static json_t *list_published(const LocalRepo *repo)
+{
+	g_autoptr(GRegex) signature = g_regex_new(
+		"^(.+)-([^-]+-[0-9.]+)-[^-]+\\.pkg\\.tar(\\.\\w+)?\\.sig\\z", G_REGEX_RAW, 0, NULL);
+	g_auto(GStrv) files = folder_list(repo->folder);
+	json_t *published = json_object();
+
+	for (char **file = files; *file; file++) {
+		g_autoptr(GMatchInfo) match = NULL;
+
+		if (!file_name_is_plain(*file) || !g_regex_match(signature, *file, 0, &match))
+			continue;
+		g_autofree char *name = g_match_info_fetch(match, 1);
+		g_autofree char *version = g_match_info_fetch(match, 2);
+		const RepoPackage *listed = package_set_find(repo->packages, name);
+
+		json_object_set_new(document_object(published, name), version, json_true());
+		if (listed)
+			json_object_set_new(document_object(published, listed->base), version, json_true());
+	}
+	return published;
+}
+
+json_t *local_repo_published(LocalRepo *repo, const char *pkgbase, const char *const *pkgnames)
+{
+	g_autoptr(json_t) versions = json_object();
+
+	if (!repo->published)
+		repo->published = list_published(repo);
+	json_object_update(versions, json_object_get(repo->published, pkgbase));
+	for (; pkgnames && *pkgnames; pkgnames++)
+		json_object_update(versions, json_object_get(repo->published, *pkgnames));
+
+	g_auto(GStrv) sorted = document_sorted_keys(versions);
+	return document_new_strings((const char *const *)sorted);
+}
+
+bool local_repo_exists(const char *folder)
+{
+	g_autofree char *database = repo_db_locate(folder, NULL);
+
+	return !database || file_exists(database);
+}
+
+bool local_repo_is_signed(const char *folder)
+{
+	g_autofree char *database = repo_db_locate(folder, NULL);
+
+	return database && signature_exists(database);
+}
+
+bool local_repo_refuse_unsigned(const char *folder, GError **error)
+{
+	return !local_repo_is_signed(folder) ||
+	       error_set(error, ERROR_INPUT,
+			 "the database in %s is signed, and would lose its signature\n"
+			 "Give --sign, or build into another repository.",
+			 folder);
 }

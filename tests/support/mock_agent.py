@@ -24,7 +24,7 @@ def main():
     with open(sys.argv[1]) as file:
         script = json.load(file)
     send({"raw": "\n<<pkgferry agent>>\n"})
-    send({"protocol": 1, "version": "mock", "host": {"machine": "x86_64"}, **script.get("hello", {})})
+    send({"protocol": 2, "version": "mock", "host": {"machine": "x86_64"}, **script.get("hello", {})})
     while sys.stdin.buffer.readline() not in (b"<<pkgferry driver>>\n", b""):
         pass
     while header := sys.stdin.buffer.read(5):

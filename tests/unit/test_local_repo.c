@@ -50,7 +50,7 @@ static void add(const char *folder, const char *name, const char *version, const
 	g_autoptr(json_t) build = json_pack("{ss}", "inputs", version);
 	g_autoptr(GError) error = NULL;
 
-	local_repo_add(folder, name, STRINGS(file), build, &error);
+	local_repo_add(folder, name, STRINGS(file), build, NULL, &error);
 	g_assert_no_error(error);
 }
 
@@ -120,7 +120,7 @@ static void test_dropped_split_package_goes(void)
 	g_autofree char *published = g_build_filename(folder, strrchr(signature, '/'), NULL);
 
 	g_assert_true(file_write(signature, "signed", -1, 0644, NULL));
-	g_assert_true(local_repo_add(folder, "a", STRINGS(main, docs), build, NULL));
+	g_assert_true(local_repo_add(folder, "a", STRINGS(main, docs), build, NULL, NULL));
 	g_assert_true(file_exists(published));
 	assert_pacman(folder, "pkgferry", STRINGS("-Syl"), "pkgferry a 1-1\npkgferry a-docs 1-1\n");
 	add(folder, "a", "2-1", "");
@@ -182,7 +182,7 @@ static void test_damage(void)
 	write_text(folder, "r.db.tar.gz.lck", "pkgferry\n"); /* as a killed driver leaves it */
 	add(folder, "b", "1-1", "");
 	g_assert_true(file_write(junk, "junk", -1, 0644, NULL));
-	g_assert_false(local_repo_add(folder, "a", STRINGS(junk), build, NULL));
+	g_assert_false(local_repo_add(folder, "a", STRINGS(junk), build, NULL, NULL));
 	write_text(folder, "b-1-1-riscv64.pkg.tar.gz", "cut");
 
 	LocalRepo *repo = open_repo(folder);

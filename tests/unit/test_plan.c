@@ -29,7 +29,7 @@ static void add_line(Plan *plan, const char *line)
 
 	g_autoptr(Srcinfo) srcinfo = srcinfo_parse(text->str, text->len, NULL);
 	g_assert_nonnull(srcinfo);
-	plan_add_recipe(plan, srcinfo, mark ? RECIPE_HELD + (mark - marks) : RECIPE_WANTED);
+	plan_add_recipe(plan, srcinfo, mark ? RECIPE_HELD + (mark - marks) : RECIPE_WANTED, NULL);
 }
 
 static json_t *solve(const char *const *lines)
