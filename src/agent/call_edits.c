@@ -1,8 +1,8 @@
 /* The edits that a porter made in a failed job's source tree, as a diff.
  *
  * The sources are prepared anew to compare with. A file counts if it is in both trees and was changed after
- * the job ended, which leaves out what the build itself generated or rewrote; a new or deleted one must be
- * named. */
+ * the job ended, which leaves out what the build itself generated or rewrote. A new one counts if those edits
+ * add its name. Others, and deleted ones, must be named. */
 #include "agent/calls.h"
 
 #include <sys/stat.h>
@@ -10,39 +10,14 @@
 #include "agent/job_folder.h"
 #include "agent/kept.h"
 #include "agent/resume.h"
+#include "base/embed.h"
 #include "recipe/patch.h"
 
 #define FRESH_INSIDE SANDBOX_RUN "/fresh"
 #define DIFF_FILE "edits.diff"
 #define FOLDER_FILE "edits.folder"
 
-/* $1 is the time at which the job ended, $2 the folder that the other arguments are relative to. If all the
- * files are in one folder of $srcdir, the diff is relative to that. */
-static const char script[] =
-	"set -e\n"
-	"kept=/build/$PKGFERRY_PKGBASE/src fresh=" FRESH_INSIDE
-	"/$PKGFERRY_PKGBASE/src since=$1 from=$2; shift 2\n"
-	"candidates() {\n"
-	"  (cd \"$kept\" && find . -name .git -prune -o -type f -newerct \"@$since\" -printf '%P\\0') |\n"
-	"    while IFS= read -rd '' file; do [[ ! -f $fresh/$file ]] || printf '%s\\0' \"$file\"; done\n"
-	"}\n"
-	"named() { cd \"${from:-$kept}\" && realpath -zm --relative-to=\"$kept\" -- \"$@\"; }\n"
-	"files=()\n"
-	"while IFS= read -rd '' file; do\n"
-	"  [[ $file != ../* && ( -f $kept/$file || -f $fresh/$file ) ]] || { echo \"$file is no file of the "
-	"sources\"; exit 1; }\n"
-	"  cmp -s \"$fresh/$file\" \"$kept/$file\" || files+=(\"$file\")\n"
-	"done < <(if (($#)); then named \"$@\"; else candidates; fi | sort -zu)\n"
-	"top=${files[0]%%/*}/\n"
-	"for file in \"${files[@]}\"; do [[ $file == \"$top\"* ]] || top=; done\n"
-	"printf %s \"${top%/}\" >/logdest/" FOLDER_FILE "\n"
-	"for file in \"${files[@]}\"; do\n"
-	"  name=${file#\"$top\"}; [[ $name != *' '* ]] || name+=$'\\t'\n"
-	"  old=a/$name new=b/$name\n"
-	"  [[ -e $fresh/$file ]] || old=/dev/null\n"
-	"  [[ -e $kept/$file ]] || new=/dev/null\n"
-	"  diff -auN --label \"$old\" --label \"$new\" \"$fresh/$file\" \"$kept/$file\" || (($? == 1))\n"
-	"done >/logdest/" DIFF_FILE "\n";
+EMBED_FILE(edits_script, "src/agent/edits.sh");
 
 typedef struct {
 	Reporter reporter;
@@ -91,7 +66,8 @@ static bool compare_trees(const KeptJob *kept, const char *fresh, char **argumen
 	g_autofree char *since =
 		g_strdup_printf("%lld.%09ld", (long long)sealed.st_mtim.tv_sec, sealed.st_mtim.tv_nsec);
 	sandbox_mount(sandbox, MOUNT_READ_ONLY, fresh, FRESH_INSIDE);
-	g_strv_builder_add_many(builder, "bash", "-c", script, "edits", since, NULL);
+	g_strv_builder_add_many(builder, "bash", "-c", edits_script, "edits", FRESH_INSIDE,
+				"/logdest/" DIFF_FILE, "/logdest/" FOLDER_FILE, since, NULL);
 	g_strv_builder_addv(builder, (const char **)arguments);
 	g_auto(GStrv) argv = g_strv_builder_end(builder);
 	return sandbox_run(sandbox, (const char *const *)argv, kept->job->reporter, error) == 0;
