@@ -16,16 +16,20 @@ enum {
 #define TREE_SIZE_LIMIT (INT64_C(64) << 30)
 
 /* Says whether to leave out a file or folder, given its path in the tree. */
-typedef bool (*TreeFilter)(const char *path, bool is_folder);
+typedef struct TreeFilter {
+	bool (*skips)(struct TreeFilter *filter, const char *path, bool is_folder);
+} TreeFilter;
 
-/* Describes a folder, and puts its files into the store. `skip` may be NULL. */
-json_t *tree_from_folder(const char *folder, TreeFilter skip, GError **error);
+/* Describes a folder, and puts its files into the store. `filter` may be NULL. */
+json_t *tree_from_folder(const char *folder, TreeFilter *filter, GError **error);
 
 /* Puts a file into the store and into the tree, in place of an entry of that path. */
 bool tree_add_file(json_t *tree, const char *path, const char *file, GError **error);
 
 /* Adds the entries of `upper` to `tree`, in place of those of the same path. */
 void tree_overlay(json_t *tree, const json_t *upper);
+
+void tree_remove(json_t *tree, const char *path);
 
 /* The entry of that path, or NULL. Borrowed. */
 json_t *tree_find(const json_t *tree, const char *path);

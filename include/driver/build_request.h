@@ -7,15 +7,16 @@
 /* All is borrowed, and checked by the caller. */
 typedef struct {
 	const Profile *profile;
-	const char *ports;	    /* or NULL */
-	const char *const *install; /* package files, or NULL */
-	const json_t *repository;   /* the request's tree of that name, or NULL */
-	const json_t *options;	    /* the request's */
+	const char *ports;		 /* or NULL */
+	const char *const *install;	 /* package files, or NULL */
+	const json_t *repository;	 /* the request's tree of that name, or NULL */
+	const json_t *options;		 /* the request's */
+	const char *output, *local_repo; /* or NULL; they are no part of a recipe that they lie in */
 } BuildSettings;
 
 /* Reads a recipe's folder, its port, the hooks and the environment, and puts their files into the driver's
  * store. It connects once the input is known to be good, and may run a describe job there to learn the
- * pkgbase. `action` is "build" or "describe". */
+ * pkgbase or the sources' names. `action` is "build" or "describe". */
 json_t *build_request_new(const BuildSettings *settings, const char *folder, const char *action,
 			  Connection *connection, GError **error);
 

@@ -1,5 +1,5 @@
-/* Unified diffs, applied as `patch --forward --batch` would, but to files in memory. The real patch only
- * ever runs in a sandbox; this serves the port commands, which need no build host. */
+/* The outline of a patch: which files it names, and the text around their diffs. Applying it is left to GNU
+ * patch. */
 #pragma once
 
 #include "base/error.h"
@@ -8,28 +8,24 @@ enum {
 	PATCH_SIZE_LIMIT = 16 * 1024 * 1024
 };
 
-/* From best to worst. */
-typedef enum {
-	PATCH_APPLIES,	/* maybe at other lines */
-	PATCH_FUZZY,	/* only with some of its context ignored */
-	PATCH_UPSTREAM, /* the file has the change already */
-	PATCH_FAILS,
-} PatchVerdict;
+/* The diff of one file. */
+typedef struct {
+	char *message;		   /* the text between the diff before it and this one */
+	char *old_path, *new_path; /* stripped; NULL for /dev/null, or if that leads out of the folder */
+	bool is_rename;
+} PatchPart;
 
 typedef struct {
-	int old_start;
-	GPtrArray *lines; /* each starts with ' ', '-' or '+', and ends with its line break if it has one */
-} Hunk;
+	GPtrArray *parts;
+	char *trailer;
+	int strip;	/* the -p level that its names need */
+	char *folder;	/* what `strip` takes off besides git's a/ and b/: "" or "NAME/" */
+	bool is_git;	/* it has git's headers */
+	int stray_line; /* the first that goes on a hunk past its header's count, which patch ignores; or 0 */
+	int binary_line; /* the first at which git left out a binary file's change; or 0 */
+} Patch;
 
-typedef struct {
-	char *old_path, *new_path; /* stripped; NULL for /dev/null */
-	GPtrArray *hunks;
-} FilePatch;
-
-/* An array of FilePatch. Text that holds no diff, or a broken one, is bad input, reported with its line. */
-GPtrArray *patch_parse(const char *text, int strip, GError **error);
-
-/* Changes `text` by the hunks that fit, and appends the others to `rejects`. */
-PatchVerdict patch_apply(const FilePatch *patch, GString *text, GString *rejects);
-
-const char *patch_verdict_name(PatchVerdict verdict);
+/* Reads unified, context and git diffs. `usual_strip` holds unless the names show another level. */
+Patch *patch_outline(const char *text, int usual_strip);
+void patch_free(Patch *patch);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Patch, patch_free)

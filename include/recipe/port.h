@@ -16,9 +16,6 @@ char *port_find(const char *ports, const char *pkgbase);
 /* "riscv64.patch", unless the profile names another. */
 char *port_patch_name(const Profile *profile);
 
-/* The arguments with which `patch`, run in the recipe's folder, applies that file. */
-GStrv port_patch_command(const Profile *profile);
-
 /* The [port] settings of both folders, as an object of strings. `port` may be NULL. The recipe may be a
  * stranger's, so its own Network does not count if it is wider than `widest`. */
 json_t *port_load_settings(const char *recipe, const char *port, Network widest, Reporter *reporter,

@@ -1,17 +1,40 @@
-/* A port's patch, applied and written without a build host. */
+/* A port's patch, and GNU patch at work on it. */
 #pragma once
 
 #include "base/profile.h"
 #include "recipe/patch.h"
 
-/* Tries the port's patch on the recipe with the port laid over it, and changes nothing. `notes` gets a
- * line for each file that the patch does not simply fit. A port with no patch applies. */
-PatchVerdict port_patch_check(const Profile *profile, const char *recipe, const char *port, GString *notes);
+/* From best to worst. */
+typedef enum {
+	PATCH_EXACT,
+	PATCH_MOVED,		/* it fits at other lines */
+	PATCH_FUZZY,		/* only with some of its context ignored */
+	PATCH_UPSTREAM,		/* the recipe has every change already */
+	PATCH_FUZZILY_UPSTREAM, /* so it seems, with some context ignored */
+	PATCH_FAILS,
+} PatchVerdict;
 
-/* Applies it for real in `folder`, which holds that overlay. Hunks that do not fit go to FILE.rej. */
-bool port_patch_apply(const Profile *profile, const char *port, const char *folder, PatchVerdict *verdict,
+const char *patch_verdict_name(PatchVerdict verdict);
+
+typedef struct {
+	char *name, *path;
+	GString *text; /* empty if the port has no patch */
+	Patch *outline;
+} PortPatch;
+
+/* Reads the profile's patch in `folder`, which need not exist. */
+PortPatch *port_patch_load(const Profile *profile, const char *folder, GError **error);
+void port_patch_free(PortPatch *patch);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PortPatch, port_patch_free)
+
+/* The command that applies it, in a folder that holds it. Refuses one that would lose a change in silence. */
+GStrv port_patch_command(const PortPatch *patch, GError **error);
+
+/* Tries the port's patch on a copy of the files that it names. `notes` gets a line for each file that it does
+ * not simply fit. A port with no patch is exact. Fails only if patch cannot be run. */
+bool port_patch_check(const Profile *profile, const char *recipe, const char *port, PatchVerdict *verdict,
 		      GString *notes, GError **error);
 
-/* Appends a diff of one file, with the names that the profile's patches use. Either file may be absent. */
-bool port_patch_diff(const Profile *profile, const char *name, const char *old_file, const char *new_file,
-		     GString *patch, GError **error);
+/* Applies it in `folder`. What does not fit goes to FILE.rej. If some of it has no such place, a copy of the
+ * whole patch is left as NAME.rej. */
+bool port_patch_apply(const PortPatch *patch, const char *folder, GError **error);

@@ -3,12 +3,11 @@
 
 #include "base/document.h"
 
-/* The recipe's files as a tree, without makepkg's and pkgferry's own results. Refuses a folder that has
- * no PKGBUILD, or one that bash could not read. */
-json_t *recipe_tree(const char *folder, GError **error);
-
-/* The same for a port's folder, which needs no PKGBUILD. */
-json_t *recipe_port_tree(const char *folder, GError **error);
+/* Refuses a folder that has no PKGBUILD, or one that bash could not read. */
+bool recipe_check(const char *folder, GError **error);
 
 /* The pkgbase, if the PKGBUILD spells it out; NULL if only bash could tell. */
 char *recipe_literal_pkgbase(const char *folder);
+
+/* The same with plain variables put in, as in pkgname=python-$_name. */
+char *recipe_likely_pkgbase(const char *folder);

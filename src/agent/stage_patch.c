@@ -3,24 +3,37 @@
 
 #include "agent/hooks.h"
 #include "agent/job_folder.h"
+#include "base/files.h"
 #include "base/request.h"
 #include "base/tree.h"
 #include "recipe/port.h"
+#include "recipe/port_patch.h"
 
 static bool apply_patch(Job *job, const Sandbox *sandbox, const char *name, GError **error)
 {
-	g_auto(GStrv) command = port_patch_command(job->profile);
+	g_autofree char *startdir = job_work_path(job->id, "startdir");
+	g_autofree char *path = g_build_filename(startdir, name, NULL);
+	g_autofree char *target = g_file_read_link(path, NULL);
 
 	reporter_step(job->reporter, "Applying the port's %s...", name);
-	int status = sandbox_run(sandbox, (const char *const *)command, job->reporter, error);
+	/* It is read here, outside the sandbox, where a link could lead to any file of the host. */
+	g_auto(Fd) fd = file_open_beneath(
+		startdir, target ? target + (g_str_has_prefix(target, "./") ? 2 : 0) : name, NULL);
+	if (fd < 0)
+		return error_set(
+			error, ERROR_INPUT,
+			"the port's %s is a link to no file of the port\nPut the patch itself there.", name);
+	g_autoptr(PortPatch) patch = port_patch_load(job->profile, startdir, error);
+	g_auto(GStrv) command = patch ? port_patch_command(patch, error) : NULL;
+	int status = command ? sandbox_run(sandbox, (const char *const *)command, job->reporter, error) : 1;
 	if (status <= 0)
 		return status == 0;
 	job->cause = "patch-fails";
-	return error_set(
-		error, ERROR_FAILED,
-		"the port's %s does not apply to this recipe\n"
-		"Bring it up to date with 'pkgferry port edit', or remove it if the recipe has the change.",
-		name);
+	return command && error_set(error, ERROR_FAILED,
+				    "the port's %s does not apply to this recipe\n"
+				    "Bring it up to date with 'pkgferry port edit', or remove it if the "
+				    "recipe has the change.",
+				    name);
 }
 
 bool stage_patch(Job *job, GError **error)

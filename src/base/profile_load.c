@@ -151,7 +151,7 @@ static void merge_settings(json_t *settings, GKeyFile *file)
 	}
 }
 
-static bool is_hidden(const char *path, bool is_folder G_GNUC_UNUSED)
+static bool is_hidden(TreeFilter *filter G_GNUC_UNUSED, const char *path, bool is_folder G_GNUC_UNUSED)
 {
 	return path[0] == '.';
 }
@@ -159,7 +159,7 @@ static bool is_hidden(const char *path, bool is_folder G_GNUC_UNUSED)
 /* A profile is the user's own configuration, so its links are followed. */
 static bool merge_files(json_t *files, const char *folder, GError **error)
 {
-	g_autoptr(json_t) own = tree_from_folder(folder, is_hidden, error);
+	g_autoptr(json_t) own = tree_from_folder(folder, &(TreeFilter){ is_hidden }, error);
 
 	document_each(entry, own) {
 		const char *path = document_text(entry, "path");

@@ -43,10 +43,15 @@ static void put(json_t *tree, json_t *entry)
 		json_array_remove(tree, inside);
 	for (char *slash; (slash = strrchr(folder, '/'));) {
 		*slash = '\0';
-		if (tree_find(tree, folder))
-			json_array_remove(tree, position(tree, folder));
+		tree_remove(tree, folder);
 	}
 	json_array_insert(tree, position(tree, path), entry);
+}
+
+void tree_remove(json_t *tree, const char *path)
+{
+	if (tree_find(tree, path))
+		json_array_remove(tree, position(tree, path));
 }
 
 void tree_overlay(json_t *tree, const json_t *upper)
@@ -96,7 +101,7 @@ bool tree_add_file(json_t *tree, const char *path, const char *file, GError **er
 
 typedef struct {
 	const char *top;
-	TreeFilter skip;
+	TreeFilter *filter;
 	GPtrArray *paths;
 	int64_t size;
 } Survey;
@@ -114,7 +119,8 @@ static bool survey_folder(Survey *survey, const char *relative, GError **error)
 		g_autofree char *file = g_build_filename(folder, *name, NULL);
 		struct stat status;
 
-		if (lstat(file, &status) < 0 || (survey->skip && survey->skip(path, S_ISDIR(status.st_mode))))
+		if (lstat(file, &status) < 0 ||
+		    (survey->filter && survey->filter->skips(survey->filter, path, S_ISDIR(status.st_mode))))
 			continue;
 		if (S_ISDIR(status.st_mode) && !survey_folder(survey, path, error))
 			return false;
@@ -146,12 +152,12 @@ static bool add_entry(json_t *tree, const char *folder, const char *path, GError
 	return true;
 }
 
-json_t *tree_from_folder(const char *folder, TreeFilter skip, GError **error)
+json_t *tree_from_folder(const char *folder, TreeFilter *filter, GError **error)
 {
 	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(json_t) tree = json_array();
 
-	if (!survey_folder(&(Survey){ folder, skip, paths }, "", error))
+	if (!survey_folder(&(Survey){ folder, filter, paths }, "", error))
 		return NULL;
 	for (guint i = 0; i < paths->len; i++)
 		if (!add_entry(tree, folder, paths->pdata[i], error))

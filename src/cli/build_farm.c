@@ -37,8 +37,8 @@ bool build_farm_is_wanted(const BuildOptions *options, const FarmFlags *flags)
 
 BuildSettings build_options_settings(const BuildOptions *options, const Profile *profile)
 {
-	return (BuildSettings){ profile, options->ports, (const char *const *)options->install, NULL,
-				options->options };
+	return (BuildSettings){ profile, options->ports,   (const char *const *)options->install,
+				NULL,	 options->options, options->output };
 }
 
 GPtrArray *build_farm_hosts(const BuildOptions *options, GError **error)

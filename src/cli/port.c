@@ -135,7 +135,7 @@ static int edit(char **argv, GError **error)
 	g_autofree char *port = port_of(&arguments);
 	g_autofree char *draft = port_draft_path(arguments.profile, port);
 	g_autofree char *folder = g_build_filename(draft, "edit", NULL);
-	if (discard && !folder_remove(draft, error))
+	if ((discard || !port_draft_has_edits(arguments.profile, draft)) && !folder_remove(draft, error))
 		return ERROR_HOST;
 	if (file_exists(draft))
 		print(stderr, GREEN "==>" PLAIN BOLD
@@ -153,6 +153,25 @@ static int edit(char **argv, GError **error)
 	return 0;
 }
 
+/* The draft that this needs is its own, so that a refusal leaves none behind. */
+static bool refit(const PortArguments *arguments, const char *port, GString *notes, GError **error)
+{
+	g_autoptr(Scratch) scratch = scratch_new(g_get_tmp_dir(), error);
+	g_autofree char *draft = scratch ? g_build_filename(scratch, "draft", NULL) : NULL;
+	PatchVerdict verdict;
+
+	if (!draft ||
+	    !port_draft_open(arguments->profile, *arguments->operands, port, draft, &verdict, notes, error))
+		return false;
+	if (verdict != PATCH_FAILS)
+		return port_draft_save(arguments->profile, draft, port, notes, error);
+	port_print_notes(notes);
+	return error_set(error, ERROR_FAILED,
+			 "the patch in %s does not apply to %s, and is unchanged\n"
+			 "'pkgferry port edit' applies what fits, and leaves the rest in .rej files.",
+			 port, *arguments->operands);
+}
+
 static int refresh(char **argv, GError **error)
 {
 	static const Usage usage = {
@@ -167,11 +186,22 @@ static int refresh(char **argv, GError **error)
 		return ERROR_INPUT;
 	g_autofree char *port = port_of(&arguments);
 	g_autofree char *draft = port_draft_path(arguments.profile, port);
-	if ((!file_exists(draft) && !open_draft(&arguments, port, draft, error)) ||
-	    !port_draft_save(arguments.profile, draft, port, notes, error))
+	bool has_edits = port_draft_has_edits(arguments.profile, draft);
+	PatchVerdict verdict = PATCH_EXACT;
+
+	/* The recipe may have changed since the draft began. */
+	if (has_edits ? !port_draft_save(arguments.profile, draft, port, notes, error) ||
+				!port_patch_check(arguments.profile, *arguments.operands, port, &verdict,
+						  notes, error)
+		      : !refit(&arguments, port, notes, error) || !folder_remove(draft, error))
 		return ERROR_FAILED;
 	port_print_notes(notes);
-	return 0;
+	if (verdict < PATCH_UPSTREAM)
+		return 0;
+	g_set_error(error, FERRY_ERROR, ERROR_FAILED,
+		    "the port has your edits, but the recipe has changed since the draft began and they do "
+		    "not fit it\nGo on with 'pkgferry port edit'.");
+	return ERROR_FAILED;
 }
 
 static int save(char **argv, GError **error)

@@ -29,7 +29,7 @@ char *port_pkgbase_of(const char *recipe)
 	g_autoptr(Srcinfo) srcinfo = text ? srcinfo_parse(text, size, NULL) : NULL;
 	if (g_str_has_suffix(absolute, "/trunk"))
 		*strrchr(absolute, '/') = '\0';
-	return srcinfo ? g_strdup(srcinfo_pkgbase(srcinfo)) : g_path_get_basename(absolute);
+	return srcinfo ? g_strdup(srcinfo_pkgbase(srcinfo)) : recipe_likely_pkgbase(recipe) ?: g_path_get_basename(absolute);
 }
 
 static bool has_file(const char *folder, const char *name)
@@ -57,11 +57,15 @@ static void find_recipes(GHashTable *recipes, const char *folder, const char *po
 	}
 }
 
-static json_t *judge(const Profile *profile, const char *pkgbase, const char *recipe, const char *port)
+static json_t *judge(const Profile *profile, const char *pkgbase, const char *recipe, const char *port,
+		     GError **error)
 {
 	g_autoptr(GString) notes = g_string_new(NULL);
-	const char *status =
-		recipe ? patch_verdict_name(port_patch_check(profile, recipe, port, notes)) : NO_RECIPE;
+	PatchVerdict verdict;
+
+	if (recipe && !port_patch_check(profile, recipe, port, &verdict, notes, error))
+		return NULL;
+	const char *status = recipe ? patch_verdict_name(verdict) : NO_RECIPE;
 	g_auto(GStrv) lines = g_strsplit(g_strchomp(notes->str), "\n", -1);
 
 	return json_pack("{so ss so so}", "pkgbase", document_new_string(pkgbase), "status", status, "recipe",
@@ -124,7 +128,9 @@ int port_check(const Profile *profile, const char *ports, const char *const *pla
 		const char *recipe = g_hash_table_lookup(recipes, *name);
 		if (!has_file(port, patch_name) || (!recipe && !is_tree))
 			continue;
-		json_t *verdict = judge(profile, *name, recipe, port);
+		json_t *verdict = judge(profile, *name, recipe, port, error);
+		if (!verdict)
+			return ERROR_HOST;
 		/* The build's patch refuses both. */
 		ok &= !g_strv_contains(STRINGS("fails", "upstream"), document_text(verdict, "status"));
 		json_array_append_new(verdicts, verdict);

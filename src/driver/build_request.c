@@ -14,6 +14,8 @@
 #include "inspect/gpu_settings.h"
 #include "recipe/port.h"
 #include "recipe/recipe.h"
+#include "recipe/recipe_files.h"
+#include "recipe/sources.h"
 #include "root/local_repo.h"
 
 static bool set_input(json_t *request, const char *name, json_t *tree)
@@ -33,6 +35,11 @@ static bool add_packages(json_t *request, const char *const *files, GError **err
 	return true;
 }
 
+static bool is_git_folder(TreeFilter *filter G_GNUC_UNUSED, const char *path, bool is_folder G_GNUC_UNUSED)
+{
+	return g_str_equal(path, ".git") || g_str_has_suffix(path, "/.git");
+}
+
 /* A hook of the user's replaces the one of its name that ships. Links are followed: the folder is theirs. */
 static bool add_hooks(json_t *request, GError **error)
 {
@@ -42,7 +49,9 @@ static bool add_hooks(json_t *request, GError **error)
 
 	for (const char *const *folder = STRINGS(shipped, own); *folder; folder++) {
 		g_autoptr(json_t) tree =
-			file_exists(*folder) ? tree_from_folder(*folder, NULL, error) : json_array();
+			file_exists(*folder)
+				? tree_from_folder(*folder, &(TreeFilter){ is_git_folder }, error)
+				: json_array();
 		if (!tree)
 			return false;
 		document_each(entry, tree) {
@@ -143,18 +152,58 @@ static bool learn_pkgbase(json_t *request, Connection *connection, GError **erro
 	return record != NULL;
 }
 
-static bool add_port(json_t *request, const char *ports, const char *folder, Reporter *reporter,
-		     GError **error)
+static bool set_files(json_t *request, RecipeFiles *files, GError **error)
 {
-	g_autofree char *port = ports ? port_find(ports, document_text(request, "name")) : NULL;
+	return recipe_files_read(files, error) &&
+	       set_input(request, "recipe", json_incref(files->recipe_tree)) &&
+	       (!files->port || set_input(request, "port", json_incref(files->port_tree)));
+}
 
-	if (port && !set_input(request, "port", recipe_port_tree(port, error)))
+/* A recipe that cannot be described gets no more files, and its build then says what is wrong. */
+static bool add_named_files(json_t *request, const RecipeFiles *files, Connection *connection, GError **error)
+{
+	g_autoptr(json_t) record = build_request_describe(request, connection, error);
+	const char *text = document_text(record, "srcinfo");
+	g_autoptr(Srcinfo) srcinfo = srcinfo_parse(text, strlen(text), NULL);
+	g_autoptr(GPtrArray) sources =
+		srcinfo ? sources_list(srcinfo, files->profile->arch, false, NULL) : NULL;
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+
+	if (!sources)
+		return record != NULL;
+	for (guint i = 0; i < sources->len; i++)
+		if (((Source *)sources->pdata[i])->kind != SOURCE_VCS)
+			g_strv_builder_add(builder, ((Source *)sources->pdata[i])->name);
+	g_auto(GStrv) names = g_strv_builder_end(builder);
+	g_auto(RecipeFiles) more = { files->profile, files->recipe, files->port, files->outputs,
+				     (const char *const *)names };
+	return set_files(request, &more, error);
+}
+
+static GStrv list_outputs(const BuildSettings *settings)
+{
+	const char *folders[] = { settings->output, settings->local_repo, g_getenv("PKGDEST"),
+				  g_getenv("LOGDEST") };
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+
+	for (size_t i = 0; i < G_N_ELEMENTS(folders); i++)
+		if (folders[i])
+			g_strv_builder_add(builder, folders[i]);
+	return g_strv_builder_end(builder);
+}
+
+/* The recipe's files, and those of its port, with their settings. */
+static bool add_recipe(json_t *request, const char *ports, RecipeFiles *files, Reporter *reporter,
+		       GError **error)
+{
+	if (!set_files(request, files, error))
 		return false;
 	json_object_del(request, "port");
 
 	g_auto(Options) users = options_resolve(request);
-	if (json_object_set_new(request, "port",
-				port_load_settings(folder, port, users.network, reporter, error)) != 0)
+	if (json_object_set_new(
+		    request, "port",
+		    port_load_settings(files->recipe, files->port, users.network, reporter, error)) != 0)
 		return false;
 	g_autoptr(GpuSettings) valid = gpu_settings_parse(request, error);
 	if (!valid)
@@ -186,16 +235,23 @@ json_t *build_request_new(const BuildSettings *settings, const char *folder, con
 		json_object_set_new(request, "options", json_deep_copy(settings->options));
 	if (settings->repository)
 		set_input(request, "repository", json_deep_copy(settings->repository));
-	if (!set_input(request, "recipe", recipe_tree(folder, error)) ||
+	g_auto(GStrv) outputs = list_outputs(settings);
+	g_autofree char *port = pkgbase && settings->ports ? port_find(settings->ports, pkgbase) : NULL;
+	g_auto(RecipeFiles) files = { settings->profile, folder, port, (const char *const *)outputs };
+	if (!add_recipe(request, pkgbase ? settings->ports : NULL, &files, connection_reporter(connection),
+			error) ||
 	    !add_packages(request, settings->install, error) || !add_hooks(request, error) ||
 	    !set_input(request, "rules", sent_rules_tree(error)) || !add_environment(request, error) ||
-	    !add_port(request, pkgbase ? settings->ports : NULL, folder, connection_reporter(connection),
-		      error) ||
 	    !add_twin_profile(request, settings->profile, connection, error))
 		return NULL;
-	if (!pkgbase && settings->ports &&
-	    !(learn_pkgbase(request, connection, error) &&
-	      add_port(request, settings->ports, folder, NULL, error)))
+	if (!pkgbase && settings->ports) {
+		if (!learn_pkgbase(request, connection, error))
+			return NULL;
+		files.port = port = port_find(settings->ports, document_text(request, "name"));
+		if (!add_recipe(request, settings->ports, &files, NULL, error))
+			return NULL;
+	}
+	if (files.is_in_doubt && !add_named_files(request, &files, connection, error))
 		return NULL;
 	if (g_str_equal(action, "build") && !sent_sources_add(request, connection, error))
 		return NULL;

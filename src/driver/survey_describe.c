@@ -15,8 +15,7 @@ enum {
 };
 
 typedef struct {
-	const BuildSettings *settings;
-	const char *const *own_folders;
+	BuildSettings settings;
 	Reporter *reporter;
 	GAsyncQueue *unread; /* of Recipes */
 	int done, total;
@@ -46,25 +45,6 @@ static void on_progress(Reporter *reporter, const char *label, int64_t done, int
 {
 	if (label)
 		reporter_progress(((Reader *)reporter)->reading->reporter, label, done, total);
-}
-
-static void drop_own_files(json_t *tree, const char *folder, const char *const *own_folders)
-{
-	g_autofree char *root = g_canonicalize_filename(folder, NULL);
-
-	for (int k = 0; k < 2; k++) {
-		g_autofree char *own =
-			g_canonicalize_filename(own_folders[k] ? own_folders[k] : folder, NULL);
-		size_t length = strlen(root);
-
-		if (!g_str_has_prefix(own, root) || own[length] != '/')
-			continue;
-
-		g_autofree char *prefix = g_strconcat(own + length + 1, "/", NULL);
-		for (size_t i = json_array_size(tree); i-- > 0;)
-			if (g_str_has_prefix(document_text(json_array_get(tree, i), "path"), prefix))
-				json_array_remove(tree, i);
-	}
 }
 
 /* The request takes it along, so that the host that builds need not ask makepkg again. */
@@ -126,11 +106,9 @@ static bool read_recipe(Reader *reader, Recipe *recipe, Connection *connection, 
 	g_clear_pointer(&recipe->request, json_decref);
 	g_clear_pointer(&recipe->ingredients, json_decref);
 	g_clear_pointer(&recipe->srcinfo, srcinfo_free);
-	recipe->request = build_request_new(reading->settings, recipe->folder, "build", connection, error);
+	recipe->request = build_request_new(&reading->settings, recipe->folder, "build", connection, error);
 	if (!recipe->request)
 		return false;
-	drop_own_files(request_input(recipe->request, "recipe"), recipe->folder, reading->own_folders);
-
 	if (!describe(reader, recipe, connection, error))
 		return false;
 	g_autofree char *version = srcinfo_version(recipe->srcinfo);
@@ -213,10 +191,12 @@ bool survey_describe(Survey *survey, const BuildSettings *settings, const GPtrAr
 		     const char *const own_folders[2], Reporter *reporter, GError **error)
 {
 	g_autoptr(GAsyncQueue) unread = g_async_queue_new();
-	Reading reading = { settings, own_folders, reporter, unread, .total = (int)survey->recipes->len };
+	Reading reading = { *settings, reporter, unread, .total = (int)survey->recipes->len };
 	g_autoptr(GPtrArray) readers = make_readers(&reading, hosts);
 	g_autoptr(GError) fault = NULL;
 
+	reading.settings.local_repo = own_folders[0];
+	reading.settings.output = own_folders[1];
 	reporter_step(reporter, "Reading %d recipe%s...", reading.total, reading.total == 1 ? "" : "s");
 	for (guint i = 0; i < survey->recipes->len; i++)
 		g_async_queue_push(unread, survey->recipes->pdata[i]);

@@ -23,17 +23,6 @@ char *port_patch_name(const Profile *profile)
 	return name ? g_strdup(name) : g_strconcat(profile->arch, ".patch", NULL);
 }
 
-GStrv port_patch_command(const Profile *profile)
-{
-	const char *strip = profile_get(profile, "profile", "PatchStrip");
-	g_autofree char *strip_option = g_strconcat("--strip=", strip ? strip : "0", NULL);
-	g_autofree char *name = port_patch_name(profile);
-	g_autofree char *input = g_strconcat("--input=./", name, NULL);
-
-	return g_strdupv((char **)STRINGS("patch", "--forward", "--batch", "--no-backup-if-mismatch",
-					  "--reject-file=-", strip_option, input));
-}
-
 static bool merge_settings(json_t *settings, const char *folder, GError **error)
 {
 	g_autofree char *path = g_build_filename(folder, PORT_SETTINGS_FILE, NULL);

@@ -1,205 +1,269 @@
 #include "recipe/port_patch.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/child.h"
+#include "base/digest.h"
 #include "base/files.h"
 #include "recipe/port.h"
 
-/* The files that a patch has touched so far, over folders that it only reads. */
-typedef struct {
-	const char *const *folders; /* top first */
-	GHashTable *texts;	    /* by path; NULL for a file that it removed */
-	GHashTable *rejects;
-	GString *notes;
-} Attempt;
+#define PATCH_ARGUMENTS "patch", "--batch", "--get=0", "--no-backup-if-mismatch"
+#define ED_COMMAND "^[ \\tX]*[\\d,]*([acdi]|s/\\.//)[ \\t\\r]*$"
 
-static int strip_of(const Profile *profile)
+const char *patch_verdict_name(PatchVerdict verdict)
+{
+	static const char *const names[] = { "applies", "applies", "fuzz", "upstream", "upstream", "fails" };
+
+	return names[verdict];
+}
+
+PortPatch *port_patch_load(const Profile *profile, const char *folder, GError **error)
 {
 	const char *strip = profile_get(profile, "profile", "PatchStrip");
+	g_autofree char *name = port_patch_name(profile);
+	g_autofree char *absolute = g_canonicalize_filename(folder, NULL);
+	g_autofree char *path = g_build_filename(absolute, name, NULL);
+	size_t size = 0;
+	g_autofree char *text =
+		file_exists(path) ? file_read(path, PATCH_SIZE_LIMIT, &size, error) : g_strdup("");
 
-	return strip ? (int)g_ascii_strtoll(strip, NULL, 10) : 0;
-}
-
-static char *read_original(const Attempt *attempt, const char *path)
-{
-	for (const char *const *folder = attempt->folders; *folder; folder++) {
-		char *text = file_read_beneath(*folder, path, PATCH_SIZE_LIMIT, NULL, NULL);
-		if (text)
-			return text;
-	}
-	return NULL;
-}
-
-static char *read_current(const Attempt *attempt, const char *path)
-{
-	void *text;
-
-	if (!path || !*path || g_path_is_absolute(path))
+	if (!text)
 		return NULL;
-	return g_hash_table_lookup_extended(attempt->texts, path, NULL, &text) ? g_strdup(text)
-									       : read_original(attempt, path);
+	PortPatch *patch = g_new(PortPatch, 1);
+	*patch = (PortPatch){ g_steal_pointer(&name), g_steal_pointer(&path),
+			      g_string_new_len(text, (gssize)size) };
+	for (size_t i = 0; i < size; i++)
+		if (!text[i])
+			text[i] = '?';
+	patch->outline = patch_outline(text, strip ? (int)g_ascii_strtoll(strip, NULL, 10) : 0);
+	return patch;
 }
 
-static bool is_inside(const char *path)
+void port_patch_free(PortPatch *patch)
 {
-	g_auto(GStrv) parts = g_strsplit(path ? path : "", "/", -1);
-
-	for (char **part = parts; *part; part++)
-		if (!file_name_is_plain(*part))
-			return false;
-	return *parts != NULL;
+	g_free(patch->name);
+	g_free(patch->path);
+	g_string_free(patch->text, TRUE);
+	patch_free(patch->outline);
+	g_free(patch);
 }
 
-static bool creates_file(const FilePatch *patch)
+static bool check_complete(const PortPatch *patch, GError **error)
 {
-	const Hunk *only = patch->hunks->len == 1 ? patch->hunks->pdata[0] : NULL;
-
-	for (guint i = 0; only && i < only->lines->len; i++)
-		if (*(char *)only->lines->pdata[i] != '+')
-			return false;
-	return only && only->old_start <= 1;
+	return !patch->outline->binary_line || error_set(error, ERROR_FAILED,
+							 "%s: line %d: a patch cannot change a binary "
+							 "file\nPut the new file into the port's folder.",
+							 patch->name, patch->outline->binary_line);
 }
 
-static PatchVerdict try_file(Attempt *attempt, const FilePatch *patch, const char **path)
+GStrv port_patch_command(const PortPatch *patch, GError **error)
 {
-	g_autofree char *present = read_current(attempt, patch->new_path);
-	g_autoptr(GString) rejects = g_string_new(NULL);
+	g_autofree char *strip = g_strdup_printf("--strip=%d", patch->outline->strip);
+	g_autofree char *input = g_strconcat("--input=./", patch->name, NULL);
 
-	*path = patch->new_path ? patch->new_path : patch->old_path;
-	if (!present && (present = read_current(attempt, patch->old_path)))
-		*path = patch->old_path;
-	if (!is_inside(*path) || (!present && !creates_file(patch)))
-		return is_inside(*path) && !patch->new_path ? PATCH_UPSTREAM : PATCH_FAILS;
+	return check_complete(patch, error) ? g_strdupv((char **)STRINGS(PATCH_ARGUMENTS, "--forward",
+									 "--reject-file=-", strip, input))
+					    : NULL;
+}
 
-	bool is_in_the_way = present && *present && !patch->old_path;
-	g_autoptr(GString) text = g_string_new(is_in_the_way ? NULL : present);
-	PatchVerdict verdict = patch_apply(patch, text, rejects);
-	if (is_in_the_way)
-		return g_str_equal(text->str, present) ? PATCH_UPSTREAM : PATCH_FAILS;
-	g_hash_table_replace(attempt->texts, g_strdup(*path),
-			     patch->new_path || text->len ? g_strdup(text->str) : NULL);
-	if (rejects->len)
-		g_hash_table_replace(attempt->rejects, g_strconcat(*path, ".rej", NULL),
-				     g_strdup(rejects->str));
+/* Returns patch's status, or -1. `said` gets all that it printed. */
+static int run(const PortPatch *patch, const char *folder, const char *const *options, char **said,
+	       GError **error)
+{
+	g_autofree char *strip = g_strdup_printf("--strip=%d", patch->outline->strip);
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	g_autofree char *out = NULL;
+	g_autofree char *err = NULL;
+
+	g_strv_builder_add_many(builder, PATCH_ARGUMENTS, "--quoting-style=literal", strip, "--input",
+				patch->path, NULL);
+	g_strv_builder_addv(builder, (const char **)options);
+	g_auto(GStrv) argv = g_strv_builder_end(builder);
+	int status = child_run(&(Child){ (const char *const *)argv, folder, STRINGS("LC_ALL=C") }, &out, &err,
+			       error);
+	if (said)
+		*said = g_strconcat(out ?: "", err ?: "", NULL);
+	return status;
+}
+
+/* No sandbox is around patch here, so it must not get to start ed, which a dry run never does. */
+static int run_forward(const PortPatch *patch, const char *folder, char **said, GError **error)
+{
+	g_autoptr(GRegex) command = g_regex_new(ED_COMMAND, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+	g_autofree char *survey = NULL;
+
+	if (g_regex_match_full(command, patch->text->str, (gssize)patch->text->len, 0, 0, NULL, NULL) &&
+	    run(patch, folder, STRINGS("--forward", "--dry-run", "--verbose"), &survey, error) < 0)
+		return -1;
+	if (!survey || !strstr(survey, " an ed script"))
+		return run(patch, folder, STRINGS("--forward"), said, error);
+	*said = g_strdup("patch: **** this is an ed script, not a diff\n");
+	return 2;
+}
+
+static void add_note(GString *notes, const char *subject, const char *remark)
+{
+	g_autofree char *line = g_strconcat(subject, remark, "\n", NULL);
+
+	if (!g_str_has_suffix(notes->str, line))
+		g_string_append(notes, line);
+}
+
+/* Returns the worst of what patch said about the hunks that fit. */
+static PatchVerdict read_output(const PortPatch *patch, const char *said, GString *notes)
+{
+	g_auto(GStrv) lines = g_strsplit(said, "\n", -1);
+	g_autofree char *own = g_strconcat(patch->name, ": ", NULL);
+	const char *file = "a file";
+	PatchVerdict verdict = PATCH_EXACT;
+
+	for (char **line = lines; *line; line++) {
+		const char *number = strstr(*line, " line ");
+		g_autofree char *place = g_strdup_printf(
+			"%sline %d: ", own, number ? (int)g_ascii_strtoll(number + 6, NULL, 10) : 0);
+
+		if (g_str_has_prefix(*line, "patching file ")) {
+			file = *line + strlen("patching file ");
+		} else if (g_str_has_prefix(*line, "Hunk") && strstr(*line, "fuzz")) {
+			add_note(notes, file, " fits only with fuzz");
+			verdict = PATCH_FUZZY;
+		} else if (g_str_has_prefix(*line, "Hunk") && strstr(*line, "FAILED")) {
+			add_note(notes, file, " has changed, and not every hunk fits it");
+		} else if (g_str_has_prefix(*line, "Hunk")) {
+			verdict = MAX(verdict, PATCH_MOVED);
+		} else if (g_str_has_prefix(*line, "Reversed")) {
+			add_note(notes, file, " has the change already");
+		} else if (g_str_has_prefix(*line, "can't find file")) {
+			add_note(notes, place, "the file to patch is missing");
+		} else if (g_str_has_prefix(*line, "patch: **** malformed")) {
+			add_note(notes, place, "the hunk does not have the lines that its header counts");
+		} else if (g_str_has_prefix(*line, "patch: **** ")) {
+			add_note(notes, own, *line + strlen("patch: **** "));
+		} else if (g_regex_match_simple(
+				   "^(The next patch|which |Cannot|Not deleting|File |Invalid|Ignoring)",
+				   *line, G_REGEX_RAW, 0)) {
+			add_note(notes, own, *line);
+		}
+	}
 	return verdict;
 }
 
-static PatchVerdict try_patch(Attempt *attempt, const Profile *profile, const char *port)
+static GStrv list_paths(const Patch *outline)
 {
-	static const char *const remarks[] = { [PATCH_FUZZY] = "fits only with fuzz",
-					       [PATCH_UPSTREAM] = "has the change already",
-					       [PATCH_FAILS] = "is missing, or not every hunk fits it" };
-	g_autofree char *name = port_patch_name(profile);
-	g_autofree char *path = g_build_filename(port, name, NULL);
-	g_autoptr(GError) fault = NULL;
-	g_autofree char *text =
-		file_exists(path) ? file_read(path, PATCH_SIZE_LIMIT, NULL, &fault) : g_strdup("");
-	g_autoptr(GPtrArray) patches = text ? patch_parse(text, strip_of(profile), &fault) : NULL;
-	PatchVerdict worst = PATCH_APPLIES;
-	guint upstream = 0;
+	g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
 
-	if (fault)
-		g_string_append_printf(attempt->notes, "%s: %s\n", name, fault->message);
-	if (!patches)
+	g_strv_builder_add(paths, "PKGBUILD");
+	for (guint i = 0; i < outline->parts->len; i++) {
+		const PatchPart *part = outline->parts->pdata[i];
+		g_strv_builder_add_many(paths, part->old_path ?: "PKGBUILD", part->new_path, NULL);
+	}
+	return g_strv_builder_end(paths);
+}
+
+/* The folders are made first, so that no link can stand in a file's way. */
+static Scratch *copy_files(char **paths, const char *recipe, const char *port, GError **error)
+{
+	g_autoptr(Scratch) scratch = scratch_new(g_get_tmp_dir(), error);
+
+	for (char **path = paths; scratch && *path; path++) {
+		g_autofree char *copy = g_build_filename(scratch, *path, NULL);
+		g_autofree char *parent = g_path_get_dirname(copy);
+		folder_make(parent, NULL);
+	}
+	for (char **path = paths; scratch && *path; path++) {
+		g_autofree char *of_port = g_build_filename(port, *path, NULL);
+		g_autofree char *of_recipe = g_build_filename(recipe, *path, NULL);
+		g_autofree char *copy = g_build_filename(scratch, *path, NULL);
+		struct stat status;
+		const char *file = lstat(of_port, &status) == 0 ? of_port : of_recipe;
+		g_autofree char *target = g_file_read_link(file, NULL);
+
+		if (lstat(copy, &status) == 0 || lstat(file, &status) < 0)
+			continue;
+		if (target ? symlink(target, copy) < 0 &&
+				     !error_set_errno(error, ERROR_HOST, "cannot write %s", copy)
+			   : S_ISREG(status.st_mode) &&
+				     !file_copy(file, copy, status.st_mode & S_IXUSR ? 0755 : 0644, error))
+			return NULL;
+	}
+	return g_steal_pointer(&scratch);
+}
+
+static char *describe_files(char **paths, const char *folder)
+{
+	GString *all = g_string_new(NULL);
+
+	for (; *paths; paths++) {
+		g_autofree char *file = g_build_filename(folder, *paths, NULL);
+		struct stat status = { 0 };
+		bool is_file = lstat(file, &status) == 0 && S_ISREG(status.st_mode);
+		g_autofree char *content =
+			is_file ? digest_of_file(file, NULL) : g_file_read_link(file, NULL);
+
+		g_string_append_printf(all, "%d %s\n", is_file && status.st_mode & S_IXUSR, content ?: "");
+	}
+	return g_string_free(all, FALSE);
+}
+
+/* A patch is upstream if taking it out and putting it back changes nothing, not even a mode. */
+static PatchVerdict try_reverse(const PortPatch *patch, char **paths, const char *folder)
+{
+	g_autofree char *before = describe_files(paths, folder);
+	g_autofree char *said = NULL;
+
+	if (run(patch, folder, STRINGS("--reverse", "--force"), &said, NULL) != 0 ||
+	    run(patch, folder, STRINGS("--forward"), NULL, NULL) != 0)
 		return PATCH_FAILS;
-	for (guint i = 0; i < patches->len; i++) {
-		const char *file;
-		PatchVerdict verdict = try_file(attempt, patches->pdata[i], &file);
-		if (verdict != PATCH_APPLIES)
-			g_string_append_printf(attempt->notes, "%s %s\n", file && *file ? file : "a file",
-					       remarks[verdict]);
-		upstream += verdict == PATCH_UPSTREAM;
-		worst = MAX(worst, verdict);
-	}
-	return upstream && upstream < patches->len ? PATCH_FAILS : worst;
+	g_autofree char *after = describe_files(paths, folder);
+	return !g_str_equal(before, after)   ? PATCH_FAILS
+	       : strstr(said, " with fuzz ") ? PATCH_FUZZILY_UPSTREAM
+					     : PATCH_UPSTREAM;
 }
 
-static GHashTable *new_table(void)
-{
-	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-}
-
-PatchVerdict port_patch_check(const Profile *profile, const char *recipe, const char *port, GString *notes)
-{
-	g_autoptr(GHashTable) texts = new_table();
-	g_autoptr(GHashTable) rejects = new_table();
-
-	return try_patch(&(Attempt){ STRINGS(port, recipe), texts, rejects, notes }, profile, port);
-}
-
-/* A link on the way would lead a new file out of the folder. */
-static bool make_parent(const char *folder, const char *name, GError **error)
-{
-	for (const char *slash = name; (slash = strchr(slash, '/')); slash++) {
-		g_autofree char *parent = g_strdup_printf("%s/%.*s", folder, (int)(slash - name), name);
-		if (g_file_test(parent, G_FILE_TEST_IS_SYMLINK))
-			return error_set(error, ERROR_INPUT,
-					 "the patch writes %s through a link\nCorrect the patch.", name);
-		if (!folder_make(parent, error))
-			return false;
-	}
-	return true;
-}
-
-static bool write_texts(GHashTable *texts, const char *folder, GError **error)
-{
-	GHashTableIter files;
-	void *name, *text;
-
-	g_hash_table_iter_init(&files, texts);
-	while (g_hash_table_iter_next(&files, &name, &text)) {
-		g_autofree char *path = g_build_filename(folder, name, NULL);
-		if (!make_parent(folder, name, error) ||
-		    !(text ? file_write(path, text, -1, access(path, X_OK) == 0 ? 0755 : 0644, error)
-			   : folder_remove(path, error)))
-			return false;
-	}
-	return true;
-}
-
-bool port_patch_apply(const Profile *profile, const char *port, const char *folder, PatchVerdict *verdict,
+bool port_patch_check(const Profile *profile, const char *recipe, const char *port, PatchVerdict *verdict,
 		      GString *notes, GError **error)
 {
-	g_autoptr(GHashTable) texts = new_table();
-	g_autoptr(GHashTable) rejects = new_table();
+	g_autoptr(GError) fault = NULL;
+	g_autoptr(PortPatch) patch = port_patch_load(profile, port, &fault);
+	g_autofree char *said = NULL;
 
-	*verdict = try_patch(&(Attempt){ STRINGS(folder), texts, rejects, notes }, profile, port);
-	return write_texts(texts, folder, error) && write_texts(rejects, folder, error);
+	*verdict = patch && check_complete(patch, &fault) ? PATCH_EXACT : PATCH_FAILS;
+	if (fault)
+		add_note(notes, "", fault->message);
+	if (!patch || fault || !patch->text->len)
+		return true;
+	g_auto(GStrv) paths = list_paths(patch->outline);
+	g_autoptr(Scratch) copy = copy_files(paths, recipe, port, error);
+	int status = copy ? run_forward(patch, copy, &said, error) : -1;
+	if (status < 0)
+		return false;
+	*verdict = MAX(read_output(patch, said, notes), status ? PATCH_FAILS : PATCH_EXACT);
+	if (patch->outline->stray_line)
+		g_string_append_printf(notes, "%s: line %d: the hunk has more lines than its header counts\n",
+				       patch->name, patch->outline->stray_line);
+	if (status != 1 || strstr(said, " FAILED") || patch->outline->stray_line)
+		return true;
+	g_autoptr(Scratch) second = copy_files(paths, recipe, port, error);
+	if (second)
+		*verdict = try_reverse(patch, paths, second);
+	return second != NULL;
 }
 
-static char *label(const Profile *profile, const char *side, const char *name, const char *file)
+bool port_patch_apply(const PortPatch *patch, const char *folder, GError **error)
 {
-	GString *text = g_string_new("--label=");
+	g_autofree char *reject = g_strdup_printf("%s/%s.rej", folder, patch->name);
+	g_autofree char *said = NULL;
+	int status = patch->text->len ? run_forward(patch, folder, &said, error) : 0;
 
-	if (!file_exists(file))
-		return g_string_free(g_string_append(text, "/dev/null"), FALSE);
-	for (int i = strip_of(profile); i > 0; i--)
-		g_string_append(text, side);
-	/* patch ends a name at a space, unless a tab does. */
-	g_string_append_printf(text, "%s%s", name, strchr(name, ' ') ? "\t" : "");
-	return g_string_free(text, FALSE);
-}
-
-bool port_patch_diff(const Profile *profile, const char *name, const char *old_file, const char *new_file,
-		     GString *patch, GError **error)
-{
-	g_autofree char *old_label = label(profile, "a/", name, old_file);
-	g_autofree char *new_label = label(profile, "b/", name, new_file);
-	g_autofree char *diff = NULL;
-	g_autofree char *complaint = NULL;
-	int status = child_run(&(Child){ STRINGS("diff", "--unified", "--new-file", old_label, new_label,
-						 "--", old_file, new_file) },
-			       &diff, &complaint, error);
-
-	if (status > 1)
-		return error_set(error, ERROR_HOST, "%s", g_strstrip(complaint));
-	if (status == 1 && !g_str_has_prefix(diff, "--- "))
-		return error_set(
-			error, ERROR_INPUT,
-			"%s is binary, so a patch cannot change it\nPut the new file into the port's folder.",
-			name);
-	g_string_append(patch, diff ? diff : "");
-	return status >= 0;
+	if (status < 0)
+		return false;
+	bool is_unplaced =
+		status > 1 || patch->outline->stray_line || patch->outline->binary_line ||
+		(status &&
+		 (!strstr(said, "saving rejects") ||
+		  g_regex_match_simple("ignored$|^(can't|Cannot|Not deleting|File |Invalid|The next)", said,
+				       G_REGEX_RAW | G_REGEX_MULTILINE, 0)));
+	return !is_unplaced || file_write(reject, patch->text->str, (gssize)patch->text->len, 0644, error);
 }

@@ -2,28 +2,13 @@
 
 #include <string.h>
 
-#include "base/child.h"
 #include "base/files.h"
-#include "base/tree.h"
+#include "recipe/mentions.h"
+#include "recipe/srcinfo.h"
 
 enum {
 	PKGBUILD_SIZE_LIMIT = 8 * 1024 * 1024
 };
-
-/* Packages, the files of earlier jobs, and the logs of makepkg and devtools. */
-#define RESULT_PATTERN                                                                                       \
-	"\\.(pkg|src)\\.tar(\\.[a-z0-9]+){0,2}$|-[0-9]{8}-[0-9]{6}-[0-9a-f]{6}\\.|^\\..*\\.part$|"           \
-	"-(prepare|build|check|namcap|package(_.*)?)\\.log(\\.[0-9]+)?$|^pkgferry-(plan|repo)\\."
-
-static bool is_left_out(const char *path, bool is_folder)
-{
-	if (strchr(path, '/'))
-		return false;
-	if (g_str_equal(path, ".git"))
-		return true;
-	return is_folder ? g_strv_contains(STRINGS("src", "pkg"), path)
-			 : g_regex_match_simple(RESULT_PATTERN, path, G_REGEX_RAW, 0);
-}
 
 static char *read_pkgbuild(const char *folder, GError **error)
 {
@@ -53,27 +38,11 @@ static bool check_encoding(const char *folder, const char *text, GError **error)
 	return true;
 }
 
-json_t *recipe_tree(const char *folder, GError **error)
+bool recipe_check(const char *folder, GError **error)
 {
 	g_autofree char *text = read_pkgbuild(folder, error);
 
-	if (!text || !check_encoding(folder, text, error))
-		return NULL;
-	g_autoptr(json_t) tree = tree_from_folder(folder, is_left_out, error);
-	const char *link = document_string(tree_find(tree, "PKGBUILD"), "link");
-	if (link && !tree_find(tree, link)) {
-		error_set(error, ERROR_INPUT,
-			  "%s/PKGBUILD is a link that leads out of the recipe\nName the folder that holds "
-			  "the file itself.",
-			  folder);
-		return NULL;
-	}
-	return g_steal_pointer(&tree);
-}
-
-json_t *recipe_port_tree(const char *folder, GError **error)
-{
-	return tree_from_folder(folder, is_left_out, error);
+	return text && check_encoding(folder, text, error);
 }
 
 /* The value, or first item, of a variable that is set once, at the start of a line, to a plain name. */
@@ -98,4 +67,16 @@ char *recipe_literal_pkgbase(const char *folder)
 	char *pkgbase = text ? literal_value(text, "pkgbase", &assignments) : NULL;
 
 	return assignments || !text ? pkgbase : literal_value(text, "pkgname", &assignments);
+}
+
+char *recipe_likely_pkgbase(const char *folder)
+{
+	g_autofree char *text = read_pkgbuild(folder, NULL);
+	g_autoptr(Mentions) mentions = mentions_new();
+
+	mentions_read_script(mentions, text ?: "");
+	const char *name = g_hash_table_lookup(
+		mentions->variables,
+		g_hash_table_contains(mentions->variables, "pkgbase") ? "pkgbase" : "pkgname");
+	return name && srcinfo_name_is_valid(name) ? g_strdup(name) : NULL;
 }

@@ -128,6 +128,13 @@ def test_rejected_hunks_must_be_dealt_with(driver, tree):
     assert "line10=riscv" in gnu_patch(tree, original, (tree / "ports/rotten/riscv64.patch").read_text())[1]
 
 
+def test_a_port_is_named_after_a_pkgbase_made_of_variables(driver, tmp_path):
+    write_pair(tmp_path, "folder", "_name=x\npkgname=python-${_name}\n", "")
+    port(driver, "edit", tmp_path, "folder", env={"EDITOR": "sed -i 1ia=1"})
+    assert port(driver, "refresh", tmp_path, "folder").returncode == 0
+    assert "+a=1" in (tmp_path / "ports/python-x/riscv64.patch").read_text()
+
+
 def test_loong64s_layout(driver, tmp_path):
     patch = diff(tmp_path, RECIPE, RECIPE + "a=1\n").replace("--- ", "--- a/").replace("+++ ", "+++ b/")
     write_pair(tmp_path, "p", RECIPE, "diff --git a/PKGBUILD b/PKGBUILD\nindex 1..2 100644\n" + patch, "loong.patch")
@@ -140,12 +147,12 @@ def test_loong64s_layout(driver, tmp_path):
 @pytest.mark.parametrize("prepare", ["prepare() {\n  cd sample-1\n  echo prepared >> notes\n}", "prepare() { cd sample-1; echo prepared >> notes; }"])
 def test_edits_in_a_shell_become_a_source_patch(driver, tmp_path, prepare):
     (tmp_path / "sample-1").mkdir()
-    for name in ("notes", "rewritten", "a file"):
+    for name in ("notes", "rewritten", "a file", "uses", "tool"):
         (tmp_path / "sample-1" / name).write_text("broken\n")
     body = f"""source=(sample.tar); md5sums=(SKIP)
 b2sums=(SKIP)
 {prepare}
-build() {{ cd sample-1; date > rewritten; touch generated; ! grep broken notes 'a file'; }}
+build() {{ cd sample-1; date > rewritten; touch generated; test -x tool; cat new.h; ! grep broken notes 'a file'; }}
 package() {{ cp -r sample-1 "$pkgdir"; }}"""
     recipe = write_recipe(tmp_path / "sample", body.replace("; md5sums", "\nmd5sums"))
     with tarfile.open(recipe / "sample.tar", "w") as archive:
@@ -155,10 +162,12 @@ package() {{ cp -r sample-1 "$pkgdir"; }}"""
     job = driver.build(recipe, "--ports", ports).expect(1).record["job"]
 
     with driver.start("shell", job, stdin=subprocess.PIPE) as shell:
-        _, messages = shell.communicate("cd sample-1; sed -i s/broken/mended/ notes 'a file'; touch made; port-save mend\n")
+        edits = "sed -i s/broken/mended/ notes 'a file'; echo x | tee made.txt > new.h; echo 'see new.h' >> uses; chmod +x tool"
+        _, messages = shell.communicate(f"cd sample-1; {edits}; port-save mend\n")
     assert shell.returncode == 0, messages
     source_patch = (ports / "sample/mend.patch").read_text()
     assert "+mended" in source_patch and "rewritten" not in source_patch and "generated" not in source_patch
+    assert "made.txt" not in source_patch
     port_patch = (ports / f"sample/{NATIVE.split('-')[1]}.patch").read_text()
     assert "+md5sums+=('" in port_patch and "+b2sums+=('" in port_patch and "sample-$pkgver" in port_patch
 

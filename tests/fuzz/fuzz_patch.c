@@ -1,7 +1,8 @@
-/* A patch, a NUL, and the text that it is applied to. */
+/* The text of a port's patch, which is also read as a PKGBUILD that names files. */
 #include <stdint.h>
 #include <string.h>
 
+#include "recipe/mentions.h"
 #include "recipe/patch.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -9,14 +10,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	g_autoptr(GString) input = g_string_new_len((const char *)data, (gssize)size);
-	size_t length = strlen(input->str);
-	g_autoptr(GPtrArray) patches = patch_parse(input->str, (int)(size % 2), NULL);
+	g_autoptr(Patch) patch = patch_outline(input->str, (int)(size % 2));
+	g_autoptr(Mentions) mentions = mentions_new();
 
-	for (guint i = 0; patches && i < patches->len; i++) {
-		g_autoptr(GString) text = g_string_new(input->str + length + (length < size));
-		g_autoptr(GString) rejects = g_string_new(NULL);
-		PatchVerdict verdict = patch_apply(patches->pdata[i], text, rejects);
-		g_assert_true(!rejects->len || verdict == PATCH_FAILS);
+	for (guint i = 0; i < patch->parts->len; i++) {
+		const char *path = ((PatchPart *)patch->parts->pdata[i])->new_path;
+		g_assert_true(!path ||
+			      (*path != '/' && !g_str_has_prefix(path, "../") && !strstr(path, "/../")));
 	}
+	mentions_read_script(mentions, input->str);
 	return 0;
 }
