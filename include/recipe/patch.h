@@ -13,6 +13,7 @@ typedef struct {
 	char *message;		   /* the text between the diff before it and this one */
 	char *old_path, *new_path; /* stripped; NULL for /dev/null, or if that leads out of the folder */
 	bool is_rename;
+	guint git_line, name_line; /* of "diff --git" and of "---", or 0 */
 } PatchPart;
 
 typedef struct {
@@ -22,10 +23,17 @@ typedef struct {
 	char *folder;	/* what `strip` takes off besides git's a/ and b/: "" or "NAME/" */
 	bool is_git;	/* it has git's headers */
 	int stray_line; /* the first that goes on a hunk past its header's count, which patch ignores; or 0 */
-	int binary_line; /* the first at which git left out a binary file's change; or 0 */
+	int binary_line;      /* the first at which git left out a binary file's change; or 0 */
+	bool deletes_blindly; /* a hunk removes lines and has no context, so any file seems to have its change
+			       */
+	char *mended; /* the text with headers that patch can read, line for line; NULL if it can read these
+		       */
 } Patch;
 
 /* Reads unified, context and git diffs. `usual_strip` holds unless the names show another level. */
 Patch *patch_outline(const char *text, int usual_strip);
 void patch_free(Patch *patch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Patch, patch_free)
+
+/* How this patch's headers spell a path; `side` is "a/" or "b/". NULL is /dev/null. */
+char *patch_spell(const Patch *patch, const char *side, const char *path);

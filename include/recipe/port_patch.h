@@ -17,7 +17,7 @@ typedef enum {
 const char *patch_verdict_name(PatchVerdict verdict);
 
 typedef struct {
-	char *name, *path;
+	char *name;
 	GString *text; /* empty if the port has no patch */
 	Patch *outline;
 } PortPatch;
@@ -27,8 +27,11 @@ PortPatch *port_patch_load(const Profile *profile, const char *folder, GError **
 void port_patch_free(PortPatch *patch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PortPatch, port_patch_free)
 
-/* The command that applies it, in a folder that holds it. Refuses one that would lose a change in silence. */
-GStrv port_patch_command(const PortPatch *patch, GError **error);
+/* Writes the file that patch is to read. */
+bool port_patch_write_input(const PortPatch *patch, const char *path, GError **error);
+
+/* The command that applies that file, found as `input`. Refuses one that would lose a change in silence. */
+GStrv port_patch_command(const PortPatch *patch, const char *input, GError **error);
 
 /* Tries the port's patch on a copy of the files that it names. `notes` gets a line for each file that it does
  * not simply fit. A port with no patch is exact. Fails only if patch cannot be run. */

@@ -9,10 +9,13 @@
 #include "recipe/port.h"
 #include "recipe/port_patch.h"
 
+#define INPUT_FILE ".pkgferry-port.patch"
+
 static bool apply_patch(Job *job, const Sandbox *sandbox, const char *name, GError **error)
 {
 	g_autofree char *startdir = job_work_path(job->id, "startdir");
 	g_autofree char *path = g_build_filename(startdir, name, NULL);
+	g_autofree char *input = g_build_filename(startdir, INPUT_FILE, NULL);
 	g_autofree char *target = g_file_read_link(path, NULL);
 
 	reporter_step(job->reporter, "Applying the port's %s...", name);
@@ -24,8 +27,11 @@ static bool apply_patch(Job *job, const Sandbox *sandbox, const char *name, GErr
 			error, ERROR_INPUT,
 			"the port's %s is a link to no file of the port\nPut the patch itself there.", name);
 	g_autoptr(PortPatch) patch = port_patch_load(job->profile, startdir, error);
-	g_auto(GStrv) command = patch ? port_patch_command(patch, error) : NULL;
+	if (!patch || !port_patch_write_input(patch, input, error))
+		return false;
+	g_auto(GStrv) command = port_patch_command(patch, INPUT_FILE, error);
 	int status = command ? sandbox_run(sandbox, (const char *const *)command, job->reporter, error) : 1;
+	folder_remove(input, NULL);
 	if (status <= 0)
 		return status == 0;
 	job->cause = "patch-fails";

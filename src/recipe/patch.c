@@ -82,6 +82,7 @@ static void read_git_header(Reader *reader, PatchPart *part)
 		set_path(&part->new_path, names[2], "\r");
 	}
 	reader->patch->is_git = true;
+	part->git_line = reader->at + 1;
 	for (reader->at++; line_is(reader, "(old|new|new file|deleted file) mode |(rename|copy) (from|to) |"
 					   "((dis)?similarity )?index |Binary files |GIT binary patch");
 	     reader->at++) {
@@ -91,7 +92,7 @@ static void read_git_header(Reader *reader, PatchPart *part)
 	}
 }
 
-static bool skip_hunk(Reader *reader)
+static bool skip_hunk(Reader *reader, const PatchPart *part)
 {
 	g_auto(GStrv) counts = match_line(reader, "@@ -\\d+,?(\\d*) \\+\\d+,?(\\d*)( @@)");
 
@@ -99,6 +100,7 @@ static bool skip_hunk(Reader *reader)
 		return false;
 	guint64 old_left = *counts[1] ? g_ascii_strtoull(counts[1], NULL, 10) : 1;
 	guint64 new_left = *counts[2] ? g_ascii_strtoull(counts[2], NULL, 10) : 1;
+	reader->patch->deletes_blindly |= !new_left && part->new_path;
 	for (reader->at++; peek(reader, 0) && (old_left || new_left || starts(reader, 0, "\\"));
 	     reader->at++) {
 		char kind = *peek(reader, 0);
@@ -108,9 +110,9 @@ static bool skip_hunk(Reader *reader)
 	return true;
 }
 
-static void skip_hunks(Reader *reader)
+static void skip_hunks(Reader *reader, const PatchPart *part)
 {
-	while (skip_hunk(reader))
+	while (skip_hunk(reader, part))
 		;
 	/* "-- " begins a mail's signature. */
 	for (Reader rest = *reader; line_is(&rest, "[-+@ ]|\\r?$") && !line_is(&rest, "-- ?\\r?$|---");
@@ -126,10 +128,11 @@ static void read_part(Reader *reader, PatchPart *part)
 	bool is_context = at_context(reader);
 	if (!is_context && !at_unified(reader))
 		return;
+	part->name_line = reader->at + 1;
 	read_name(reader, &part->old_path);
 	read_name(reader, &part->new_path);
 	if (!is_context)
-		skip_hunks(reader);
+		skip_hunks(reader, part);
 	while (is_context && line_is(reader, "\\*{8}|(\\*{3}|---) [\\d,]+ [-*]{4}|[-+! \\\\] "))
 		reader->at++;
 }
@@ -197,6 +200,62 @@ static void strip_path(char **path, int strip)
 	*path = rest->len ? g_strdup(rest->str + 1) : NULL;
 }
 
+char *patch_spell(const Patch *patch, const char *side, const char *path)
+{
+	g_autoptr(GString) name = g_string_new(NULL);
+
+	if (!path)
+		return g_strdup("/dev/null");
+	for (int i = *patch->folder ? 1 : patch->strip; i > 0; i--)
+		g_string_append(name, side);
+	g_string_append_printf(name, "%s%s", patch->folder, path);
+	g_autofree char *escaped = g_strescape(name->str, NULL);
+	return strpbrk(name->str, " \"\\") ? g_strdup_printf("\"%s\"", escaped) : g_strdup(name->str);
+}
+
+static void replace_line(GPtrArray *lines, guint number, char *text)
+{
+	g_autofree char *old = lines->pdata[number - 1];
+
+	lines->pdata[number - 1] = g_strconcat(text, g_str_has_suffix(old, "\r") ? "\r" : "", NULL);
+	g_free(text);
+}
+
+static void rewrite_names(const Patch *patch, const PatchPart *part, GPtrArray *lines)
+{
+	g_autofree char *old = patch_spell(patch, "a/", part->old_path ?: part->new_path);
+	g_autofree char *new = patch_spell(patch, "b/", part->new_path ?: part->old_path);
+
+	replace_line(lines, part->git_line, g_strdup_printf("diff --git %s %s", old, new));
+	if (part->name_line && part->old_path)
+		replace_line(lines, part->name_line, g_strconcat("--- ", old, NULL));
+	if (part->name_line && part->new_path)
+		replace_line(lines, part->name_line + 1, g_strconcat("+++ ", new, NULL));
+}
+
+/* patch takes one level for all the names, so it would put a new file into b/ if a diff by git follows
+ * others. Nor can it read git's header if a name has a space. */
+static void settle_names(Patch *patch, GPtrArray *lines)
+{
+	bool is_mended = false;
+
+	for (guint i = 0; i < patch->parts->len; i++) {
+		PatchPart *part = patch->parts->pdata[i];
+		bool is_odd = part->git_line && !patch->strip && has_git_prefixes(part);
+
+		strip_path(&part->old_path, patch->strip + is_odd);
+		strip_path(&part->new_path, patch->strip + is_odd);
+		bool has_space = strchr(part->old_path ?: "", ' ') || strchr(part->new_path ?: "", ' ');
+		if ((is_odd || has_space) && part->git_line && (part->old_path || part->new_path)) {
+			rewrite_names(patch, part, lines);
+			is_mended = true;
+		}
+	}
+	g_ptr_array_add(lines, g_strdup(""));
+	g_ptr_array_add(lines, NULL);
+	patch->mended = is_mended ? g_strjoinv("\n", (char **)lines->pdata) : NULL;
+}
+
 static void part_free(void *data)
 {
 	PatchPart *part = data;
@@ -232,10 +291,7 @@ Patch *patch_outline(const char *text, int usual_strip)
 	}
 	patch->trailer = g_string_free(message, FALSE);
 	choose_strip(patch);
-	for (guint i = 0; i < patch->parts->len; i++) {
-		strip_path(&((PatchPart *)patch->parts->pdata[i])->old_path, patch->strip);
-		strip_path(&((PatchPart *)patch->parts->pdata[i])->new_path, patch->strip);
-	}
+	settle_names(patch, lines);
 	return patch;
 }
 
@@ -244,5 +300,6 @@ void patch_free(Patch *patch)
 	g_ptr_array_unref(patch->parts);
 	g_free(patch->trailer);
 	g_free(patch->folder);
+	g_free(patch->mended);
 	g_free(patch);
 }

@@ -59,29 +59,17 @@ static bool needs_git(const json_t *tree, const json_t *other)
 	return false;
 }
 
-static char *quote(const char *prefix, const char *folder, const json_t *entry)
-{
-	g_autofree char *name = g_strconcat(prefix, folder, document_text(entry, "path"), NULL);
-	g_autofree char *escaped = g_strescape(name, NULL);
-
-	return strpbrk(name, " \"\\") ? g_strdup_printf("\"%s\"", escaped) : g_steal_pointer(&name);
-}
-
 static char *label(const Patch *model, const char *side, const json_t *entry)
 {
-	g_autoptr(GString) prefix = g_string_new(NULL);
-
-	for (int i = *model->folder ? 1 : model->strip; i > 0; i--)
-		g_string_append(prefix, side);
-	return entry ? quote(prefix->str, model->folder, entry) : g_strdup("/dev/null");
+	return patch_spell(model, side, document_string(entry, "path"));
 }
 
 static void add_git_header(Writer *writer, const json_t *old, const json_t *new)
 {
 	g_autofree char *old_label = label(writer->model, "a/", old ?: new);
 	g_autofree char *new_label = label(writer->model, "b/", new ?: old);
-	g_autofree char *from = quote("", writer->model->folder, old);
-	g_autofree char *to = quote("", writer->model->folder, new);
+	g_autofree char *from = label(writer->model, "", old);
+	g_autofree char *to = label(writer->model, "", new);
 	bool is_link = document_string(old ?: new, "link");
 
 	g_string_append_printf(writer->text, "diff --git %s %s\n", old_label, new_label);

@@ -23,8 +23,7 @@ PortPatch *port_patch_load(const Profile *profile, const char *folder, GError **
 {
 	const char *strip = profile_get(profile, "profile", "PatchStrip");
 	g_autofree char *name = port_patch_name(profile);
-	g_autofree char *absolute = g_canonicalize_filename(folder, NULL);
-	g_autofree char *path = g_build_filename(absolute, name, NULL);
+	g_autofree char *path = g_build_filename(folder, name, NULL);
 	size_t size = 0;
 	g_autofree char *text =
 		file_exists(path) ? file_read(path, PATCH_SIZE_LIMIT, &size, error) : g_strdup("");
@@ -32,19 +31,21 @@ PortPatch *port_patch_load(const Profile *profile, const char *folder, GError **
 	if (!text)
 		return NULL;
 	PortPatch *patch = g_new(PortPatch, 1);
-	*patch = (PortPatch){ g_steal_pointer(&name), g_steal_pointer(&path),
-			      g_string_new_len(text, (gssize)size) };
+	*patch = (PortPatch){ g_steal_pointer(&name), g_string_new_len(text, (gssize)size) };
+	bool is_binary = strlen(text) < size;
 	for (size_t i = 0; i < size; i++)
 		if (!text[i])
 			text[i] = '?';
 	patch->outline = patch_outline(text, strip ? (int)g_ascii_strtoll(strip, NULL, 10) : 0);
+	if (is_binary)
+		g_clear_pointer(&patch->outline->mended, g_free);
 	return patch;
 }
 
 void port_patch_free(PortPatch *patch)
 {
 	g_free(patch->name);
-	g_free(patch->path);
+
 	g_string_free(patch->text, TRUE);
 	patch_free(patch->outline);
 	g_free(patch);
@@ -58,14 +59,22 @@ static bool check_complete(const PortPatch *patch, GError **error)
 							 patch->name, patch->outline->binary_line);
 }
 
-GStrv port_patch_command(const PortPatch *patch, GError **error)
+bool port_patch_write_input(const PortPatch *patch, const char *path, GError **error)
+{
+	const char *mended = patch->outline->mended;
+
+	return file_write(path, mended ?: patch->text->str, mended ? -1 : (gssize)patch->text->len, 0644,
+			  error);
+}
+
+GStrv port_patch_command(const PortPatch *patch, const char *input, GError **error)
 {
 	g_autofree char *strip = g_strdup_printf("--strip=%d", patch->outline->strip);
-	g_autofree char *input = g_strconcat("--input=./", patch->name, NULL);
 
-	return check_complete(patch, error) ? g_strdupv((char **)STRINGS(PATCH_ARGUMENTS, "--forward",
-									 "--reject-file=-", strip, input))
-					    : NULL;
+	return check_complete(patch, error)
+		       ? g_strdupv((char **)STRINGS(PATCH_ARGUMENTS, "--forward", "--reject-file=-", strip,
+						    "--input", input))
+		       : NULL;
 }
 
 /* Returns patch's status, or -1. `said` gets all that it printed. */
@@ -76,9 +85,13 @@ static int run(const PortPatch *patch, const char *folder, const char *const *op
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 	g_autofree char *out = NULL;
 	g_autofree char *err = NULL;
+	g_autoptr(Scratch) scratch = scratch_new(g_get_tmp_dir(), error);
+	g_autofree char *input = scratch ? g_build_filename(scratch, patch->name, NULL) : NULL;
 
-	g_strv_builder_add_many(builder, PATCH_ARGUMENTS, "--quoting-style=literal", strip, "--input",
-				patch->path, NULL);
+	if (!input || !port_patch_write_input(patch, input, error))
+		return -1;
+	g_strv_builder_add_many(builder, PATCH_ARGUMENTS, "--quoting-style=literal", strip, "--input", input,
+				NULL);
 	g_strv_builder_addv(builder, (const char **)options);
 	g_auto(GStrv) argv = g_strv_builder_end(builder);
 	int status = child_run(&(Child){ (const char *const *)argv, folder, STRINGS("LC_ALL=C") }, &out, &err,
@@ -114,7 +127,7 @@ static void add_note(GString *notes, const char *subject, const char *remark)
 /* Returns the worst of what patch said about the hunks that fit. */
 static PatchVerdict read_output(const PortPatch *patch, const char *said, GString *notes)
 {
-	g_auto(GStrv) lines = g_strsplit(said, "\n", -1);
+	g_auto(GStrv) lines = g_regex_split_simple("\n(?!which )", said, G_REGEX_RAW, 0);
 	g_autofree char *own = g_strconcat(patch->name, ": ", NULL);
 	const char *file = "a file";
 	PatchVerdict verdict = PATCH_EXACT;
@@ -142,9 +155,9 @@ static PatchVerdict read_output(const PortPatch *patch, const char *said, GStrin
 		} else if (g_str_has_prefix(*line, "patch: **** ")) {
 			add_note(notes, own, *line + strlen("patch: **** "));
 		} else if (g_regex_match_simple(
-				   "^(The next patch|which |Cannot|Not deleting|File |Invalid|Ignoring)",
-				   *line, G_REGEX_RAW, 0)) {
-			add_note(notes, own, *line);
+				   "^(The next patch|Cannot|Not deleting|File |Invalid|Ignoring)", *line,
+				   G_REGEX_RAW, 0)) {
+			add_note(notes, own, g_strdelimit(*line, "\n", ' '));
 		}
 	}
 	return verdict;
@@ -217,9 +230,9 @@ static PatchVerdict try_reverse(const PortPatch *patch, char **paths, const char
 	    run(patch, folder, STRINGS("--forward"), NULL, NULL) != 0)
 		return PATCH_FAILS;
 	g_autofree char *after = describe_files(paths, folder);
-	return !g_str_equal(before, after)   ? PATCH_FAILS
-	       : strstr(said, " with fuzz ") ? PATCH_FUZZILY_UPSTREAM
-					     : PATCH_UPSTREAM;
+	return !g_str_equal(before, after) ? PATCH_FAILS
+	       : strstr(said ?: "", " with fuzz ") || patch->outline->deletes_blindly ? PATCH_FUZZILY_UPSTREAM
+										      : PATCH_UPSTREAM;
 }
 
 bool port_patch_check(const Profile *profile, const char *recipe, const char *port, PatchVerdict *verdict,
@@ -248,6 +261,9 @@ bool port_patch_check(const Profile *profile, const char *recipe, const char *po
 	g_autoptr(Scratch) second = copy_files(paths, recipe, port, error);
 	if (second)
 		*verdict = try_reverse(patch, paths, second);
+	if (*verdict == PATCH_FUZZILY_UPSTREAM)
+		add_note(notes, patch->name,
+			 ": too little context fits to be sure of that; if it is so, delete the patch");
 	return second != NULL;
 }
 

@@ -111,6 +111,20 @@ def test_a_patch_by_git_works_in_check_refresh_and_builds(porter, command, below
     assert package_file(package, "s/sub/made") == b"made\n" and package_file(package, "s/new name").endswith(b"more\n")
 
 
+def test_a_diff_by_git_may_follow_a_plain_one_and_have_spaces_in_names(porter):
+    wanted = porter.commit("mv 'old name' 'new name'; echo made > made; touch 'also empty'")
+    porter.patch.write_text("--- tool\n+++ tool\n@@ -1 +1 @@\n-tool\n+new\n" + porter.patch.read_text())
+    assert snapshot(porter.edit()) == {**wanted, "tool": (b"new\n", False)}
+    package = porter.driver.build(porter.recipe, "--ports", porter.port.parent).expect().packages[0]
+    assert package_file(package, "s/made") == b"made\n" and package_file(package, "s/new name") == LINES.encode()
+
+
+def test_a_removal_without_context_is_not_dropped_as_upstream(porter):
+    porter.commit("sed -i /line10=x/d PKGBUILD", "git diff -U0 HEAD~")
+    shell(porter.recipe, "sed -i s/line10=x/line10=y/ PKGBUILD")
+    porter.refuses()
+
+
 def test_every_kind_of_edit_reaches_the_port(porter):
     script = CHANGES + "; rm empty; echo x > data.bin; touch blank notes.orig expected-build.log; echo x > PKGBUILD~"
     wanted = snapshot(porter.edit(script))
