@@ -1,5 +1,6 @@
 import pytest
 from support.boards import warm_small_cache
+from support.farms import Farm
 from support.machines import Driver, SshHost
 
 
@@ -16,6 +17,13 @@ def module_driver(tmp_path_factory):
     machine = Driver(tmp_path_factory.mktemp("driver"))
     yield machine
     machine.end_jobs()
+
+
+@pytest.fixture
+def farm(tmp_path):
+    farm = Farm(tmp_path)
+    yield farm
+    farm.driver.end_jobs()
 
 
 @pytest.fixture(scope="session")

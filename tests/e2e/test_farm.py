@@ -7,42 +7,9 @@ import pty
 import re
 import signal
 
-import pytest
 from support.boards import Running
-from support.farms import Recipes, pacman_lists, states
-from support.machines import NATIVE, Driver, Result, package_file, wait_for
-
-
-class Farm:
-    def __init__(self, folder):
-        self.driver = Driver(folder)
-        self.recipes = Recipes(folder / "recipes")
-        self.repo, self.ports = folder / "port", folder / "ports"
-        self.ports.mkdir()
-        self.options = ("--local-repo", self.repo, "--ports", self.ports, "--slots", "2")
-
-    def build(self, *args, **options):
-        return self.driver.build(self.recipes.folder, *self.options, *args, **options)
-
-    def start(self, *args, **options):
-        output = self.driver.new_folder()
-        return self.driver.start("build", "-p", NATIVE, "-o", output, *self.options, self.recipes.folder, *args, **options)
-
-    def plan(self, *args):
-        run = self.driver.run("plan", "--json", "-p", NATIVE, *self.options, self.recipes.folder, *args)
-        assert run.returncode == 0, run.stderr
-        return json.loads(run.stdout)
-
-
-@pytest.fixture
-def farm(tmp_path):
-    farm = Farm(tmp_path)
-    yield farm
-    farm.driver.end_jobs()
-
-
-def built(result):
-    return sorted(record["name"] for record in result.records if record["status"] == "ok")
+from support.farms import built, pacman_lists, states
+from support.machines import NATIVE, Result, package_file, wait_for
 
 
 def test_a_stack_is_built_once_and_follows_its_changes(farm):
@@ -195,16 +162,21 @@ def test_what_the_profiles_repositories_hold_is_left_out(farm, tmp_path):
     (profile / "makepkg.conf").write_text("")
     (profile / "pacman.conf").write_text(f"[options]\nSigLevel = Never\n[port]\nServer = file://{farm.repo}\n")
 
-    def plan(**versions):
+    def plan(*options, **versions):
         folder = farm.driver.new_folder()
         for name, lines in versions.items():
             (folder / name).mkdir()
             (folder / name / ".SRCINFO").write_text(f"pkgbase = {name}\npkgrel = 1\n{lines}\npkgname = {name}\n")
-        run = farm.driver.run("plan", "--json", "--trust-srcinfo", "-p", profile, folder)
+        run = farm.driver.run("plan", "--json", "--trust-srcinfo", "-p", profile, folder, *options)
         assert run.returncode == 0, run.stderr
         document = json.loads(run.stdout)
         return [(step["pkgbase"], step["after"]) for step in document["steps"]], document["missing"]
 
     assert plan(old="pkgver = 1", app="pkgver = 1\ndepends = middle") == ([("app", [])], [])
     assert plan(old="pkgver = 2", app="pkgver = 1\ndepends = middle") == ([("old", []), ("app", [0])], [])
+    (farm.ports / "old").mkdir()
+    (farm.ports / "old/pkgferry.conf").write_text("[port]\nMemory = 1G\n")
+    assert plan("--ports", farm.ports, old="pkgver = 1") == ([], [])
+    (farm.ports / "old/fix.patch").write_text("")
+    assert plan("--ports", farm.ports, old="pkgver = 1") == ([("old", [])], []), "upstream may lack the port's change"
     assert plan(app="pkgver = 1\ndepends = middle>=2") == ([("app", [])], ["middle>=2"])

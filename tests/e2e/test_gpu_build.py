@@ -16,7 +16,7 @@ from support import CHECKOUT, pkgferry, shared
 from support.boards import write_dependency
 from support.farms import Recipes
 from support.gpu_code import code_object, run, tool
-from support.machines import NATIVE, SshHost, package_file, write_recipe
+from support.machines import NATIVE, SshHost, package_file, wait_for, write_recipe
 
 EXAMPLE = CHECKOUT / "examples/hello-hip"
 SHIP = 'package() { install -Dm644 "$startdir"/k.* -t "$pkgdir/usr/lib/sample"; }'
@@ -254,6 +254,18 @@ def test_on_another_host(driver, recipe):
     assert tested["diagnosis"]["warnings"] == []
     assert again.expect(1).record["gpu"] == bad.record["gpu"] and tests_run == 2
     assert replay.expect().record["gpu"]["reason"] == "this host has no AMD GPU"
+
+
+def test_a_test_that_came_to_no_verdict_rejects_nothing(driver, recipe, tmp_path):
+    host = stand_in_gpus(tmp_path, 90010)
+    folder = recipe("sleep 2")
+    job = driver.detach(folder, "--gpu-host=local", env=host)
+    with driver.start("attach", job, env=host) as attached:
+        test = wait_for(lambda: [path for path in driver.state.glob("pkgferry/jobs/*") if path.name != job], "the test")[0]
+        (test / "cancel").touch()
+        assert "came to no verdict" in attached.communicate()[1] and attached.returncode == 3
+    record = driver.collect("attach", job, env=host).expect().record
+    assert record["gpu"]["status"] == "passed" and not record["artifacts"][0].get("rejected")
 
 
 @pytest.mark.parametrize("elsewhere", [(), ("--gpu-host=local",)], ids=["here", "on a second host"])

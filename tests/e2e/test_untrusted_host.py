@@ -95,6 +95,16 @@ def test_names_that_are_no_results_are_refused(ask, fields):
     assert not result.files
 
 
+@pytest.mark.parametrize("name", ["notes.log", f"sample-{JOB}.log", "other-1-1-x86_64-build.log"])
+def test_step_logs_replace_no_other_log(ask, tmp_path, name):
+    output = tmp_path / "home/out"
+    if JOB not in name:
+        (output / name).write_text(LOG)
+    said = {**script(artifacts=[], step_logs=[file(name, "forged")]), "fetch": ["forged", {"reply": True}]}
+    assert ask(said).returncode == 0
+    assert (output / name).read_text() == LOG and (output / f"sample-{JOB}" / name).read_text() == "forged"
+
+
 def test_host_does_not_choose_where_later_commands_go(ask):
     result = ask(script(job=f"{JOB}@elsewhere"), "attach", JOB, "-o", "out", "--json")
     assert json.loads(result.stdout)["jobs"][0]["job"] == JOB

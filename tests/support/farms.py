@@ -1,12 +1,13 @@
 """Recipes that depend on each other, and what farm tests look at."""
 
 import json
+import re
 import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
-from support.machines import IS_ROOT, wait_for, write_recipe
+from support.machines import IS_ROOT, NATIVE, Driver, wait_for, write_recipe
 
 
 class Gate:
@@ -49,16 +50,56 @@ class Recipes:
         shutil.rmtree(self.folder / name)
 
 
+class Farm:
+    def __init__(self, folder):
+        self.driver = Driver(folder)
+        self.recipes = Recipes(folder / "recipes")
+        self.repo, self.ports = folder / "port", folder / "ports"
+        self.ports.mkdir()
+        self.options = ("--local-repo", self.repo, "--ports", self.ports, "--slots", "2")
+
+    def build(self, *args, **options):
+        return self.driver.build(self.recipes.folder, *self.options, *args, **options)
+
+    def start(self, *args, **options):
+        output = self.driver.new_folder()
+        return self.driver.start("build", "-p", NATIVE, "-o", output, *self.options, self.recipes.folder, *args, **options)
+
+    def plan(self, *args):
+        run = self.driver.run("plan", "--json", "-p", NATIVE, *self.options, self.recipes.folder, *args)
+        assert run.returncode == 0, run.stderr
+        return json.loads(run.stdout)
+
+    def reasons(self, *args):
+        return {step["pkgbase"]: step["reason"] for step in self.plan(*args)["steps"]}
+
+    def detach_until_done(self, *args, **options):
+        """Gives the same command, as a timer would, until nothing is under way. Returns the records."""
+        records = []
+        for _ in range(10):
+            result = self.build("--detach", *args, **options).expect()
+            records += [record for record in result.records if record["status"] == "ok"]
+            if not set(states(result).values()) - {"built"}:
+                return records
+            wait_for(lambda: not re.search("running|queued", self.driver.run("jobs").stdout), "the jobs' end")
+        raise AssertionError("the runs never come to an end")
+
+
+def built(result):
+    return sorted(record["name"] for record in result.records if record["status"] == "ok")
+
+
 def states(result):
     """The state of each pkgbase's last step."""
     return {step["pkgbase"]: step["state"] for step in json.loads(result.stdout)["plan"]["steps"]}
 
 
-def pacman_lists(repository):
-    """The "name version" of each package that `pacman -Sy` finds there."""
+def pacman_lists(repository, signer=None):
+    """The "name version" of each package that `pacman -Sy` finds there. With a signer, the database must be theirs."""
     with tempfile.TemporaryDirectory() as folder:
         config = Path(folder, "pacman.conf")
-        config.write_text(f"[options]\nSigLevel = Never\n[{repository.name}]\nServer = file://{repository}\n")
+        trust = f"Required\nGPGDir = {signer.home}" if signer else "Never"
+        config.write_text(f"[options]\nSigLevel = {trust}\n[{repository.name}]\nServer = file://{repository}\n")
         command = ["pacman", "--config", config, "--dbpath", folder, "--logfile", f"{folder}/log", "-Syl"]
         run = subprocess.run([*([] if IS_ROOT else ["unshare", "-r"]), *command], capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
