@@ -240,6 +240,15 @@ static void test_format_1(void)
 	g_assert_cmpint(document_integer(local_repo_usage(repo, "hello"), "peak_memory"), ==, 52428800);
 }
 
+static void test_format_2(void)
+{
+	g_autoptr(LocalRepo) repo = open_repo("tests/formats/local-repo-2");
+	const json_t *used = json_object_get(local_repo_build(repo, "hello"), "used");
+
+	g_assert_cmpstr(document_text(json_object_get(used, "files"), "PKGBUILD"), ==, "3456789abcdef012");
+	g_assert_nonnull(local_repo_rebuild_mark(repo, "hello"));
+}
+
 static void test_damaged_entries_are_refused_or_safe(void)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(7);
@@ -275,6 +284,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/local-repo/damage", test_damage);
 	g_test_add_func("/local-repo/export", test_export_and_extend);
 	g_test_add_func("/local-repo/format-1", test_format_1);
+	g_test_add_func("/local-repo/format-2", test_format_2);
 	g_test_add_func("/local-repo/damaged-entries", test_damaged_entries_are_refused_or_safe);
 	return g_test_run();
 }
