@@ -12,7 +12,13 @@ char *srcinfo_cache_find(const char *key)
 	g_autofree char *path = paths_cache(AREA, key, NULL);
 	g_autoptr(json_t) answer = document_load(path, 4 * SRCINFO_SIZE_LIMIT, NULL);
 
-	return g_strdup(document_string(answer, "srcinfo"));
+	return g_strdup(document_string(answer, "lasting"));
+}
+
+/* describe.sh adds this line. */
+bool srcinfo_is_volatile(const char *text)
+{
+	return g_str_has_suffix(text, "\n# volatile\n");
 }
 
 bool srcinfo_cache_add(const char *key, const char *text, GError **error)
@@ -20,7 +26,9 @@ bool srcinfo_cache_add(const char *key, const char *text, GError **error)
 	g_autofree char *folder = paths_cache(AREA, NULL);
 	g_autofree char *path = paths_cache(AREA, key, NULL);
 	/* As JSON, so that a file cut short by a power failure is not taken for an answer. */
-	g_autoptr(json_t) answer = json_pack("{ss}", "srcinfo", text);
+	g_autoptr(json_t) answer = json_pack("{ss}", "lasting", text);
+	g_autofree char *json = document_format(answer);
 
-	return folder_make(folder, error) && document_save(answer, path, error);
+	return srcinfo_is_volatile(text) ||
+	       (folder_make(folder, error) && file_write(path, json, -1, 0600, error));
 }
