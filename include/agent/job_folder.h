@@ -2,6 +2,8 @@
  *
  *   record.json    rewritten after each stage; holds the request
  *   submitted.json the first of those, for when a power cut has emptied the last
+ *   private.json   the parts of the request that the record leaves out or hides, since URLs hold secrets
+ *   SRCINFO        the recipe's metadata, which is apart from the record for the same reason
  *   log            everything that the job printed
  *   times          "pkgferry-times 1 START" (Unix milliseconds), then lines "OFFSET MILLISECONDS": the log's
  *                  bytes from that offset on came that long after the start
@@ -19,8 +21,9 @@
  * valid job id, with or without its host. */
 #pragma once
 
-#include "base/document.h"
+#include "base/secrets.h"
 
+#define JOB_SRCINFO "SRCINFO"
 #define JOB_FETCHED "fetched"
 #define JOB_TREE_USED "tree-used"
 
@@ -45,7 +48,13 @@ json_t *job_folder_record(const char *id, GError **error);
 /* The record as it was last saved. */
 json_t *job_folder_load(const char *id, GError **error);
 
-/* A record past the limit is bad input, and the last one stays. */
+/* Makes the record's request whole again, for the job's own use. */
+void job_folder_reveal(json_t *record);
+
+/* Those of the host's proxies, of the job's mirrors and, once it has been described, of its sources. */
+Secrets *job_folder_secrets(const char *id);
+
+/* No secret is saved. A record past the limit is bad input, and the last one stays. */
 bool job_folder_save(const json_t *record, GError **error);
 
 /* Saves a new job's record so that it survives a power cut. */

@@ -10,7 +10,7 @@ JobLog *job_log_open(const char *id, GError **error);
 void job_log_free(JobLog *log);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(JobLog, job_log_free)
 
-/* Appends to the log, and notes the time. */
+/* Appends to the log, without secrets, and notes the time. An empty piece ends a worker's output. */
 bool job_log_write(JobLog *log, const char *data, size_t size, GError **error);
 
 /* Appends "==> ERROR: message" on a line of its own, if the disk allows. */

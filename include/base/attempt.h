@@ -8,6 +8,7 @@
 
 typedef enum {
 	ATTEMPT_COMPLETE,
+	ATTEMPT_UNCHANGED,   /* the server still has the remembered file */
 	ATTEMPT_BROKEN,	     /* the link or the server failed; that may pass */
 	ATTEMPT_REFUSED,     /* this URL will not give the file */
 	ATTEMPT_TOO_LONG,    /* it sent more than the file's size */
@@ -24,6 +25,8 @@ typedef struct {
 	int64_t total;	   /* the file's size, or 0 if unknown */
 	gint64 last_heard; /* monotonic time */
 	bool has_body;
+	char *edition;	       /* an alias for exactly what the server has now, or NULL */
+	char *remembered;      /* the digest that it stands for */
 	AttemptResult verdict; /* why we ended it ourselves, if we did */
 	GError *fault;
 	struct curl_slist *headers;

@@ -18,6 +18,9 @@ struct Download {
 	/* For a file whose SHA-256 is not known. The result is remembered by this alias, and not fetched
 	 * again while the store has it. NULL always asks the server. */
 	const char *alias;
+	/* The server is asked all the same, and the remembered file counts only if its ETag has not changed.
+	 */
+	bool revalidate;
 	/* A further test of a fetched file, or NULL. One that fails it counts as a failed mirror. */
 	bool (*check)(const Download *download, const char *path, GError **error);
 	void *data;	 /* for `check` */

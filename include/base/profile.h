@@ -44,3 +44,7 @@ char *profile_file(const Profile *profile, const char *name);
 
 /* Whether its packages are converted from Debian's. */
 bool profile_is_stage0(const Profile *profile);
+
+/* A record hides the secrets of a profile's mirrors. A driver calls this on each profile's document that it
+ * sends, and so can complete one that came from a record. */
+void profile_restore_mirrors(json_t *document);

@@ -21,6 +21,7 @@ typedef struct {
 	SourceKind kind;
 	char *entry;	/* as the recipe has it */
 	char *name;	/* in /srcdest; a plain file name */
+	char *label;	/* the name for requests and records, without secrets; from sources_list() */
 	char *url;	/* the entry without "name::" */
 	char *protocol; /* "git" for git+https, "local" for a file name */
 	Checksums sums; /* in lower case; SKIP is left out */

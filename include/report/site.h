@@ -1,7 +1,7 @@
 /* The files of a status page's folder. */
 #pragma once
 
-#include "base/document.h"
+#include "base/secrets.h"
 
 /* Makes the folder and writes the page's own files. A folder where they would replace someone else's is
  * bad input. */
@@ -9,8 +9,8 @@ bool site_open(const char *folder, GError **error);
 
 /* Publishes the log that is open as `fd` under `name`, a job id's stem: as plain text, and as an excerpt
  * around the key line. `sha256` is what the record expects, or NULL. */
-bool site_add_log(const char *folder, const char *name, int fd, const char *sha256, int64_t key_line,
-		  GError **error);
+bool site_add_log(const char *folder, const char *name, int fd, const Secrets *known, const char *sha256,
+		  int64_t key_line, GError **error);
 
 /* Whether the log was published after this time, in seconds since the epoch. */
 bool site_has_log(const char *folder, const char *name, int64_t changed);

@@ -19,7 +19,7 @@ char *mirror_name(const char *protocol, const char *url, const Identity *identit
 
 /* Locks the mirror, waiting if need be. A clone that a killed job left half-made is removed. Unless
  * `survives_kills`, the clone counts as half-made from now until mirror_seal(). */
-Mirror *mirror_take(const char *protocol, const char *url, bool survives_kills, const Identity *identity,
+Mirror *mirror_take(const char *name, const char *url, bool survives_kills, const Identity *identity,
 		    Reporter *reporter, GError **error);
 void mirror_free(Mirror *mirror);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Mirror, mirror_free)

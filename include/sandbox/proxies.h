@@ -1,4 +1,4 @@
-/* The proxies of the host's environment. Private to src/sandbox. */
+/* The proxies of the host's environment.  */
 #pragma once
 
 #include <netinet/in.h>

@@ -96,13 +96,17 @@ static bool write_clone(const Mirror *mirror, const char *path, GError **error)
 
 static json_t *pack_mirror(void *call, Reporter *reporter, GError **error)
 {
-	g_autoptr(Source) source = source_parse(document_text(call, "url"), error);
+	g_autofree char *entry = g_strconcat(MIRROR_NAME "::", document_text(call, "url"), NULL);
+	g_autoptr(Source) source = source_parse(entry, error);
 	g_autofree char *url = source ? source_repository(source) : NULL;
 	Identity identity;
 
 	if (!source || !identity_load(&identity, error) || !identity_enter(&identity, error))
 		return NULL;
-	g_autoptr(Mirror) mirror = mirror_take(source->protocol, url, true, &identity, reporter, error);
+	g_autofree char *name = digest_is_valid(document_string(call, "mirror"))
+					? g_strdup(document_text(call, "mirror"))
+					: mirror_name(source->protocol, url, &identity);
+	g_autoptr(Mirror) mirror = mirror_take(name, url, true, &identity, reporter, error);
 	if (mirror && !file_exists(mirror->seal))
 		return json_false();
 	g_autoptr(Scratch) scratch = mirror ? store_scratch(error) : NULL;

@@ -13,6 +13,7 @@ Job *job_new(json_t *record, const Identity *identity, Reporter *reporter, GErro
 {
 	g_autoptr(Job) job = g_new0(Job, 1);
 
+	job_folder_reveal(record);
 	job->record = json_incref(record);
 	job->id = document_text(record, "job");
 	job->request = json_object_get(record, "request");
@@ -72,7 +73,9 @@ json_t *job_keep_file(const Job *job, int fd, const char *name, GError **error)
 
 	if (copy < 0)
 		return NULL;
-	if (!fd_copy(fd, copy, -1)) {
+	bool is_text = g_str_has_suffix(name, ".log") || g_str_has_suffix(name, ".txt");
+	g_autoptr(Secrets) known = is_text ? job_folder_secrets(job->id) : NULL;
+	if (!(is_text ? secrets_copy(known, fd, copy) : fd_copy(fd, copy, -1))) {
 		error_set_errno(error, ERROR_HOST, "cannot write %s", path);
 		unlink(path);
 		return NULL;

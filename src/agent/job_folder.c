@@ -8,12 +8,16 @@
 
 #include "agent/job_diagnosis.h"
 #include "agent/launcher.h"
+#include "base/child.h"
 #include "base/digest.h"
 #include "base/files.h"
 #include "base/lock.h"
 #include "base/paths.h"
 #include "base/record.h"
 #include "base/request.h"
+#include "sandbox/proxies.h"
+
+#define PRIVATE_FILE "private.json"
 
 enum {
 	SEAL_ROOM = 64 * 1024
@@ -79,6 +83,18 @@ static bool was_cut_by_power(const char *path)
 	return text && (size == 0 || strlen(text) < size || !g_str_has_suffix(text, "\n}\n"));
 }
 
+static char *read_file(const char *id, const char *name)
+{
+	g_autofree char *path = job_folder_path(id, name);
+
+	return file_read(path, RECORD_SIZE_LIMIT, NULL, NULL);
+}
+
+static bool is_describing(const json_t *record)
+{
+	return g_str_equal(document_text(json_object_get(record, "request"), "action"), "describe");
+}
+
 json_t *job_folder_load(const char *id, GError **error)
 {
 	g_autofree char *path = job_folder_path(id, "record.json");
@@ -95,19 +111,89 @@ json_t *job_folder_load(const char *id, GError **error)
 		record = record_load(was_cut_by_power(path) && file_exists(first) ? first : path, error);
 	if (!record)
 		error_recode(error, ERROR_HOST);
+	/* The answer goes to the driver with the record. */
+	g_autofree char *srcinfo = is_describing(record) ? read_file(id, JOB_SRCINFO) : NULL;
+	if (srcinfo)
+		document_set_string(record, "srcinfo", srcinfo);
 	return record;
 }
 
 /* A describe job is forgotten as soon as it has answered. */
 static bool is_worth_syncing(const json_t *record)
 {
-	return !g_str_equal(document_text(json_object_get(record, "request"), "action"), "describe");
+	return !is_describing(record);
+}
+
+static json_t *load_private_parts(const char *id)
+{
+	g_autofree char *path = job_folder_path(id, PRIVATE_FILE);
+
+	return document_load(path, RECORD_SIZE_LIMIT, NULL);
+}
+
+void job_folder_reveal(json_t *record)
+{
+	g_autoptr(json_t) parts = load_private_parts(document_text(record, "job"));
+
+	json_object_update(json_object_get(record, "request"), parts);
+}
+
+Secrets *job_folder_secrets(const char *id)
+{
+	Secrets *known = secrets_new();
+	g_autoptr(json_t) parts = load_private_parts(id);
+	g_autofree char *srcinfo = read_file(id, JOB_SRCINFO);
+
+	secrets_learn_document(known, parts);
+	secrets_learn(known, srcinfo ?: "");
+	/* A proxy may be given without a scheme. */
+	for (const char *const *name = STRINGS(PROXY_VARIABLES); *name; name++) {
+		const char *proxy = g_getenv(*name) ?: "";
+		g_autofree char *url = g_strconcat(strstr(proxy, "://") ? "" : "http://", proxy, NULL);
+		secrets_learn(known, url);
+	}
+	return known;
+}
+
+static json_t *without_secrets(const json_t *record)
+{
+	g_autoptr(Secrets) known = job_folder_secrets(document_text(record, "job"));
+	json_t *shown = secrets_hide_document(NULL, record);
+
+	json_object_del(shown, "srcinfo");
+	json_object_del(json_object_get(shown, "request"), "described");
+	/* A replay needs these as they were given. */
+	for (const char *const *key = STRINGS("options", "environment", "port"); *key; key++)
+		json_object_set(json_object_get(shown, "request"), *key,
+				json_object_get(json_object_get(record, "request"), *key));
+	/* Only these quote the build. Elsewhere, text that equals a secret is a name or a digest. */
+	for (const char *const *key = STRINGS("error", "diagnosis", "flags", "gpu"); *key; key++)
+		if (json_object_get(shown, *key))
+			json_object_set_new(shown, *key,
+					    secrets_hide_document(known, json_object_get(shown, *key)));
+	return shown;
+}
+
+static bool save_private_parts(const json_t *record, GError **error)
+{
+	g_autofree char *path = job_folder_path(document_text(record, "job"), PRIVATE_FILE);
+	g_autoptr(json_t) shown = without_secrets(record);
+	g_autoptr(json_t) parts = json_object();
+	const char *key;
+	json_t *part;
+
+	json_object_foreach(json_object_get(record, "request"), key, part)
+		if (!json_equal(part, json_object_get(json_object_get(shown, "request"), key)))
+			json_object_set(parts, key, part);
+	g_autofree char *text = document_format(parts);
+	return !json_object_size(parts) || file_write(path, text, -1, 0600, error);
 }
 
 static bool save_as(const json_t *record, const char *name, GError **error)
 {
 	g_autofree char *path = job_folder_path(document_text(record, "job"), name);
-	g_autofree char *text = document_format(record);
+	g_autoptr(json_t) shown = without_secrets(record);
+	g_autofree char *text = document_format(shown);
 
 	/* With room for the seal. */
 	if (strlen(text) > RECORD_SIZE_LIMIT - (record_is_finished(record) ? 0 : SEAL_ROOM))
@@ -135,10 +221,10 @@ bool job_folder_create(const json_t *record, GError **error)
 {
 	const char *id = document_text(record, "job");
 
-	return job_folder_save(record, error) &&
+	return save_private_parts(record, error) && job_folder_save(record, error) &&
 	       (!is_worth_syncing(record) ||
-		(save_as(record, "submitted.json", error) && sync_file(id, "submitted.json", error) &&
-		 sync_file(id, NULL, error)));
+		(sync_file(id, PRIVATE_FILE, error) && save_as(record, "submitted.json", error) &&
+		 sync_file(id, "submitted.json", error) && sync_file(id, NULL, error)));
 }
 
 /* The files come first, so that no record on the disk names what is not there. */

@@ -19,6 +19,10 @@ struct JobLog {
 	gint64 start;	 /* monotonic */
 	gint64 noted_ms; /* the last time in `times` */
 	bool line_is_open;
+	char *id;
+	char *srcinfo_path; /* NULL once `secrets` has those of the sources */
+	Secrets *secrets;
+	GString *waiting;
 };
 
 static int create(const char *id, const char *name, GError **error)
@@ -32,8 +36,14 @@ JobLog *job_log_open(const char *id, GError **error)
 {
 	g_autoptr(JobLog) log = g_new(JobLog, 1);
 
-	*log = (JobLog){ create(id, "log", error), -1, .start = g_get_monotonic_time(),
-			 .noted_ms = -TIME_RESOLUTION_MS };
+	*log = (JobLog){ create(id, "log", error),
+			 -1,
+			 .start = g_get_monotonic_time(),
+			 .noted_ms = -TIME_RESOLUTION_MS,
+			 .id = g_strdup(id),
+			 .srcinfo_path = job_folder_path(id, JOB_SRCINFO),
+			 .secrets = job_folder_secrets(id),
+			 .waiting = g_string_new(NULL) };
 	if (log->text < 0 || (log->times = create(id, "times", error)) < 0)
 		return NULL;
 	dprintf(log->times, "pkgferry-times 1 %" G_GINT64_FORMAT "\n", g_get_real_time() / 1000);
@@ -44,10 +54,14 @@ void job_log_free(JobLog *log)
 {
 	fd_close(&log->text);
 	fd_close(&log->times);
+	g_free(log->id);
+	g_free(log->srcinfo_path);
+	secrets_free(log->secrets);
+	g_string_free(log->waiting, true);
 	g_free(log);
 }
 
-bool job_log_write(JobLog *log, const char *data, size_t size, GError **error)
+static bool append(JobLog *log, const char *data, size_t size, GError **error)
 {
 	gint64 now_ms = (g_get_monotonic_time() - log->start) / 1000;
 
@@ -59,6 +73,19 @@ bool job_log_write(JobLog *log, const char *data, size_t size, GError **error)
 	log->line_is_open = data[size - 1] != '\n';
 	return fd_write_all(log->text, data, size) ||
 	       error_set_errno(error, ERROR_HOST, "cannot write the log on %s", g_get_host_name());
+}
+
+bool job_log_write(JobLog *log, const char *data, size_t size, GError **error)
+{
+	g_autoptr(GString) shown = g_string_sized_new(size);
+
+	if (log->srcinfo_path && file_exists(log->srcinfo_path)) {
+		g_clear_pointer(&log->srcinfo_path, g_free);
+		secrets_free(log->secrets);
+		log->secrets = job_folder_secrets(log->id);
+	}
+	secrets_filter(log->secrets, log->waiting, data, size, shown);
+	return !shown->len || append(log, shown->str, shown->len, error);
 }
 
 static char *format_lines(bool line_is_open, const char *prefix, const char *text)

@@ -8,6 +8,7 @@
 
 #include "base/child.h"
 #include "base/files.h"
+#include "base/secrets.h"
 #include "sandbox/twins_kit.h"
 
 enum {
@@ -133,6 +134,11 @@ static GStrv read_command(pid_t id)
 static char *describe_command(const Process *process)
 {
 	g_auto(GStrv) argv = read_command(process->id);
+	/* Before a URL is cut down to its last part. */
+	for (char **word = argv; *word; word++) {
+		g_autofree char *whole = *word;
+		*word = secrets_hide(NULL, whole);
+	}
 	g_autofree char *line = g_strjoinv(" ", argv);
 	bool is_long = strlen(line) >= COMMAND_WIDTH;
 

@@ -22,7 +22,8 @@ enum {
 };
 
 /* The URL is part of it even with a strong checksum: a recipe whose version was raised but whose checksum
- * was not must fail, and not build the old file. Without a checksum, a new version fetches anew. */
+ * was not must fail, and not build the old file. Without a checksum, a new version fetches anew
+ * whatever the server says. */
 static char *alias_for(const Job *job, const Source *source)
 {
 	GString *alias = g_string_new(source->url);
@@ -47,10 +48,21 @@ void source_files_distrust(const Job *job, const GPtrArray *sources)
 	}
 }
 
+/* The driver lets a file drift that it cannot get, but it cannot try a URL whose secrets the record hides. */
+static const char *file_pin(const Job *job, const Source *source)
+{
+	const char *pin = source_pin(job, source, "sha256");
+
+	return pin && secrets_are_hidden(source_pin(job, source, "url") ?: "") && !store_has(pin) &&
+			       document_flag(json_object_get(job->request, "pinned"), "allow_drift")
+		       ? NULL
+		       : pin;
+}
+
 /* Checks an open file against the recipe and the pin, and adds its entry. */
 static bool admit(Job *job, const Source *source, int fd, const char *origin, json_t *entries, GError **error)
 {
-	const char *pin = source_pin(job, source, "sha256");
+	const char *pin = file_pin(job, source);
 	g_auto(Checksums) found = { 0 };
 	g_autoptr(GError) difference = NULL;
 
@@ -71,7 +83,7 @@ static bool admit(Job *job, const Source *source, int fd, const char *origin, js
 				 "Put the recorded file into $SRCDEST, or pass --allow-drift.",
 				 source->name, sha256, pin);
 	json_object_set_new(entries, source->name,
-			    json_pack("{ss so* ss ss sI}", "name", source->name, "url",
+			    json_pack("{ss so* ss ss sI}", "name", source->label, "url",
 				      source->kind == SOURCE_LOCAL ? NULL : document_new_string(source->url),
 				      "origin", origin, "sha256", sha256, "size",
 				      (json_int_t)lseek(fd, 0, SEEK_END)));
@@ -126,8 +138,9 @@ static bool provide_at_hand(Job *job, Source *source, GPtrArray *wanted, json_t 
 	g_autofree char *startdir = job_work_path(job->id, "startdir");
 	g_autofree char *path = g_build_filename(startdir, source->name, NULL);
 	g_auto(Fd) fd = file_open_beneath(startdir, source->name, NULL);
-	const char *sent =
-		document_string(tree_find(request_input(job->request, "sources"), source->name), "sha256");
+	const json_t *all_sent = request_input(job->request, "sources");
+	const char *sent = document_string(
+		tree_find(all_sent, source->label) ?: tree_find(all_sent, source->name), "sha256");
 
 	if (fd >= 0)
 		return admit(job, source, fd, "recipe", entries, error);
@@ -184,13 +197,14 @@ static void download_clear(void *data)
 
 static Download plan_download(const Job *job, Source *source, bool optional)
 {
-	const char *pin = source_pin(job, source, "sha256");
+	const char *pin = file_pin(job, source);
 	Download download = {
-		.name = source->name,
+		.name = source->label,
 		.urls = g_memdup2((char *[]){ source->url, NULL }, 2 * sizeof(char *)),
 		.expected_sha256 = digest_is_valid(pin) ? pin : NULL,
 		.optional = optional && !pin,
 		.alias = pin ? NULL : alias_for(job, source),
+		.revalidate = !pin && !source_has_checksum(source),
 		.check = source_has_checksum(source) ? check_download : NULL,
 		.data = source,
 	};
@@ -199,7 +213,10 @@ static Download plan_download(const Job *job, Source *source, bool optional)
 
 	/* This removes a corrupt file, however well it kept its size and time. */
 	if (!known || !store_verify(known))
-		reporter_note(job->reporter, "Downloading %s...", source->name);
+		reporter_note(job->reporter, "Downloading %s...", source->label);
+	else if (download.revalidate)
+		reporter_note(job->reporter, "Checking %s, which has no checksum, for changes...",
+			      source->label);
 	return download;
 }
 

@@ -15,7 +15,8 @@
 #define PACKED_CLONE SANDBOX_RUN "/clone.tar"
 
 enum {
-	ANSWER_LIMIT = 64 * 1024
+	ANSWER_LIMIT = 64 * 1024,
+	STATUS_NOT_UPDATED = 75, /* of sources.sh */
 };
 
 typedef struct {
@@ -23,11 +24,13 @@ typedef struct {
 	const Source *source;
 	const char *pin;  /* "" if none */
 	Profile *profile; /* the host's own architecture if possible, since an emulated git is slow */
+	char *mirror;	  /* the name of the one that was used, or NULL */
 	Root *tools;	  /* NULL: the job's root fetches, into the job's /srcdest only */
 } Fetch;
 
 static void fetch_clear(Fetch *fetch)
 {
+	g_free(fetch->mirror);
 	g_clear_pointer(&fetch->tools, root_free);
 	g_clear_pointer(&fetch->profile, profile_free);
 }
@@ -123,6 +126,13 @@ static bool run_fetch(const Fetch *fetch, const char *srcdest, const char *entry
 	if (status <= 0)
 		return status == 0;
 	fetch->job->cause = "download-404";
+	if (status == STATUS_NOT_UPDATED)
+		return error_set(error, ERROR_FAILED,
+				 "cannot update %s, and the clone at hand may be out of date\n%s, or pin a "
+				 "commit or a tag that the clone has.",
+				 source->url,
+				 is_shareable(fetch) ? "Check the host's network"
+						     : "Remove the clone from the recipe's folder");
 	return error_set(
 		error, ERROR_FAILED,
 		"cannot fetch %s\nCheck the URL and the host's network, and that makedepends has %s. The "
@@ -130,14 +140,15 @@ static bool run_fetch(const Fetch *fetch, const char *srcdest, const char *entry
 		source->url, client_package(source->protocol));
 }
 
-static bool fetch_through_mirror(const Fetch *fetch, const char *srcdest, GError **error)
+static bool fetch_through_mirror(Fetch *fetch, const char *srcdest, GError **error)
 {
 	Job *job = fetch->job;
 	const Source *source = fetch->source;
 	g_autofree char *url = source_repository(source);
 	g_autofree char *entry = g_strconcat(MIRROR_NAME "::", source->url, NULL);
 	g_autofree char *copy = g_build_filename(srcdest, source->name, NULL);
-	g_autoptr(Mirror) mirror = mirror_take(source->protocol, url, g_str_equal(source->protocol, "git"),
+	fetch->mirror = mirror_name(source->protocol, url, &job->identity);
+	g_autoptr(Mirror) mirror = mirror_take(fetch->mirror, url, g_str_equal(source->protocol, "git"),
 					       &job->identity, job->reporter, error);
 
 	return mirror && run_fetch(fetch, mirror->folder, entry, error) && mirror_seal(mirror, error) &&
@@ -181,7 +192,8 @@ static char *settle(const Fetch *fetch, const char *srcdest, GError **error)
 static const char *packed_clone(const Fetch *fetch)
 {
 	return document_string(
-		tree_find(request_input(fetch->job->request, "repositories"), fetch->source->name), "sha256");
+		tree_find(request_input(fetch->job->request, "repositories"), fetch->source->label),
+		"sha256");
 }
 
 static bool unpack_clone(const Fetch *fetch, const char *srcdest, GError **error)
@@ -199,7 +211,7 @@ static bool unpack_clone(const Fetch *fetch, const char *srcdest, GError **error
 						       fetch->source->url));
 }
 
-static bool obtain(const Fetch *fetch, const char *srcdest, GError **error)
+static bool obtain(Fetch *fetch, const char *srcdest, GError **error)
 {
 	g_autofree char *planted = g_build_filename(srcdest, fetch->source->name, NULL);
 
@@ -247,9 +259,9 @@ static bool provide(Fetch *fetch, json_t *entries, GError **error)
 			source->url);
 	reporter_note(fetch->job->reporter, "%s is at %s", source->name, commit);
 	json_object_set_new(entries, source->name,
-			    json_pack("{ss so ss ss}", "name", source->name, "url",
+			    json_pack("{ss so ss ss ss*}", "name", source->label, "url",
 				      document_new_string(source->url), "origin", source->protocol, "commit",
-				      commit));
+				      commit, "mirror", fetch->mirror));
 	return true;
 }
 

@@ -8,7 +8,7 @@ gettext() { printf '%s\n' "$@"; }
 for part in util source integrity; do
 	source "/usr/share/makepkg/$part.sh"
 done
-startdir=/startdir SRCDEST=/srcdest
+startdir=/startdir SRCDEST=/srcdest NOT_UPDATED=75
 cd "$SRCDEST" || exit
 
 # Prints what a fragment such as tag=v1 names in a repository.
@@ -34,6 +34,37 @@ configure_git() {
 	git config --global safe.directory '*'
 }
 
+# update PROTOCOL ENTRY: makepkg only warns if it cannot update a clone. Here that is the status NOT_UPDATED.
+update() (
+	outcome=0
+	warning() { [[ $1 != 'Failure while'* ]] || outcome=$NOT_UPDATED; }
+	"download_$1" "$2" && exit "$outcome"
+)
+
+# is_fixed PROTOCOL ENTRY PIN: whether the source names something that does not move, and the clone has it.
+is_fixed() {
+	local folder fragment wanted=$3
+	folder=$(get_filepath "$2") || return
+	fragment=$(get_uri_fragment "$2")
+	[[ -z $wanted && $fragment =~ ^(commit|revision)=([0-9a-f]+)$ ]] && wanted=${BASH_REMATCH[2]}
+	case $1/$wanted/$fragment in
+	git//tag=*) git_commit "$folder" "refs/tags/${fragment#tag=}" ;;
+	*//tag=* | bzr/?*/*) settle "$1" "$2" '' ;;
+	*//*) false ;;
+	git/*) [[ $(git_commit "$folder" "$wanted") == "$wanted"* ]] ;;
+	svn/*) [[ $(settle "$1" "$2" '') == "commit=$wanted" ]] ;;
+	*) [[ $(settle "$1" "$2" '') == "commit=$wanted"* ]] ;;
+	esac >/dev/null
+}
+
+# A fetch leaves HEAD as it is, also when the server has another default branch by now.
+follow_default_branch() {
+	local answer
+	answer=$(git -C "$1" ls-remote --symref origin HEAD) || return "$NOT_UPDATED"
+	[[ $answer =~ ^ref:\ (refs/heads/[^[:space:]]+) ]] || return 0
+	git -C "$1" symbolic-ref HEAD "${BASH_REMATCH[1]}"
+}
+
 # fetch_git ENTRY PIN: asks the server unless the wanted commit is here.
 fetch_git() {
 	local fragment wanted=$2 folder url HOLDVER=0
@@ -51,8 +82,9 @@ fetch_git() {
 		git clone --mirror -- "${url%%[#?]*}" "$(get_filename "$1")" || return
 		HOLDVER=1
 	fi
-	(download_git "$1") || return
+	update git "$1" || return
 	folder=$(get_filepath "$1")
+	((HOLDVER)) || [[ $wanted$fragment ]] || follow_default_branch "$folder" || return
 	if [[ $wanted ]] && ! git_commit "$folder" "$wanted" >/dev/null; then
 		git -C "$folder" fetch --quiet --end-of-options origin "$wanted"
 	fi
@@ -64,10 +96,13 @@ fetch() {
 	if [[ $1 == git ]]; then
 		fetch_git "$2" "$3"
 	elif [[ $1 == svn && $3 ]]; then
-		download_svn "${2%%#*}#revision=$3"
+		update svn "${2%%#*}#revision=$3"
 	else
-		"download_$1" "$2"
+		update "$1" "$2"
 	fi
+	local status=$?
+	((status == NOT_UPDATED)) && is_fixed "$@" || return "$status"
+	msg2 'The update failed, but the clone has what the recipe pins.'
 }
 
 # unpack TAR NAME: the one folder in the file is a clone.

@@ -1,8 +1,9 @@
-/* Gets the patched recipe's metadata from makepkg, which also lints it. The answer is cached. */
+/* Gets the patched recipe's metadata from makepkg, which also lints it. A lasting answer is cached. */
 #include "agent/stages.h"
 
 #include <string.h>
 
+#include "agent/job_folder.h"
 #include "base/embed.h"
 #include "base/files.h"
 #include "base/request.h"
@@ -19,7 +20,8 @@ static char *find_answer(const Job *job, const char *key)
 {
 	json_t *described = json_object_get(job->request, "described");
 
-	if (g_str_equal(document_text(described, "recipe"), key))
+	if (g_str_equal(document_text(described, "recipe"), key) &&
+	    !srcinfo_is_volatile(document_text(described, "srcinfo")))
 		return g_strdup(document_string(described, "srcinfo"));
 	return srcinfo_cache_find(key);
 }
@@ -47,9 +49,10 @@ static char *ask_makepkg(Job *job, GError **error)
 		return NULL;
 	reporter_step(job->reporter, "Reading the recipe...");
 	sandbox_mount(sandbox, MOUNT_WRITABLE, folder, ANSWER_FOLDER);
-	int status = sandbox_run(
-		sandbox, STRINGS("bash", "-c", describe_script, "describe", job->profile->arch, answer),
-		job->reporter, error);
+	int status = sandbox_run(sandbox,
+				 STRINGS("bash", "-c", describe_script, "describe", job->profile->arch,
+					 answer, job->options.binds->len ? "binds" : ""),
+				 job->reporter, error);
 	if (status > 0)
 		error_set(error, ERROR_INPUT,
 			  "makepkg cannot read the PKGBUILD\nCorrect what the lines above name%s.",
@@ -132,15 +135,16 @@ bool stage_describe(Job *job, GError **error)
 
 	if (is_new && !(text = ask_makepkg(job, error)))
 		return false;
+	g_autofree char *path = job_folder_path(job->id, JOB_SRCINFO);
+	if (!file_write(path, text, -1, 0600, error))
+		return false;
 	if (!(job->srcinfo = srcinfo_parse(text, strlen(text), error))) {
 		g_prefix_error(error, "the recipe's metadata: ");
 		return false;
 	}
 	if (is_new && !srcinfo_cache_add(key, text, error))
 		return false;
-	if (g_str_equal(document_text(job->request, "action"), "describe"))
-		document_set_string(job->record, "srcinfo", text);
-	else
+	if (!g_str_equal(document_text(job->request, "action"), "describe"))
 		warn_of_lost_arrays(job);
 	note_recipe(job);
 	return check_emulation(job, error);

@@ -1,5 +1,6 @@
 #include "agent/sources.h"
 #include "agent/stages.h"
+#include "base/child.h"
 #include "base/embed.h"
 
 EMBED_FILE(sources_script, "src/agent/sources.sh");
@@ -18,7 +19,7 @@ int source_script_run(const Sandbox *sandbox, const char *const *arguments, Repo
 const char *source_pin(const Job *job, const Source *source, const char *field)
 {
 	document_each(pin, json_object_get(json_object_get(job->request, "pinned"), "sources"))
-		if (g_str_equal(document_text(pin, "name"), source->name))
+		if (g_strv_contains(STRINGS(source->label, source->name), document_text(pin, "name")))
 			return document_string(pin, field);
 	return NULL;
 }

@@ -131,6 +131,7 @@ static int run_worker(Supervisor *supervisor, void (*work)(Job *), GError **erro
 	process_tree_end();
 	while (move_output(supervisor, output.read, NULL) > 0)
 		;
+	job_log_write(supervisor->log, "", 0, NULL);
 	json_t *saved = job_folder_load(supervisor->id, NULL);
 	if (saved) {
 		json_decref(supervisor->record);

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/alias.h"
+
 #define REMOTE_PROTOCOLS "http,https,ftp"
 
 enum {
@@ -74,6 +76,30 @@ static bool continues_ours(const Attempt *attempt, const char *version)
 	       (can_verify(attempt->download) || g_strcmp0(version, attempt->partial->version) == 0);
 }
 
+/* Many servers make the ETag from the size and the second of the last change, so that of a file which has
+ * just changed may come again. A time alone is no proof at all. */
+static char *answer_edition(const Attempt *attempt)
+{
+	const char *tag = header(attempt, "ETag");
+	const char *changed = header(attempt, "Last-Modified");
+	const char *url = NULL;
+
+	if (!tag || g_str_has_prefix(tag, "W/") ||
+	    (changed && curl_getdate(header(attempt, "Date") ?: "", NULL) <= curl_getdate(changed, NULL) + 1))
+		return NULL;
+	curl_easy_getinfo(attempt->handle, CURLINFO_EFFECTIVE_URL, &url);
+	return g_strjoin("\n", attempt->download->alias, url ?: "", tag, changed, NULL);
+}
+
+static bool is_unchanged(Attempt *attempt)
+{
+	if (!attempt->download->revalidate || !(attempt->edition = answer_edition(attempt)))
+		return false;
+	g_autofree char *last = alias_find(attempt->download->alias);
+	attempt->remembered = alias_find(attempt->edition);
+	return last && g_strcmp0(last, attempt->remembered) == 0;
+}
+
 static bool begin_body(Attempt *attempt)
 {
 	g_autofree char *version = can_verify(attempt->download) ? NULL : answer_version(attempt);
@@ -81,6 +107,8 @@ static bool begin_body(Attempt *attempt)
 	curl_off_t length = -1;
 
 	attempt->has_body = true;
+	if (is_unchanged(attempt))
+		return stop(attempt, ATTEMPT_UNCHANGED, "it has not changed");
 	if (status && status != HTTP_PARTIAL_CONTENT)
 		attempt->offset = 0;
 	if (attempt->offset > 0 && status && !continues_ours(attempt, version))
@@ -168,6 +196,8 @@ void attempt_free(Attempt *attempt)
 	curl_easy_cleanup(attempt->handle);
 	curl_slist_free_all(attempt->headers);
 	g_clear_error(&attempt->fault);
+	g_free(attempt->edition);
+	g_free(attempt->remembered);
 	g_free(attempt);
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/alias.h"
 #include "base/attempt.h"
+#include "base/secrets.h"
 #include "base/settings.h"
 #include "base/store.h"
 
@@ -52,8 +53,9 @@ static void succeed(Download *download, const char *sha256)
 
 static bool take_from_store(Download *download)
 {
-	g_autofree char *remembered =
-		!download->expected_sha256 && download->alias ? alias_find(download->alias) : NULL;
+	g_autofree char *remembered = !download->expected_sha256 && download->alias && !download->revalidate
+					      ? alias_find(download->alias)
+					      : NULL;
 
 	if (remembered)
 		succeed(download, remembered);
@@ -105,13 +107,6 @@ static char *server_of(const char *url)
 	return g_strndup(url, strchrnul(host, '/') - url);
 }
 
-static char *without_password(const char *url)
-{
-	g_autoptr(GRegex) password = g_regex_new("^([^/]*//[^/:@]*):[^/]*@", G_REGEX_RAW, 0, NULL);
-
-	return g_regex_replace(password, url, -1, 0, "\\1@", 0, NULL);
-}
-
 static Mirror *choose_mirror(const Batch *batch, const Transfer *transfer)
 {
 	Mirror *best = NULL;
@@ -140,7 +135,7 @@ static bool give_up(Transfer *transfer, GError **error)
 	if (download->optional)
 		return true;
 	for (size_t i = 0; i < MIN(transfer->mirror_count, ANSWERS_SHOWN); i++) {
-		g_autofree char *url = without_password(transfer->mirrors[i].url);
+		g_autofree char *url = secrets_hide(NULL, transfer->mirrors[i].url);
 		g_string_append_printf(answers, "\n%s: %s", url, transfer->mirrors[i].answer);
 	}
 	if (transfer->mirror_count > ANSWERS_SHOWN)
@@ -168,12 +163,13 @@ static bool verify(const Transfer *transfer, GError **error)
 }
 
 /* The alias comes first: once the file has moved, others can start on it anew. */
-static bool keep(Transfer *transfer, GError **error)
+static bool keep(Transfer *transfer, const Attempt *attempt, GError **error)
 {
 	Download *download = transfer->download;
 	g_autofree char *sha256 = digest_hex(transfer->partial->digest);
 
 	if ((download->alias && !alias_set(download->alias, sha256, error)) ||
+	    (attempt->edition && !alias_set(attempt->edition, sha256, error)) ||
 	    !partial_store(transfer->partial, error))
 		return false;
 	succeed(download, sha256);
@@ -198,7 +194,7 @@ static void blame_mirror(Batch *batch, Transfer *transfer, const char *answer, b
 	const Mirror *next = choose_mirror(batch, transfer);
 	if (!next)
 		return;
-	g_autofree char *url = without_password(mirror->url);
+	g_autofree char *url = secrets_hide(NULL, mirror->url);
 	reporter_note(batch->reporter, "%s: %s; trying %s", url, answer,
 		      next == mirror ? "again" : "the next mirror");
 	transfer->not_before =
@@ -215,8 +211,13 @@ static bool end_request(Batch *batch, Transfer *transfer, CURLcode code, GError 
 					   "%s: ", transfer->download->name);
 		return false;
 	}
+	if (result == ATTEMPT_UNCHANGED) {
+		succeed(transfer->download, attempt->remembered);
+		transfer->is_over = true;
+		return true;
+	}
 	if (result == ATTEMPT_COMPLETE && verify(transfer, &attempt->fault))
-		return keep(transfer, error);
+		return keep(transfer, attempt, error);
 	if (result == ATTEMPT_BROKEN || result == ATTEMPT_REFUSED) {
 		blame_mirror(batch, transfer, attempt->fault->message, result == ATTEMPT_BROKEN);
 		return true;

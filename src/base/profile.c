@@ -1,6 +1,7 @@
 #include "base/profile.h"
 
 #include "base/files.h"
+#include "base/secrets.h"
 #include "base/settings.h"
 #include "base/store.h"
 #include "base/tree.h"
@@ -70,4 +71,15 @@ char *profile_file(const Profile *profile, const char *name)
 bool profile_is_stage0(const Profile *profile)
 {
 	return section(profile, "stage0") != NULL;
+}
+
+/* Only these, since a stranger's record could name the same address where its recipe would read it. */
+void profile_restore_mirrors(json_t *document)
+{
+	json_t *settings = json_object_get(document, "settings");
+
+	secrets_restore(json_object_get(json_object_get(settings, "profile"), "Archive"));
+	secrets_restore(json_object_get(json_object_get(settings, "stage0"), "Mirror"));
+	document_each(repository, json_object_get(document, "repositories"))
+		secrets_restore(json_object_get(repository, "servers"));
 }

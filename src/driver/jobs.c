@@ -1,6 +1,7 @@
 /* The calls about jobs that move no file. */
 #include "driver/jobs.h"
 
+#include "base/profile.h"
 #include "base/record.h"
 #include "base/request.h"
 #include "model/options.h"
@@ -32,6 +33,8 @@ json_t *jobs_submit(Connection *connection, json_t *request, GError **error)
 		json_object_set_new(request, "launcher", host_launcher(connection_host(connection)));
 	g_autoptr(json_t) sent = json_deep_copy(request);
 	json_object_set_new(sent, "options", options_without(request_options(request), OPTION_DRIVERS));
+	profile_restore_mirrors(json_object_get(sent, "profile"));
+	profile_restore_mirrors(json_object_get(sent, "twin_profile"));
 	if (!request_validate(sent, error) || !jobs_upload(connection, files, error))
 		return NULL;
 	json_t *record =

@@ -34,7 +34,8 @@ static bool pack_repositories(PastBuild *past, Connection *local, json_t *lackin
 				  document_text(source, "name"));
 		if (json_array_append(past->repositories, brought) == 0)
 			continue;
-		json_t *call = json_pack("{ss ss}", "call", "pack", "url", document_text(source, "url"));
+		json_t *call = json_pack("{ss ss ss*}", "call", "pack", "url", document_text(source, "url"),
+					 "mirror", document_string(source, "mirror"));
 		g_autoptr(json_t) packed =
 			connection_call(past->connection ? past->connection : local, call, error);
 		g_autoptr(json_t) file = json_pack("{ss}", "path", document_text(source, "name"));
@@ -63,6 +64,11 @@ static json_t *gather(PastBuild *past, Connection *local, GError **error)
 	if (!lacking)
 		return NULL;
 	json_array_extend(lacking, clones);
+	/* A replay could download these itself, but a bundle must have them. */
+	if (!json_array_size(lacking))
+		document_each(need, needs)
+			if (!store_has(document_text(need, "sha256")))
+				json_array_append(lacking, need);
 	if (json_array_size(lacking)) {
 		g_autofree char *list = supply_describe(lacking);
 		error_set(error, ERROR_HOST,

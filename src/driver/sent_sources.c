@@ -112,7 +112,7 @@ static bool add_files(json_t *request, Connection *connection, GError **error)
 		if (source->kind != SOURCE_VCS && g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
 		    !tree_find(request_input(request, "recipe"), source->name) &&
 		    !tree_find(request_input(request, "port"), source->name) &&
-		    !tree_add_file(input(request, "sources"), source->name, path, error))
+		    !tree_add_file(input(request, "sources"), source->label, path, error))
 			return false;
 	}
 	return true;

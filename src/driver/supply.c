@@ -4,9 +4,13 @@
 
 #include "base/interrupt.h"
 #include "base/request.h"
+#include "base/secrets.h"
 #include "driver/jobs.h"
 #include "root/packages.h"
 #include "root/stage0.h"
+
+/* A source whose whole URL only the recipe has. If nobody has the file, the job can still download it. */
+#define JOBS_OWN_DOWNLOAD "download"
 
 static json_t *add_need(json_t *needs, const char *kind, const char *path, const json_t *file)
 {
@@ -40,10 +44,19 @@ static void add_package(json_t *needs, const Profile *profile, json_t *package)
 	json_object_set(need, "package", package);
 }
 
+static json_t *real_profile(const json_t *request)
+{
+	json_t *profile = json_deep_copy(json_object_get(request, "profile"));
+
+	profile_restore_mirrors(profile);
+	return profile;
+}
+
 json_t *supply_list_needs(const json_t *request)
 {
 	const json_t *pinned = json_object_get(request, "pinned");
-	g_autoptr(Profile) profile = profile_from_document(json_object_get(request, "profile"), NULL);
+	g_autoptr(json_t) document = real_profile(request);
+	g_autoptr(Profile) profile = profile_from_document(document, NULL);
 	json_t *needs = json_array(), *tree;
 	const char *name;
 
@@ -57,8 +70,11 @@ json_t *supply_list_needs(const json_t *request)
 		if (!document_string(source, "sha256") ||
 		    g_str_equal(document_text(source, "origin"), "recipe"))
 			continue;
-		json_t *need = add_need(needs, "source", document_text(source, "name"), source);
-		json_array_append(json_object_get(need, "urls"), json_object_get(source, "url"));
+		bool is_hidden = secrets_are_hidden(document_text(source, "url"));
+		json_t *need = add_need(needs, is_hidden ? JOBS_OWN_DOWNLOAD : "source",
+					document_text(source, "name"), source);
+		if (!is_hidden)
+			json_array_append(json_object_get(need, "urls"), json_object_get(source, "url"));
 	}
 	return needs;
 }
@@ -140,8 +156,8 @@ static bool convert(Connection *connection, const json_t *request, json_t **need
 	reporter_step(connection_reporter(connection), "Converting Debian's packages again on %s...",
 		      host_label(connection_host(connection)));
 	return ask_host(connection,
-			json_pack("{ss sO sO}", "call", "convert", "profile",
-				  json_object_get(request, "profile"), "packages", packages),
+			json_pack("{ss so sO}", "call", "convert", "profile", real_profile(request),
+				  "packages", packages),
 			needs, error);
 }
 
@@ -156,6 +172,9 @@ json_t *supply_host(PastBuild *past, Connection *connection, const json_t *reque
 	    (!is_origin && !send_found(past, connection, true, &lacking, error)) ||
 	    !convert(connection, request, &lacking, error))
 		return NULL;
+	for (size_t i = json_array_size(lacking); i--;)
+		if (g_str_equal(document_text(json_array_get(lacking, i), "kind"), JOBS_OWN_DOWNLOAD))
+			json_array_remove(lacking, i);
 	return g_steal_pointer(&lacking);
 }
 

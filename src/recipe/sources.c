@@ -4,11 +4,13 @@
 
 #include "base/child.h"
 #include "base/files.h"
+#include "base/secrets.h"
 
 void source_free(Source *source)
 {
 	g_free(source->entry);
 	g_free(source->name);
+	g_free(source->label);
 	g_free(source->url);
 	g_free(source->protocol);
 	checksums_clear(&source->sums);
@@ -136,6 +138,23 @@ static bool add_array(GPtrArray *sources, const Srcinfo *srcinfo, const char *su
 	return !checksums || add_checksums(sources, first, srcinfo, suffix, error);
 }
 
+/* Names that differ only in their secrets are numbered. */
+static void add_labels(GPtrArray *sources)
+{
+	g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (guint i = 0; i < sources->len; i++) {
+		Source *source = sources->pdata[i];
+		g_autofree char *label =
+			source->kind != SOURCE_LOCAL && g_str_has_suffix(source->url, source->name)
+				? secrets_hide_in_name(source->name)
+				: g_strdup(source->name);
+		source->label = g_hash_table_contains(taken, label) ? g_strdup_printf("%s#%u", label, i + 1)
+								    : g_steal_pointer(&label);
+		g_hash_table_add(taken, source->label);
+	}
+}
+
 GPtrArray *sources_list(const Srcinfo *srcinfo, const char *arch, bool checksums, GError **error)
 {
 	g_autoptr(GPtrArray) sources = g_ptr_array_new_with_free_func((GDestroyNotify)source_free);
@@ -152,6 +171,7 @@ GPtrArray *sources_list(const Srcinfo *srcinfo, const char *arch, bool checksums
 		else
 			g_ptr_array_remove_index(sources, i);
 	}
+	add_labels(sources);
 	return g_steal_pointer(&sources);
 }
 

@@ -22,8 +22,10 @@ static bool publish_log(const char *output, json_t *summary, GHashTable *logs, G
 	char *name = job_id_stem(document_text(summary, "job"));
 	g_hash_table_add(logs, name);
 	document_set_string(summary, "log", name);
+	g_autoptr(Secrets) known = secrets_new();
+	secrets_learn_document(known, json_object_get(private, "urls"));
 	return site_has_log(output, name, status.st_ctime) ||
-	       site_add_log(output, name, fd, document_string(log, "sha256"),
+	       site_add_log(output, name, fd, known, document_string(log, "sha256"),
 			    document_integer(summary, "line"), error);
 }
 

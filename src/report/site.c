@@ -93,23 +93,35 @@ static char *log_path(const char *folder, const char *name, const char *suffix)
 	return g_strconcat(folder, "/logs/", name, suffix, NULL);
 }
 
-bool site_add_log(const char *folder, const char *name, int fd, const char *sha256, int64_t key_line,
-		  GError **error)
+static GMappedFile *write_plain(const char *path, int fd, const Secrets *known, GError **error)
+{
+	g_auto(Fd) copy =
+		folder_remove(path, error) ? file_open(path, O_RDWR | O_CREAT | O_EXCL, 0644, error) : -1;
+
+	if (copy < 0 ||
+	    !(secrets_copy(known, fd, copy) || error_set_errno(error, ERROR_HOST, "cannot write %s", path)))
+		return NULL;
+	return g_mapped_file_new_from_fd(copy, false, error);
+}
+
+bool site_add_log(const char *folder, const char *name, int fd, const Secrets *known, const char *sha256,
+		  int64_t key_line, GError **error)
 {
 	g_autofree char *plain = log_path(folder, name, ".txt");
 	g_autofree char *script = log_path(folder, name, ".js");
-	g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(fd, false, error);
+	g_autoptr(Digest) digest = digest_new();
+	g_autoptr(GMappedFile) file = write_plain(plain, fd, known, error);
 	if (!file)
 		return false;
 
 	size_t size = g_mapped_file_get_length(file);
 	const char *text = size ? g_mapped_file_get_contents(file) : "";
-	g_autofree char *found = digest_of_data(text, size);
+	digest_add_fd(digest, fd, 0, -1);
+	g_autofree char *found = digest_hex(digest);
 	g_autoptr(json_t) log =
 		json_pack("{ss sb so}", "name", name, "altered", sha256 && !g_str_equal(sha256, found),
 			  "parts", excerpt_parts(text, size, key_line));
-	return file_write(plain, text, size, 0644, error) &&
-	       write_script(script, "showLog(", log, ");\n", error);
+	return write_script(script, "showLog(", log, ");\n", error);
 }
 
 bool site_has_log(const char *folder, const char *name, int64_t changed)

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/record.h"
 #include "base/request.h"
+#include "base/secrets.h"
 
 enum {
 	MOST_CHARACTERS = 1500,
@@ -101,6 +102,21 @@ static char *job_order(const json_t *record)
 	return g_strconcat(time, " ", document_text(record, "job"), NULL);
 }
 
+/* The records and logs of earlier releases have them. */
+static void hide_secrets(json_t *summary, const json_t *record)
+{
+	g_autoptr(Secrets) known = secrets_new();
+	json_t *urls = document_array(json_object_get(summary, "private"), "urls");
+
+	document_each(source, json_object_get(record, "sources"))
+		json_array_append(urls, json_object_get(source, "url"));
+	secrets_learn_document(known, urls);
+	for (const char *const *key = STRINGS("text", "hint"); *key; key++)
+		if (json_object_get(summary, *key))
+			json_object_set_new(summary, *key,
+					    secrets_hide_document(known, json_object_get(summary, *key)));
+}
+
 static json_t *summarize(const json_t *record, const char *path)
 {
 	json_t *recipe = json_object_get(record, "recipe");
@@ -131,6 +147,7 @@ static json_t *summarize(const json_t *record, const char *path)
 	add_targets(summary, record);
 	if (record_has_status(record, "failed") || record_has_status(record, "lost"))
 		add_failure(summary, record);
+	hide_secrets(summary, record);
 	return summary;
 }
 

@@ -24,10 +24,10 @@ char *mirror_name(const char *protocol, const char *url, const Identity *identit
 	return digest_of_data(key, strlen(key));
 }
 
-Mirror *mirror_take(const char *protocol, const char *url, bool survives_kills, const Identity *identity,
+Mirror *mirror_take(const char *name, const char *url, bool survives_kills, const Identity *identity,
 		    Reporter *reporter, GError **error)
 {
-	g_autofree char *name = mirror_name(protocol, url, identity);
+
 	g_autofree char *top = paths_cache("mirrors", name, NULL);
 	g_autofree char *lock_path = g_strconcat(top, ".lock", NULL);
 	g_autofree char *what = g_strconcat("the mirror of ", url, NULL);

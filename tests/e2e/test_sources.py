@@ -7,7 +7,7 @@ import subprocess
 import tarfile
 
 import pytest
-from support.http_server import Body, Cut, HttpServer
+from support.http_server import Body, Cut, HttpServer, Stall, Status
 from support.machines import package_file, write_recipe
 from support.signer import Signer
 
@@ -37,7 +37,7 @@ def entries(result):
     return {source["name"]: source for source in result.record["sources"]}
 
 
-def test_every_checksum_kind_and_a_second_build_that_downloads_nothing(driver, server, tmp_path):
+def test_every_checksum_kind_and_a_second_build_that_asks_only_for_the_unchecked(driver, server, tmp_path):
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w:gz") as tar:
         tar.add(__file__, "unpacked.py")
@@ -61,9 +61,10 @@ def test_every_checksum_kind_and_a_second_build_that_downloads_nothing(driver, s
     assert list(entries(first)) == [*files, "own.tar.gz"]
     server.reset()
     second = driver.build(recipe).expect()
-    assert server.requests == []
+    assert [request.path for request in server.requests] == ["/unchecked.bin"]
     for name, (url, data) in files.items():
         assert package_file(second.packages[0], name) == data
+        url = url.partition("?")[0] + "?***"
         expected = {"name": name, "url": url, "origin": "download", "sha256": checksum("sha256", data), "size": 2000}
         assert entries(second)[name] == expected
     assert package_file(second.packages[0], "unpacked.py")
@@ -71,8 +72,9 @@ def test_every_checksum_kind_and_a_second_build_that_downloads_nothing(driver, s
     (stored,) = (driver.cache / "pkgferry/store").glob("*/" + entries(first)["sha1"]["sha256"])
     stored.chmod(0o644)
     stored.write_bytes(b"corrupt")
+    server.reset()
     driver.build(recipe).expect()
-    assert [request.path for request in server.requests] == ["/sha1.bin"]
+    assert sorted(request.path for request in server.requests) == ["/sha1.bin", "/unchecked.bin"]
 
 
 def test_a_wrong_checksum_leaves_nothing_behind(driver, server, tmp_path):
@@ -99,6 +101,22 @@ def test_a_new_version_with_the_old_checksum_does_not_build_the_old_file(driver,
     for url, status in (old_url, 0), (new_url, 1):
         recipe = write_recipe(tmp_path / "r", f"source=('a::{url}')\nsha256sums=({checksum('sha256', old)})")
         driver.build(recipe).expect(status)
+
+
+def test_a_download_without_a_checksum_is_revalidated(driver, server, tmp_path):
+    url, _ = publish(server, "a")
+    recipe = write_recipe(tmp_path / "r", f"source=('a::{url}')\nsha256sums=(SKIP)\n{KEEP_ALL}")
+    future = 4_000_000_000
+    # An older file takes the place of a newer one; then one changes within the second that its ETag tells.
+    for data, changed in (b"first", 2000), (b"older", 1000), (b"fresh", future), (b"again", future), (b"stays", 3000):
+        publish(server, "a", data)
+        os.utime(server.folder / "a", (changed, changed))
+        assert package_file(driver.build(recipe).expect().packages[0], "a") == data
+
+    server.always("/a", Stall(1))
+    assert package_file(driver.build(recipe, env={"PKGFERRY_STALL_TIMEOUT": "2s"}).expect().packages[0], "a") == b"stays"
+    server.always("/a", Status(404))
+    assert "HTTP status 404" in driver.build(recipe).expect(1).text
 
 
 @pytest.mark.parametrize(
@@ -197,6 +215,26 @@ def test_git_faults(driver, server, tmp_path):
     repository.commit("first")
     assert "cannot fetch" in driver.build(git_recipe(tmp_path / "r", repository.url + "/gone")).expect(1).text
     assert "names no commit" in driver.build(git_recipe(tmp_path / "r", repository.url + "#tag=v9")).expect(1).text
+
+
+def test_a_git_update_that_fails_is_an_error_unless_the_mirror_has_what_is_pinned(driver, server, tmp_path):
+    def build(fragment):
+        return driver.build(git_recipe(tmp_path / "r", repository.url + fragment))
+
+    repository = Repository(server)
+    first = repository.commit("first")
+    repository.git("tag", "v1")
+    repository.git("update-server-info")
+    build("").expect()
+    repository.git("switch", "-qc", "trunk")
+    second = repository.commit("second")
+    assert built(build("").expect()) == ("second", second)
+
+    server.always("*", Status(503))
+    for fragment in "#tag=v1", f"#commit={first[:10]}":
+        assert built(build(fragment).expect()) == ("first", first)
+    for fragment in "", "#branch=main", "#commit=main", "#tag=main", "#tag=v2":
+        assert "cannot update" in build(fragment).expect(1).record["error"]["message"]
 
 
 def test_signatures(driver, server, tmp_path):
