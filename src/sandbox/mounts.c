@@ -10,10 +10,10 @@
 #include <unistd.h>
 
 #include "base/child.h"
+#include "sandbox/processor.h"
 
 /* Any folder will do: only this mount namespace sees what is mounted on it. */
 #define STAGING "/tmp"
-#define CPU_TOPOLOGY "/sys/devices/system/cpu"
 
 typedef struct {
 	MountKind kind;
@@ -257,5 +257,8 @@ bool setup_enter_root(const Sandbox *sandbox, MountPlan *plan, GError **error)
 	for (guint i = 0; i < plan->mounts->len; i++)
 		if (!attach(&g_array_index(plan->mounts, PendingMount, i), error))
 			return false;
-	return attach(&proc, error);
+	if (!setup_emulates(sandbox))
+		return attach(&proc, error);
+	return processor_describe(sandbox->machine, error) && attach(&proc, error) &&
+	       processor_cover_proc(error);
 }
