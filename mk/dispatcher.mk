@@ -2,7 +2,7 @@
 # They take no CFLAGS: a sanitizer or a profiler would find no run-time library in a twin.
 DISPATCHER_SOURCES := $(wildcard src/sandbox/dispatcher/*.c)
 DISGUISE_SOURCES := $(wildcard src/sandbox/dispatcher/disguise/*.c) \
-	src/sandbox/dispatcher/plan.c src/sandbox/dispatcher/runs.c
+	src/sandbox/dispatcher/plan.c src/sandbox/dispatcher/runs.c src/sandbox/dispatcher/words.c
 KIT_HEADERS := $(wildcard src/sandbox/dispatcher/*.h src/sandbox/dispatcher/*/*.h) include/sandbox/twins_plan.h
 KIT_FLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude $(WARNINGS) -O2 -s \
 	-ffunction-sections -Wl,--gc-sections -Wl,-z,noseparate-code

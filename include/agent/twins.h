@@ -10,6 +10,7 @@
 /* An entry of the table whose packages the root has. */
 typedef struct {
 	const TwinEntry *entry;
+	GStrv makeup;  /* the packages of its programs and their libraries; a path for a file of no package */
 	char *refusal; /* why it stays emulated, or NULL */
 } Candidate;
 
@@ -18,7 +19,7 @@ struct Twins {
 	Profile *profile; /* the host's architecture's */
 	json_t *files;	  /* the tree of the profile's probes and helpers */
 	char *kit;
-	char *served;	    /* the key of the root that the rest is for, or NULL */
+	char *served;	    /* identifies the root that the rest is for, or NULL */
 	GArray *candidates; /* of Candidate */
 	Root *root;	    /* NULL if no twin is in use */
 };
@@ -41,7 +42,12 @@ void twins_refuse(Candidate *candidate, const char *format, ...) G_GNUC_PRINTF(2
 
 /* The parts of twins_prepare(). Each refuses the candidates that fail it. */
 
-/* Sets twins->root to one with the candidates' counterparts, and compares the versions. */
+bool twins_find_makeups(Job *job, const Root *root, GError **error);
+
+/* Whether a package of the job's root comes from the distribution that the twins come from. */
+bool twins_share_origin(const Job *job, const json_t *package);
+
+/* Sets twins->root to one with the candidates' counterparts, and compares the origins and versions. */
 void twins_assemble(Job *job, const Root *root);
 
 /* Runs each probe whose verdict is not in the cache. */

@@ -42,6 +42,9 @@
 #define PLAN_AUDIT_ARGUMENT "audit-argument="
 #define PLAN_TRIPLE "triple="
 #define PLAN_REPLACE "replace="
+#define PLAN_REDIRECT "redirect="
+#define PLAN_EMULATE_FILE "emulate-file="
+#define PLAN_COMPUTES "computes="
 #define PLAN_INCLUDE "include="
 
 /* Entries of either. */

@@ -12,10 +12,11 @@
 /* Programs that are used, or left unused, together. */
 typedef struct {
 	char *name;
-	GStrv packages;	     /* in the target's root */
-	GStrv twin_packages; /* their counterparts in the twin root */
-	char *probe;	     /* a shell command, or NULL */
-	GRegex *rebuild;     /* matches the part of a version that may differ; or NULL */
+	GStrv packages;		 /* in the target's root */
+	GStrv twin_packages;	 /* their counterparts in the twin root */
+	char *probe;		 /* a shell command, or NULL */
+	GRegex *rebuild;	 /* matches the part of a version that may differ; or NULL */
+	GRegex *library_rebuild; /* the same for the libraries that its programs load */
 	char *section;
 	char *each; /* its item of the section's Each, or "" */
 } TwinEntry;
@@ -31,11 +32,17 @@ TwinsTable *twins_table_load(const char *path, const Machine *machine, GError **
 void twins_table_free(TwinsTable *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TwinsTable, twins_table_free)
 
+/* Whether a repository of that name is the distribution's own. */
+bool twins_table_has_origin(const TwinsTable *table, const char *origin);
+
 /* Whether the versions of a package and of its counterpart stand for the same source. */
-bool twins_same_version(const TwinEntry *entry, const char *version, const char *twin_version);
+bool twins_same_version(const GRegex *rebuild, const char *version, const char *twin_version);
 
 /* Starts a plan with its general entries. `loader` is the file name of the host's ld.so. */
 GString *twins_plan_new(const TwinsTable *table, const char *loader, bool auditing);
 
 /* Adds an entry's parts. `version` is that of its first package. */
 void twins_plan_add(GString *plan, const TwinsTable *table, const TwinEntry *entry, const char *version);
+
+/* The paths of its programs and modules in the target's root. */
+GStrv twins_programs(const TwinsTable *table, const TwinEntry *entry, const char *version);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/child.h"
 #include "base/files.h"
 #include "base/settings.h"
 #include "base/tree.h"
@@ -9,7 +10,10 @@
 
 static void candidate_clear(void *data)
 {
-	g_free(((Candidate *)data)->refusal);
+	Candidate *candidate = data;
+
+	g_strfreev(candidate->makeup);
+	g_free(candidate->refusal);
 }
 
 void twins_free(Twins *twins)
@@ -37,6 +41,21 @@ void twins_refuse(Candidate *candidate, const char *format, ...)
 	va_end(arguments);
 }
 
+/* A pair is listed here once a test shows that its packages are the same with twins and without. */
+static bool is_tested_pair(const Machine *machine)
+{
+	return g_str_equal(machine_host_name(), "x86_64") &&
+	       g_strv_contains(STRINGS("riscv64", "aarch64"), machine->name);
+}
+
+static bool is_allowed_pair(const Job *job)
+{
+	g_auto(GStrv) hosts = profile_get_list(job->profile, "twins", "UntestedHosts");
+
+	return is_tested_pair(job->profile->machine) || job->options.twins == TWINS_AUDIT ||
+	       g_strv_contains((const char *const *)hosts, machine_host_name());
+}
+
 const char *twins_obstacle(const Job *job)
 {
 	g_autofree char *table = profile_file(job->profile, TWINS_TABLE_FILE);
@@ -45,6 +64,8 @@ const char *twins_obstacle(const Job *job)
 		return "the build is native";
 	if (job->options.twins == TWINS_OFF)
 		return "they are turned off";
+	if (!is_allowed_pair(job))
+		return "no test covers this pair of architectures; see UntestedHosts in pkgferry.conf(5)";
 	if (!table)
 		return "the profile has no " TWINS_TABLE_FILE;
 	if (!json_is_object(json_object_get(job->request, "twin_profile")))
@@ -133,6 +154,17 @@ bool twins_write_plan(const Job *job, const Root *root, guint count, GError **er
 	return twins_kit_set_plan(twins->kit, plan, error);
 }
 
+/* The same files make the same root, wherever their packages came from. */
+static char *identify(const Job *job, const Root *root)
+{
+	GString *text = g_string_new(root->keys[0]);
+
+	document_each(package, root->installed)
+		if (!twins_share_origin(job, package))
+			g_string_append_printf(text, " %s", document_text(package, "name"));
+	return g_string_free(text, FALSE);
+}
+
 bool twins_prepare(Job *job, const Root *root, GError **error)
 {
 	if (!job->twins)
@@ -140,13 +172,17 @@ bool twins_prepare(Job *job, const Root *root, GError **error)
 	Twins *twins = job->twins;
 	if (!twins)
 		return false;
-	if (g_strcmp0(twins->served, root->keys[0]) == 0)
+	g_autofree char *identity = identify(job, root);
+	if (g_strcmp0(twins->served, identity) == 0)
 		return true;
 
 	/* From here on the probes' own sandboxes find the twins prepared. */
 	g_free(twins->served);
-	twins->served = g_strdup(root->keys[0]);
+	twins->served = g_steal_pointer(&identity);
+	g_clear_pointer(&twins->root, root_free);
 	find_candidates(job, root);
+	if (!twins_find_makeups(job, root, error))
+		return false;
 	twins_assemble(job, root);
 	return !twins->root ||
 	       (twins_probe(job, root, error) && twins_write_plan(job, root, twins->candidates->len, error));

@@ -28,6 +28,7 @@ typedef struct {
 	Job *job;
 	const Root *root;
 	char *setup;		/* the digest of what all verdicts depend on */
+	char *strangers;	/* the digests of the tools' packages that are not the distribution's */
 	GHashTable *references; /* command -> what it printed under emulation */
 	Fd lock;		/* keeps other jobs from running the same probes at the same time */
 } Prober;
@@ -35,6 +36,7 @@ typedef struct {
 static void prober_clear(Prober *prober)
 {
 	g_free(prober->setup);
+	g_free(prober->strangers);
 	g_hash_table_unref(prober->references);
 	fd_close(&prober->lock);
 }
@@ -139,8 +141,32 @@ static char *setup_digest(const Twins *twins)
 	return digest_hex(digest);
 }
 
-static char *verdict_path(const Prober *prober, const TwinEntry *entry)
+static void add_strangers(GString *digests, const Job *job, const Root *root, char **names)
 {
+	for (; *names; names++) {
+		const json_t *package = root_package(root, *names);
+		if (**names == '/')
+			g_string_append_printf(digests, "%s%s", root->keys[0], *names);
+		else if (package && !twins_share_origin(job, package))
+			g_string_append(digests, document_text(package, "sha256"));
+	}
+}
+
+static char *list_strangers(const Job *job, const Root *root)
+{
+	GString *digests = g_string_new(NULL);
+
+	for (guint i = 0; i < job->twins->candidates->len; i++) {
+		const Candidate *candidate = &g_array_index(job->twins->candidates, Candidate, i);
+		add_strangers(digests, job, root, candidate->entry->packages);
+		add_strangers(digests, job, root, candidate->makeup);
+	}
+	return g_string_free(digests, FALSE);
+}
+
+static char *verdict_path(const Prober *prober, const Candidate *candidate, const char *strangers)
+{
+	const TwinEntry *entry = candidate->entry;
 	const Twins *twins = prober->job->twins;
 	g_autoptr(Digest) digest = digest_new();
 	g_autoptr(GString) rules = g_string_new(NULL);
@@ -155,6 +181,11 @@ static char *verdict_path(const Prober *prober, const TwinEntry *entry)
 		digest_add_field(digest,
 				 document_text(root_package(twins->root, entry->twin_packages[i]), "sha256"));
 	}
+	for (char **name = candidate->makeup; *name; name++) {
+		digest_add_field(digest, document_text(root_package(prober->root, *name), "sha256"));
+		digest_add_field(digest, document_text(root_package(twins->root, *name), "sha256"));
+	}
+	digest_add_field(digest, strangers);
 	g_autofree char *hex = digest_hex(digest);
 	g_autofree char *name = g_strconcat(hex, ".probe", NULL);
 	return paths_cache("twins", name, NULL);
@@ -189,10 +220,12 @@ static bool probe(Prober *prober, guint index, GError **error)
 {
 	GArray *candidates = prober->job->twins->candidates;
 	Candidate *candidate = &g_array_index(candidates, Candidate, index);
-	g_autofree char *path = verdict_path(prober, candidate->entry);
+	/* A probe uses other tools too, so a verdict reached among a porter's own is kept apart. */
+	g_autofree char *shared = verdict_path(prober, candidate, "");
+	g_autofree char *path = verdict_path(prober, candidate, prober->strangers);
 	bool is_final = false;
 
-	if (recall(path, candidate))
+	if (recall(shared, candidate) || recall(path, candidate))
 		return true;
 	if (!start_probing(prober, error))
 		return false;
@@ -209,8 +242,12 @@ static bool probe(Prober *prober, guint index, GError **error)
 bool twins_probe(Job *job, const Root *root, GError **error)
 {
 	GArray *candidates = job->twins->candidates;
-	g_auto(Prober) prober = { job, root, setup_digest(job->twins),
-				  g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free), -1 };
+	g_auto(Prober) prober = { job,
+				  root,
+				  setup_digest(job->twins),
+				  list_strangers(job, root),
+				  g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
+				  -1 };
 
 	for (guint i = 0; i < candidates->len; i++) {
 		const Candidate *candidate = &g_array_index(candidates, Candidate, i);

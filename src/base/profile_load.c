@@ -25,7 +25,7 @@ static GKeyFile *load_settings(const char *path, GError **error)
 	const SettingsGroup schema[] = {
 		{ "profile", keys },
 		{ "stage0", "Suite Architecture Multiarch Components Mirror Keyring Refresh Omit" },
-		{ "twins", "Profile" },
+		{ "twins", "Profile UntestedHosts" },
 		{ NULL },
 	};
 

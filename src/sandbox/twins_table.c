@@ -8,18 +8,19 @@
 #include "sandbox/twins_plan.h"
 
 #define GENERAL "twins"
+#define DEFAULT_ORIGINS STRINGS("stage0", "core", "extra")
 #define TWIN_PREFIX "twin "
 #define PART_KEYS                                                                                            \
 	"Programs* Folder TwinFolder Arguments ArgumentFiles EmulateArguments* EmulateVariables* Scripts* "  \
 	"Commands ModuleOptions ModuleFolders ReadsLibraryPath Preloads PreloadFolders Audit "               \
-	"AuditArguments Triple Replace Includes*"
+	"AuditArguments Triple Replace Redirect EmulateFiles Computes Includes*"
 
 enum {
 	TABLE_FORMAT = 1
 };
 
 static const SettingsGroup schema[] = {
-	{ GENERAL, "Format Triplet Rebuild LibraryPath* EmulateArguments* EmulateVariables*" },
+	{ GENERAL, "Format Triplet Origins Rebuild LibraryPath* EmulateArguments* EmulateVariables*" },
 	{ TWIN_PREFIX "*/*", PART_KEYS },
 	{ TWIN_PREFIX "*", "Packages Each Probe Rebuild " PART_KEYS },
 	{ NULL },
@@ -43,9 +44,12 @@ static const struct {
 	{ "AuditArguments", PLAN_AUDIT_ARGUMENT },
 	{ "Triple", PLAN_TRIPLE },
 	{ "Replace", PLAN_REPLACE },
+	{ "Redirect", PLAN_REDIRECT },
+	{ "EmulateFiles", PLAN_EMULATE_FILE },
 	{ "Includes", PLAN_INCLUDE },
 }, flags[] = {
 	{ "Audit", PLAN_AUDIT },
+	{ "Computes", PLAN_COMPUTES },
 	{ "ReadsLibraryPath", PLAN_READS_LIBRARY_PATH },
 };
 
@@ -93,15 +97,25 @@ static char *get_value(const Scope *scope, const char *key)
 	return text ? expand(scope, text) : NULL;
 }
 
-/* The items of `name` and of every key "name.ANYTHING". Only spaces part them: options hold commas. */
+/* A topic that names an architecture is for that one only. */
+static bool extends_list(const Scope *scope, const char *key, const char *name)
+{
+	size_t length = strlen(name);
+
+	if (strncmp(key, name, length) != 0 || key[length] != '.')
+		return g_str_equal(key, name);
+	const Machine *machine = machine_find(key + length + 1);
+	return !machine || g_str_equal(machine->name, scope->table->machine->name);
+}
+
+/* The items of `name` and of the keys "name.TOPIC". Only spaces part them: options hold commas. */
 static GStrv get_list(const Scope *scope, const char *name)
 {
 	g_auto(GStrv) keys = g_key_file_get_keys(scope->table->file, scope->section, NULL, NULL);
 	g_autoptr(GStrvBuilder) items = g_strv_builder_new();
-	size_t length = strlen(name);
 
 	for (char **key = keys; key && *key; key++) {
-		if (strncmp(*key, name, length) != 0 || ((*key)[length] && (*key)[length] != '.'))
+		if (!extends_list(scope, *key, name))
 			continue;
 		g_autofree char *value = get_value(scope, *key);
 		g_auto(GStrv) words = g_strsplit_set(value, " \t", -1);
@@ -121,6 +135,11 @@ static const char *cut_counterpart(char *item)
 		return item;
 	*equals = '\0';
 	return equals + 1;
+}
+
+static bool is_redirection(const char *rule)
+{
+	return strstr(rule, "=>") && !g_str_has_prefix(rule, "=>");
 }
 
 static bool is_replacement(const char *rule)
@@ -168,11 +187,13 @@ static const struct {
 	{ "Packages", is_pair, "a list of NAME or NAME=TWIN-NAME" },
 	{ "Programs", is_pair, "a list of NAME or NAME=TWIN-NAME" },
 	{ "Replace", is_replacement, "a list of OLD=>NEW, where NEW is no longer than OLD" },
+	{ "Redirect", is_redirection, "a list of OLD=>NEW" },
 	{ "Includes", is_include, "a list of absolute folders, each maybe after c: or c++:" },
 	{ "LibraryPath", is_absolute, "a list of absolute folders" },
 	{ "Folder", is_absolute, "an absolute folder" },
 	{ "TwinFolder", is_absolute, "an absolute folder" },
 	{ "Audit", is_flag, "yes or no" },
+	{ "Computes", is_flag, "yes or no" },
 	{ "ReadsLibraryPath", is_flag, "yes or no" },
 	{ "Rebuild", is_regex, "a regular expression" },
 };
@@ -233,16 +254,24 @@ static void entry_free(void *data)
 	g_strfreev(entry->twin_packages);
 	g_free(entry->probe);
 	g_clear_pointer(&entry->rebuild, g_regex_unref);
+	g_clear_pointer(&entry->library_rebuild, g_regex_unref);
 	g_free(entry->section);
 	g_free(entry->each);
 	g_free(entry);
+}
+
+static GRegex *get_rebuild(const Scope *scope)
+{
+	g_autofree char *pattern = get_value(scope, "Rebuild");
+
+	return pattern ? g_regex_new(pattern, 0, 0, NULL) : NULL;
 }
 
 static TwinEntry *entry_new(const Scope *scope)
 {
 	TwinEntry *entry = g_new0(TwinEntry, 1);
 	g_autoptr(GStrvBuilder) counterparts = g_strv_builder_new();
-	g_autofree char *rebuild = get_value(scope, "Rebuild");
+	Scope general = { scope->table, GENERAL, "", "" };
 
 	entry->name = expand(scope, scope->section + strlen(TWIN_PREFIX));
 	entry->packages = get_list(scope, "Packages");
@@ -250,9 +279,8 @@ static TwinEntry *entry_new(const Scope *scope)
 		g_strv_builder_add(counterparts, cut_counterpart(*package));
 	entry->twin_packages = g_strv_builder_end(counterparts);
 	entry->probe = get_value(scope, "Probe");
-	if (!rebuild)
-		rebuild = g_key_file_get_string(scope->table->file, GENERAL, "Rebuild", NULL);
-	entry->rebuild = rebuild ? g_regex_new(rebuild, 0, 0, NULL) : NULL;
+	entry->rebuild = get_rebuild(scope) ?: get_rebuild(&general);
+	entry->library_rebuild = get_rebuild(&general);
 	entry->section = g_strdup(scope->section);
 	entry->each = g_strdup(scope->each);
 	return entry;
@@ -297,12 +325,19 @@ void twins_table_free(TwinsTable *table)
 	g_free(table);
 }
 
-bool twins_same_version(const TwinEntry *entry, const char *version, const char *twin_version)
+bool twins_table_has_origin(const TwinsTable *table, const char *origin)
 {
-	if (!entry->rebuild)
+	g_auto(GStrv) origins = get_list(&(Scope){ table, GENERAL, "", "" }, "Origins");
+
+	return g_strv_contains(*origins ? (const char *const *)origins : DEFAULT_ORIGINS, origin);
+}
+
+bool twins_same_version(const GRegex *rebuild, const char *version, const char *twin_version)
+{
+	if (!rebuild)
 		return g_str_equal(version, twin_version);
-	g_autofree char *one = g_regex_replace_literal(entry->rebuild, version, -1, 0, "", 0, NULL);
-	g_autofree char *other = g_regex_replace_literal(entry->rebuild, twin_version, -1, 0, "", 0, NULL);
+	g_autofree char *one = g_regex_replace_literal(rebuild, version, -1, 0, "", 0, NULL);
+	g_autofree char *other = g_regex_replace_literal(rebuild, twin_version, -1, 0, "", 0, NULL);
 	return one && g_strcmp0(one, other) == 0;
 }
 
@@ -374,4 +409,16 @@ void twins_plan_add(GString *plan, const TwinsTable *table, const TwinEntry *ent
 		add_rules(plan, &scope);
 		add_programs(plan, &scope);
 	}
+}
+
+GStrv twins_programs(const TwinsTable *table, const TwinEntry *entry, const char *version)
+{
+	g_autoptr(GString) plan = g_string_new(NULL);
+	g_autoptr(GStrvBuilder) programs = g_strv_builder_new();
+
+	twins_plan_add(plan, table, entry, version);
+	for (const char *at = plan->str; at < plan->str + plan->len; at += strlen(at) + 1)
+		if (g_str_has_prefix(at, PLAN_PROGRAM))
+			g_strv_builder_add(programs, at + strlen(PLAN_PROGRAM));
+	return g_strv_builder_end(programs);
 }

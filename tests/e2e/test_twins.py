@@ -18,6 +18,14 @@ CASES = {
     "host_names": [f"riscv64\nriscv64 {TRIPLE} {TRIPLE}\nriscv64\nmine\n{TRIPLE} default\n"],
     "environment": [f"CHOST={TRIPLE}\n", "/usr/bin/readlink\nalias\n"],
     "cmake": ["riscv64 riscv64 FALSE /usr/bin/cmake /usr/share/cmake"],
+    "processor": ["rv64imafdc", "\n0;0;1\n"],
+    "long_double": [
+        "0.1 0.1000000000000000000000000|+001.234e+03|1e-05   |  -2.67|0x1p+0\n0.100000000000000000000000000000000004814",
+        "\n0.1 0.1000000000000000000000000\n0.1000000000000000000000000\n0.2000000000000000000000000\n",
+        "\n36893488147419103233\n1.00000000000000000000001\n1.00000000000000000000002\nb ",
+    ],
+    "make_libraries": ["cc -o prog prog.o /usr/lib/riscv64-linux-gnu/libm.so\n", "RISC-V"],
+    "precompiled_headers": ["! a.h.gch\n", "RISC-V"],
     "compiler_questions": ["riscv64-linux-gnu\ncc (Debian", "--host=riscv64-linux-gnu"],
     "error_messages": ["cc1plus: fatal error: absent.cpp", "ld: a.o: in function", "sed: unrecognized"],
     "dependency_files": ["a.o: a.c /usr/include/stdc-predef.h", "/usr/include/c++/14/cstddef", "RISC-V"],
@@ -126,6 +134,19 @@ def test_a_module_that_no_rule_foresees_makes_the_build_run_again(driver, tmp_pa
     assert package_file(result.packages[0], "loaded") == b"loaded mine.so\n"
     assert "building again with make emulated: its twin cannot load /build/sample/src/mine.so" in result.log
     assert [twin["name"] for twin in result.record["twins"]["unused"]] == ["make"]
+
+
+def test_a_nan_has_the_targets_sign(driver, tmp_path):
+    body = """package() { awk 'BEGIN { infinite = 2^9999; print infinite - infinite }' >"$pkgdir/nan"; }"""
+    result = driver.build(write_recipe(tmp_path, body), profile=EMULATED).expect()
+    assert package_file(result.packages[0], "nan") == b"+nan\n"
+
+
+def test_the_processor_is_the_targets_without_twins_too(driver, tmp_path):
+    body = """package() { echo "$(</proc/cpuinfo)" >"$pkgdir/cpuinfo"; }"""
+    result = driver.build(write_recipe(tmp_path, body), "--twins", "off", profile=EMULATED).expect()
+    cpuinfo = package_file(result.packages[0], "cpuinfo")
+    assert b"rv64imafdc" in cpuinfo and b"sse2" not in cpuinfo
 
 
 @pytest.fixture(scope="module")

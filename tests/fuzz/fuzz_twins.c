@@ -24,7 +24,7 @@ static void try_table(const uint8_t *data, size_t size)
 		return;
 	g_autoptr(GString) text = twins_plan_new(table, "ld.so", true);
 	for (guint i = 0; i < table->entries->len; i++) {
-		twins_same_version(table->entries->pdata[i], "1.0-1+b1", "1.0-1");
+		twins_same_version(((TwinEntry *)table->entries->pdata[i])->rebuild, "1.0-1+b1", "1.0-1");
 		twins_plan_add(text, table, table->entries->pdata[i], "1.0-1");
 	}
 	g_assert_true(plan_parse(&plan, text->str, text->len));

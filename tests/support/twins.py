@@ -19,7 +19,7 @@ def copy_recipe(name, folder, **files):
 def runs_of(result, program):
     """How often a program ran natively, and how often emulated."""
     for entry in result.record["twins"]["runs"]["programs"]:
-        if entry["name"].removeprefix("riscv64-linux-gnu-") == program:
+        if entry["name"].rpartition("-linux-gnu-")[2] == program:
             return entry["native"], entry["emulated"]
     return 0, 0
 

@@ -118,6 +118,17 @@ static void test_debian_choices(void)
 		{ true, "/usr/bin/sed p", "LD_LIBRARY_PATH=/nowhere" },
 		{ false, "/usr/bin/sed p", "LD_LIBRARY_PATH=$ORIGIN/../lib" },
 		{ false, "/usr/bin/gawk @load\"time\"" },
+		{ true, "/usr/bin/printf %s-%5d%% a 1" },
+		{ false, "/usr/bin/printf %-8.3Lf 1" },
+		{ true, "/usr/bin/seq -w 1 100" },
+		{ false, "/usr/bin/seq 0 .5 1" },
+		{ false, "/usr/bin/seq 1e3" },
+		{ true, "/usr/bin/sort -zu -k2,2n config.log" },
+		{ false, "/usr/bin/sort -rg" },
+		{ false, "/usr/bin/sort -k 2,2gr" },
+		{ false, "/usr/bin/sort --key=2g" },
+		{ false, "/usr/bin/sort --sort general-numeric" },
+		{ false, CC1 " a.h --output-pch a.h.gch" },
 		{ true, GCC " -O2 -c a.c" },
 		{ false, GCC " -v" },
 		{ false, GCC " -### a.c" },
@@ -207,14 +218,14 @@ static void test_versions(void)
 	g_autoptr(TwinsTable) debian = load_shipped(DEBIAN_TABLE, "aarch64");
 	g_autoptr(TwinsTable) arch = load_shipped(ARCH_TABLE, "loong64");
 
-	g_assert_true(twins_same_version(find_entry(debian, "gcc"), "14.2.0-19", "14.2.0-19.1"));
-	g_assert_false(twins_same_version(find_entry(debian, "gcc"), "14.2.0-19", "14.2.0-18.1"));
-	g_assert_false(twins_same_version(find_entry(debian, "bash"), "5.2.37-2", "5.2.37-2.131"));
-	g_assert_true(twins_same_version(find_entry(arch, "sed"), "4.9-3.1", "4.9-3"));
-	g_assert_false(twins_same_version(find_entry(arch, "sed"), "4.9-3", "4.9-4"));
-	g_assert_false(twins_same_version(find_entry(arch, "sed"), "4.9.1-3", "4.9-3"));
-	g_assert_true(twins_same_version(find_entry(arch, "gcc"), "15.1.0-3", "15.1.0-1"));
-	g_assert_false(twins_same_version(find_entry(arch, "gcc"), "15.1.1+r7-1", "15.1.0-1"));
+	g_assert_true(twins_same_version(find_entry(debian, "gcc")->rebuild, "14.2.0-19", "14.2.0-19.1"));
+	g_assert_false(twins_same_version(find_entry(debian, "gcc")->rebuild, "14.2.0-19", "14.2.0-18.1"));
+	g_assert_false(twins_same_version(find_entry(debian, "bash")->rebuild, "5.2.37-2", "5.2.37-2.131"));
+	g_assert_true(twins_same_version(find_entry(arch, "sed")->rebuild, "4.9-3.1", "4.9-3"));
+	g_assert_false(twins_same_version(find_entry(arch, "sed")->rebuild, "4.9-3", "4.9-4"));
+	g_assert_false(twins_same_version(find_entry(arch, "sed")->rebuild, "4.9.1-3", "4.9-3"));
+	g_assert_true(twins_same_version(find_entry(arch, "gcc")->rebuild, "15.1.0-3", "15.1.0-1"));
+	g_assert_false(twins_same_version(find_entry(arch, "gcc")->rebuild, "15.1.1+r7-1", "15.1.0-1"));
 	g_assert_cmpstr(find_entry(arch, "gcc")->twin_packages[0], ==, "loongarch64-linux-gnu-gcc");
 	g_assert_cmpstr(find_entry(debian, "binutils")->packages[0], ==, "binutils-aarch64-linux-gnu");
 }
@@ -233,6 +244,7 @@ static void test_faulty_tables(void)
 		{ HEAD "[twin a]\nPackages = a-{arch}\n", ":4: *no variables but" },
 		{ HEAD "[twin a]\nPackages = a\nReplace = /a=>/longer\n", ":5: *no longer than" },
 		{ HEAD "[twin a]\nPackages = a\nReplace = /a\n", ":5: *OLD=>NEW" },
+		{ HEAD "[twin a]\nPackages = a\nRedirect = =>/a\n", ":5: *OLD=>NEW" },
 		{ HEAD "[twin a]\nPackages = a\nIncludes.x = c:include\n", ":5: *absolute" },
 		{ HEAD "[twin a]\nPackages = a\nAudit = maybe\n", ":5: *yes or no" },
 	};

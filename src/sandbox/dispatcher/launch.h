@@ -5,6 +5,8 @@
 
 /* Tells the disguise which program a twin stands for. The disguise removes it. */
 #define PROGRAM_VARIABLE "PKGFERRY_TWIN_OF"
+/* Tells the dispatcher that a twin has given its call back. The dispatcher removes it. */
+#define HANDOVER_VARIABLE "PKGFERRY_TWIN_GAVE_UP"
 
 _Noreturn void launch_emulated(const Plan *plan, const Call *call);
 _Noreturn void launch_twin(const Plan *plan, const Twin *twin, const Call *call);

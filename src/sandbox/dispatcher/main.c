@@ -10,11 +10,13 @@
 #include "runs.h"
 #include "sampler.h"
 
-static void count(Runs *runs, const Call *call, bool is_native)
+static void count(Runs *runs, const Call *call, bool is_native, bool is_handed_over)
 {
 	RunsProgram *program = runs_program(runs, basename(call->program));
 
 	atomic_fetch_add(is_native ? &program->native : &program->emulated, 1);
+	if (is_handed_over)
+		atomic_fetch_sub(&program->native, 1);
 	sampler_forget(runs);
 	if (!is_native)
 		sampler_watch(runs, program);
@@ -32,12 +34,13 @@ int main(int argc, char **argv)
 		die("only a sandbox of pkgferry can run it");
 	Call call = { argv[1], path_resolve(argv[1], program) ? program : argv[1], argv + 2 };
 	const char *wish = getenv(TWINS_SWITCH);
-	bool is_native = !(wish && strcmp(wish, "off") == 0) && plan_find(&plan, call.program, &twin) &&
-			 rules_allow(&plan, &twin, &call);
+	bool is_handed_over = getenv(HANDOVER_VARIABLE) && unsetenv(HANDOVER_VARIABLE) == 0;
+	bool is_native = !is_handed_over && !(wish && strcmp(wish, "off") == 0) &&
+			 plan_find(&plan, call.program, &twin) && rules_allow(&plan, &twin, &call);
 
 	Runs *runs = runs_map();
 	if (runs)
-		count(runs, &call, is_native);
+		count(runs, &call, is_native, is_handed_over);
 	if (!is_native)
 		launch_emulated(&plan, &call);
 	if (!wish && plan_get(plan.general, PLAN_AUDITING) && plan_get(twin.part, PLAN_AUDIT))

@@ -19,9 +19,9 @@ enum {
 static bool matches(const char *pattern, const char *text)
 {
 	/* Most patterns fail at their first letter, and this runs for each argument of each exec. */
-	if (pattern[0] != text[0] && pattern[0] != '*' && pattern[0] != '?' && pattern[0] != '[')
+	if (pattern[0] != text[0] && !strchr("*?[+@!", pattern[0]))
 		return false;
-	return fnmatch(pattern, text, 0) == 0;
+	return fnmatch(pattern, text, FNM_EXTMATCH) == 0;
 }
 
 static bool matches_any(const char *pattern, char *const *texts)

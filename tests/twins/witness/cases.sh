@@ -33,6 +33,53 @@ case_cmake() {
 	cmake . >/dev/null
 }
 
+case_processor() {
+	sed -n '/^isa/{p;q}' </proc/cpuinfo
+	[[ $(cat /proc/cpuinfo - </proc/cpuinfo) != *sse2* ]]
+	[[ $(grep -c ^processor </proc/cpuinfo) == "$(getconf _NPROCESSORS_ONLN)" ]]
+	[[ ! -e /sys/devices/system/cpu/modalias && -e /sys/devices/system/cpu/cpu0/topology/core_id ]]
+	cat >query.cmake <<-'END'
+		cmake_host_system_information(RESULT found QUERY HAS_SSE2 HAS_MMX IS_64BIT)
+		message("${found}")
+	END
+	cmake -P query.cmake
+}
+
+case_long_double() {
+	local text
+	printf '%.1f %.25f|%+012.3e|%-8g|%*.*f|%a\n' 0.15 0.1 1234.5 1e-5 7 2 -2.675 1
+	printf -v text '%.80Lf' 0.1 && echo "$text"
+	env printf '%.1f %.25f\n' 0.15 0.1
+	seq -f %.25f 0.1 0.1 0.2
+	seq -1 18446744073709551617 36893488147419103233
+	printf '%s\n' 1.00000000000000000000002 1.00000000000000000000001 | sort -sg
+	printf '%s\n' 'a 1.00000000000000000000002' 'b 1.00000000000000000000001' | sort -s -k2,2g
+	awk 'BEGIN { printf "%.25f %d %s\n", 0.1, 2^53, exp(1) }'
+}
+
+case_make_libraries() {
+	echo 'int main(void) { return 0; }' >prog.c
+	printf 'prog: prog.o -lm\n\t$(CC) -o $@ $^\n' | make -f -
+	machine_of prog
+}
+
+case_precompiled_headers() {
+	echo 'static inline int seven(void) { return 7; }' >a.h
+	printf '#include "a.h"\nint main(void) { return seven(); }\n' >a.c
+	gcc a.h
+	# Only the target's own compiler tells whether the header is the target's.
+	PKGFERRY_TWINS=off gcc -Werror=invalid-pch -H -fsyntax-only a.c
+	echo '#error the precompiled header was not used' >a.h
+	gcc -pipe -c a.c
+	machine_of a.o
+	printf 'export module seven;\nexport int seven() { return 7; }\n' >seven.cpp
+	printf 'import seven;\nint main() { return seven(); }\n' >user.cpp
+	g++ -fmodules-ts -c seven.cpp
+	PKGFERRY_TWINS=off g++ -fmodules-ts -fsyntax-only user.cpp
+	g++ -fmodules-ts -c user.cpp
+	machine_of user.o
+}
+
 case_compiler_questions() {
 	gcc -dumpmachine
 	cc --version

@@ -13,6 +13,13 @@ topic the predefined macros and the search paths
 topic the objects
 "$clang" -O2 -g -fPIC -fstack-protector-strong -MD -c corpus.cpp -o cpp.o
 files cpp.o cpp.d
+topic the precompiled headers and modules
+echo 'template <class T> T half(T x) { return x / 2; } const long double tenth = half(.2L) + char(200);' >half.h
+echo 'export module half; export long double half(long double x = .1L) { return x / 2; }' >half.cppm
+touch -d @1 half.h half.cppm
+"$clang" -x c++-header half.h -o half.pch
+"$clang" -std=c++20 --precompile half.cppm -o half.pcm
+files half.pch half.pcm
 topic the links
 "$clang" -O2 -g corpus.c cpp.o -lstdc++ -lm -o program
 files program

@@ -17,6 +17,10 @@ topic the objects
 gcc "${flags[@]}" -g3 -MD -c corpus.c -o c.o
 g++ "${flags[@]}" -pipe -MD -c corpus.cpp -o cpp.o
 files c.o c.d cpp.o cpp.d
+topic the precompiled headers
+echo 'enum { seven = 7 };' >seven.h
+gcc seven.h
+gcc -include seven.h -Winvalid-pch -H -S -x c /dev/null -o seven.s 2>&1
 topic the links
 gcc "${flags[@]}" -flto -frandom-seed=1 -c corpus.c -o lto.o
 ar rcsD lto.a lto.o

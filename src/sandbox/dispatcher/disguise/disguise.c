@@ -65,6 +65,7 @@ __attribute__((constructor)) static void put_on(int argc, char **argv)
 	if (!disguise || argc < 1)
 		return;
 	prctl(PR_SET_NAME, basename(argv[0]));
+	disguise_remember_call(disguise, argv);
 	disguise_replace_strings(disguise);
 	disguise_set_includes(disguise);
 	disguise_set_make_host(disguise);

@@ -1,7 +1,6 @@
 /* The functions of libc through which a twin would notice what it is. */
 #undef _FORTIFY_SOURCE /* it defines readlink() as an inline function */
 
-#include <dlfcn.h>
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -16,8 +15,6 @@
 #include <unistd.h>
 
 #include "disguise.h"
-
-#define NEXT(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
 
 /* The linker's name for this library's own ELF header. */
 extern const ElfW(Ehdr) __ehdr_start;

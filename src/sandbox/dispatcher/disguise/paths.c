@@ -1,6 +1,5 @@
-/* A cross gcc differs from the target's own in the paths that were compiled into it. These put the
+/* A twin differs from the target's program in the paths that were compiled into it. These put the
  * target's in their place, so that no option has to be added and every option keeps its meaning. */
-#include <dlfcn.h>
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,6 +42,39 @@ static void replace(char *start, size_t size, int protection, const char *rule)
 	}
 }
 
+static char *segment_start(const struct dl_phdr_info *program, const ElfW(Phdr) * segment)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	return (char *)(program->dlpi_addr + segment->p_vaddr);
+}
+
+/* Makes the program's variables that point at one string point at another. */
+static void repoint(const struct dl_phdr_info *program, const char *old, const char *new)
+{
+	for (int i = 0; i < program->dlpi_phnum; i++) {
+		const ElfW(Phdr) *segment = &program->dlpi_phdr[i];
+		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W))
+			continue;
+		char *start = segment_start(program, segment), *end = start + segment->p_filesz;
+		for (char *at = start; (at = memmem(at, end - at, &old, sizeof(old))); at += sizeof(old)) {
+			protect(at, sizeof(new), PROT_READ | PROT_WRITE);
+			memcpy(at, &new, sizeof(new));
+		}
+	}
+}
+
+/* A rule is OLD=>NEW, for a whole string. NEW may be longer, since OLD stays where it is. */
+static void redirect(const struct dl_phdr_info *program, char *start, size_t size, const char *rule)
+{
+	const char *arrow = strstr(rule, "=>");
+	size_t length = arrow - rule;
+	char *end = start + size;
+
+	for (char *found = start; (found = memmem(found, end - found, rule, length)); found += length)
+		if (found + length < end && found[length] == '\0')
+			repoint(program, found, arrow + 2);
+}
+
 static int replace_in_program(struct dl_phdr_info *program, size_t size, void *data)
 {
 	const Disguise *disguise = data;
@@ -52,8 +84,9 @@ static int replace_in_program(struct dl_phdr_info *program, size_t size, void *d
 		const ElfW(Phdr) *segment = &program->dlpi_phdr[i];
 		if (segment->p_type != PT_LOAD || (segment->p_flags & PF_W))
 			continue;
-		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-		char *start = (char *)(program->dlpi_addr + segment->p_vaddr);
+		char *start = segment_start(program, segment);
+		plan_each(rule, disguise->twin.part, PLAN_REDIRECT)
+			redirect(program, start, segment->p_filesz, rule);
 		plan_each(rule, disguise->twin.part, PLAN_REPLACE)
 			replace(start, segment->p_filesz,
 				PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0), rule);
@@ -63,7 +96,7 @@ static int replace_in_program(struct dl_phdr_info *program, size_t size, void *d
 
 void disguise_replace_strings(const Disguise *disguise)
 {
-	if (plan_get(disguise->twin.part, PLAN_REPLACE))
+	if (plan_get(disguise->twin.part, PLAN_REPLACE) || plan_get(disguise->twin.part, PLAN_REDIRECT))
 		dl_iterate_phdr(replace_in_program, (void *)disguise);
 }
 
