@@ -5,6 +5,7 @@
 
 typedef struct {
 	GPtrArray *paths;      /* relative, as patterns of fnmatch(3) */
+	GPtrArray *included;   /* those that it reads as scripts */
 	GHashTable *variables; /* NULL for one with no single, plain value */
 	bool roams;	       /* it works in $startdir as a whole */
 	bool is_incomplete;    /* it may have sources whose names only bash can tell */

@@ -5,6 +5,7 @@
 
 #define WORD "(?:[^\\s;|&()<>\"']|\"[^\"\\n]*\"|'[^'\\n]*')++"
 #define STARTDIR "\\$\\{?startdir\\b\\}?"
+#define COMMAND "(?:^|[;&|({]|\\bthen)[ \\t]*"
 #define COMMENT "(?:^|(?<=\\s))#.*"
 /* Stands for the value of a variable that is not known. */
 #define UNKNOWN "\001"
@@ -19,6 +20,7 @@ Mentions *mentions_new(void)
 	Mentions *mentions = g_new0(Mentions, 1);
 
 	mentions->paths = g_ptr_array_new_with_free_func(g_free);
+	mentions->included = g_ptr_array_new_with_free_func(g_free);
 	mentions->variables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	return mentions;
 }
@@ -26,6 +28,7 @@ Mentions *mentions_new(void)
 void mentions_free(Mentions *mentions)
 {
 	g_ptr_array_unref(mentions->paths);
+	g_ptr_array_unref(mentions->included);
 	g_hash_table_unref(mentions->variables);
 	g_free(mentions);
 }
@@ -138,6 +141,15 @@ static void take_startdir_path(Mentions *mentions, const char *word)
 	mentions->roams |= count < mentions->paths->len && !*(char *)mentions->paths->pdata[count];
 }
 
+static void take_included(Mentions *mentions, const char *word)
+{
+	g_autofree char *relative = erase(STARTDIR "\"?/", word);
+	g_autofree char *path = expand(mentions, relative);
+
+	g_ptr_array_add(mentions->included, erase("^(\\./)+", path));
+	mentions->is_incomplete = true;
+}
+
 static void take_source(Mentions *mentions, const char *word)
 {
 	g_autofree char *entry = expand(mentions, word);
@@ -171,13 +183,13 @@ void mentions_read_script(Mentions *mentions, const char *text)
 	for_each(mentions, "\\bsource(?:_\\w+)?\\+?=\\(((?:[^()\"']|\"[^\"]*\"|'[^']*')*+)", code,
 		 take_sources);
 	for_each(mentions, "\\b(?:install|changelog)=(" WORD ")", code, take_path);
-	for_each(mentions, "(?:(?:^|[;&|(]|\\bthen)[ \\t]*(?:\\.|source|cat)[ \\t]|(?<!<)<)[ \\t]*(" WORD ")",
-		 code, take_known_path);
+	for_each(mentions, "(?:" COMMAND "(?:\\.|source|cat)[ \\t]|(?<!<)<)[ \\t]*(" WORD ")", code,
+		 take_known_path);
 	for_each(mentions, "(?|\"" STARTDIR "([^\"\\n]*\"(?:" WORD ")?)|" STARTDIR "([^\\s;|&()<>]*))", code,
 		 take_startdir_path);
-	mentions->is_incomplete |= g_regex_match_simple("\\beval\\b|\\bsource\\w*\\[|(^|[;&|]|then)\\s*(\\.|"
-							"source)\\s|(mapfile|readarray|read).*\\bsource",
-							code, G_REGEX_RAW | G_REGEX_MULTILINE, 0);
+	for_each(mentions, COMMAND "(?:\\.|source)[ \\t]+(" WORD ")", code, take_included);
+	mentions->is_incomplete |= g_regex_match_simple(
+		"\\beval\\b|\\bsource\\w*\\[|\\b(mapfile|read).*\\bsource", code, G_REGEX_RAW, 0);
 	if (mentions->roams)
 		mentions_read_words(mentions, code);
 }

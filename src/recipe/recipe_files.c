@@ -5,6 +5,7 @@
 
 #include "base/child.h"
 #include "base/files.h"
+#include "base/record.h"
 #include "base/tree.h"
 #include "recipe/mentions.h"
 #include "recipe/port.h"
@@ -21,7 +22,8 @@
 	"\\."
 
 enum {
-	LINK_DEPTH = 8
+	LINK_DEPTH = 8,
+	INCLUDE_LIMIT = 32,
 };
 
 /* Why a folder's content stays behind. */
@@ -193,6 +195,23 @@ static bool skips_folder(Selection *selection, const char *path, Held held)
 	return false;
 }
 
+/* A build may call its logs anything, so the records beside them have to tell. */
+static bool is_step_log(const char *folder, const char *name)
+{
+	g_auto(GStrv) names = g_str_has_suffix(name, ".log") ? folder_list(folder) : NULL;
+
+	for (char **other = names; other && *other; other++) {
+		g_autofree char *path = g_build_filename(folder, *other, NULL);
+		g_autoptr(json_t) record =
+			g_str_has_suffix(path, ".ferry.json") ? record_load(path, NULL) : NULL;
+
+		document_each(log, json_object_get(record, "step_logs"))
+			if (g_str_equal(document_text(log, "name"), name))
+				return true;
+	}
+	return false;
+}
+
 static bool skips(TreeFilter *filter, const char *path, bool is_folder)
 {
 	Selection *selection = (Selection *)filter;
@@ -207,8 +226,8 @@ static bool skips(TreeFilter *filter, const char *path, bool is_folder)
 		return true;
 	if (is_folder)
 		return skips_folder(selection, path, held);
-	bool is_result =
-		(is_top || json_object_get(selection->with_results, parent)) && matches(RESULT_FILE, name);
+	bool is_result = (is_top || json_object_get(selection->with_results, parent)) &&
+			 (matches(RESULT_FILE, name) || (is_top && is_step_log(selection->top, name)));
 	bool stays = (is_result || (held && !json_object_get(selection->tracked, path))) &&
 		     !mentions_have(selection->mentions, path);
 	selection->left_a_file |= stays && is_top;
@@ -262,6 +281,18 @@ static void read_patch(Mentions *mentions, const PortPatch *patch)
 		mentions_add_path(mentions, ((PatchPart *)patch->outline->parts->pdata[i])->old_path ?: "");
 }
 
+/* What the PKGBUILD reads with `.` is part of it. */
+static void read_included(Mentions *mentions, const char *folder)
+{
+	for (guint i = 0; i < MIN(mentions->included->len, INCLUDE_LIMIT); i++) {
+		g_autofree char *text =
+			file_read_beneath(folder, mentions->included->pdata[i], PATCH_SIZE_LIMIT, NULL, NULL);
+
+		if (text)
+			mentions_read_script(mentions, text);
+	}
+}
+
 /* A link that is named names what it leads to. */
 static void follow_links(Mentions *mentions, const char *folder)
 {
@@ -304,6 +335,8 @@ static Mentions *read_mentions(const RecipeFiles *files)
 	}
 	if (patch)
 		read_patch(mentions, patch);
+	for (const char *const *folder = folders; *folder; folder++)
+		read_included(mentions, *folder);
 	for (const char *const *folder = folders; *folder; folder++)
 		follow_links(mentions, *folder);
 	return mentions;

@@ -25,10 +25,11 @@ install=$pkgname.install
 build() { mkdir build; cp "$startdir/cache/one file.dat" "$startdir"/dist/* build; }
 package() { install -D /dev/null "$pkgdir/etc/.env"; }"""
     named = ["sample-1.dat", "by-bash-2.dat", "a.dat", "b.dat", "fetched.dat", "sample.install", "helper.dat"]
-    named += ["cache/one file.dat", "dist/x", "cache/target"]
+    named += ["cache/one file.dat", "dist/x", "cache/target", "by-helper.dat"]
     plain = ["tracked.dat", "notes", "conf/main", "src/real.c", "nested/file"]
     secret = [".env", "signing.key", "other.dat", "cache/two", "build/x", "conf/.env", "conf/ü \".key", "nested/token"]
     recipe = write_recipe(tmp_path / "top/r", body, files=dict.fromkeys(named + plain + secret, "\n"))
+    (recipe / "helper.dat").write_text('check() { cat "$startdir/by-helper.dat"; }\n')
     (recipe / "linked").symlink_to("cache/target")
     (recipe.parent / ".gitignore").write_text(".env\n*.key\n*.dat\n*.install\ncache/\nbuild/\ndist/\n")
     git(recipe.parent, "init")
@@ -65,3 +66,9 @@ package() {{ cd "$startdir"; }}"""
     recipe = write_recipe(tmp_path / "r", body, files=dict.fromkeys(named + own + results, ""))
     (recipe / "src/link").symlink_to(recipe / named[0])
     assert sent(driver.build(recipe, "-o", recipe / "now")) == {"PKGBUILD", *named, *own}
+
+
+def test_a_builds_logs_beside_the_recipe_are_not_sent_with_the_next(driver, tmp_path):
+    recipe = write_recipe(tmp_path / "r", "build() { echo x > /logdest/mine.log; }", files={"data.log": ""})
+    driver.build(recipe, "-o", recipe, "--", "--log").expect()
+    assert (recipe / "mine.log").exists() and sent(driver.build(recipe)) == {"PKGBUILD", "data.log"}
