@@ -5,6 +5,9 @@
 #include "diagnose/log_reader.h"
 #include "diagnose/rules.h"
 
+/* A diagnosis lists no more errors than this. */
+#define DIAGNOSIS_ERROR_LIMIT 50
+
 typedef struct Diagnoser Diagnoser;
 
 /* The rules must outlive it. */

@@ -1,11 +1,11 @@
 /* From what the scan found to the diagnosis. */
 #include <string.h>
 
+#include "diagnose/diagnose.h"
 #include "diagnose/diagnoser.h"
 
 enum {
-	ERRORS_LISTED = 50,
-	ENDING_LINES = 4,
+	ENDING_LINES = 4
 };
 
 #define UNKNOWN_HINT                                                                                         \
@@ -56,7 +56,7 @@ static void report_errors(const Diagnoser *diagnoser, const Finding *first, json
 	json_t *errors = document_array(diagnosis, "errors");
 	static const char *const shared_keys[] = { "cause", "line", "text", "hint", "file", "file_line" };
 
-	for (guint i = 0; i < distinct->len && i < ERRORS_LISTED; i++)
+	for (guint i = 0; i < distinct->len && i < DIAGNOSIS_ERROR_LIMIT; i++)
 		json_array_append_new(errors, describe(distinct->pdata[i]));
 	for (size_t i = 0; i < G_N_ELEMENTS(shared_keys); i++) {
 		json_t *value = json_object_get(json_array_get(errors, 0), shared_keys[i]);
