@@ -2,7 +2,7 @@
 AGENT_SOURCE ?= $(BUILD)/source.tar.gz
 
 # An installed agent has its libraries there. Unlike a RUNPATH, an RPATH also serves theirs.
-$(BUILD)/pkgferry: override LDFLAGS += -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../lib/pkgferry'
+$(BUILD)/pkgferry $(BUILD)/sanitized/pkgferry: override LDFLAGS += -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../lib/pkgferry'
 
 .PHONY: agent-source
 

@@ -1,7 +1,11 @@
+from pathlib import Path
+
 import pytest
+from support import SANITIZER_REPORTS, caches
 from support.boards import warm_small_cache
 from support.farms import Farm
-from support.machines import Driver, SshHost
+from support.machines import Driver, SshHost, remove_tree
+from support.sanitizers import clear_reports, read_reports
 
 
 @pytest.fixture
@@ -37,6 +41,23 @@ def lapras():
 def small_cache(tmp_path_factory):
     """Has the cache of boards hold the root of the profile `small`."""
     warm_small_cache(Driver(tmp_path_factory.mktemp("driver")))
+
+
+def pytest_sessionstart(session):
+    if hasattr(session.config, "workerinput"):
+        return
+    if not caches.GIVEN:
+        caches.hold_generation(caches.CACHES, remove_tree)
+    if SANITIZER_REPORTS:
+        clear_reports(Path(SANITIZER_REPORTS))
+
+
+def pytest_sessionfinish(session):
+    """A sanitizer's report counts as a failed test, also where every test has passed."""
+    if SANITIZER_REPORTS and not hasattr(session.config, "workerinput") and (text := read_reports(Path(SANITIZER_REPORTS))):
+        report = pytest.TestReport("sanitizers", ("sanitizers", None, "sanitizers"), {}, "failed", text, "call")
+        session.config.hook.pytest_runtest_logreport(report=report)
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
 def pytest_unconfigure(config):

@@ -66,21 +66,24 @@ static void watch_events(void *context, alpm_event_t *event)
 {
 	Installer *installer = context;
 
-	if (event->type == ALPM_EVENT_SCRIPTLET_INFO) {
+	/* Some events are a bare type, which is not aligned as the union is. */
+	alpm_event_type_t type = *(const alpm_event_type_t *)event;
+
+	if (type == ALPM_EVENT_SCRIPTLET_INFO) {
 		reporter_output(installer->reporter, event->scriptlet_info.line,
 				strlen(event->scriptlet_info.line));
 		/* A script may go on and end well, and then only its shell's message tells. */
 		if (g_regex_match_simple("^Killed$|: line \\d+: +\\d+ Killed\\b", event->scriptlet_info.line,
 					 G_REGEX_RAW, 0))
 			note_killing(installer);
-	} else if (event->type == ALPM_EVENT_PACKAGE_OPERATION_START) {
+	} else if (type == ALPM_EVENT_PACKAGE_OPERATION_START) {
 		const alpm_event_package_operation_t *operation = &event->package_operation;
 		set_activity(installer, "the package",
 			     alpm_pkg_get_name(operation->newpkg ? operation->newpkg : operation->oldpkg));
-	} else if (event->type == ALPM_EVENT_HOOK_RUN_START) {
+	} else if (type == ALPM_EVENT_HOOK_RUN_START) {
 		set_activity(installer, "the hook", event->hook_run.name);
-	} else if (event->type == ALPM_EVENT_HOOK_START || event->type == ALPM_EVENT_HOOK_DONE) {
-		installer->in_hook = event->type == ALPM_EVENT_HOOK_START;
+	} else if (type == ALPM_EVENT_HOOK_START || type == ALPM_EVENT_HOOK_DONE) {
+		installer->in_hook = type == ALPM_EVENT_HOOK_START;
 	}
 }
 

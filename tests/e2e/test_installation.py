@@ -4,7 +4,7 @@ import shutil
 import subprocess
 
 import pytest
-from support import BUILD, CHECKOUT, PKGFERRY
+from support import BUILD, CHECKOUT, PLAIN_PKGFERRY
 from support.machines import NATIVE, write_recipe
 
 
@@ -19,7 +19,7 @@ def clone(tmp_path):
     folder = tmp_path / "clone"
     subprocess.run(["git", "clone", "-q", "--depth=1", f"file://{CHECKOUT}", folder], check=True)
     (folder / "build").mkdir()
-    shutil.copy(PKGFERRY, folder / "build")
+    shutil.copy(PLAIN_PKGFERRY, folder / "build")
     return folder
 
 

@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import PKGFERRY, pkgferry
+from support import PLAIN_PKGFERRY, pkgferry
 from support.gpu_code import (bundle, code_object, compile_hip, compress, compressed_header, label, link, package,
                               run, tool)
 
@@ -38,7 +38,7 @@ def write(path, data):
 
 
 def peak_megabytes(*arguments):
-    result = subprocess.run(["time", "-f", "%M", PKGFERRY, "targets", "--json", *arguments], capture_output=True,
+    result = subprocess.run(["time", "-f", "%M", PLAIN_PKGFERRY, "targets", "--json", *arguments], capture_output=True,
                             text=True)
     return json.loads(result.stdout), int(result.stderr.split()[-1]) / 1024
 

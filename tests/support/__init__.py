@@ -8,7 +8,11 @@ import pytest
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("PKGFERRY_BUILD", CHECKOUT / "build"))
-PKGFERRY = BUILD / "pkgferry"
+# For tests that install the program or measure its memory.
+PLAIN_PKGFERRY = BUILD / "pkgferry"
+# `make run-tests` sets this, and then all other tests run the program that has ASan and UBSan.
+SANITIZER_REPORTS = os.environ.get("PKGFERRY_SANITIZER_REPORTS")
+PKGFERRY = BUILD / "sanitized/pkgferry" if SANITIZER_REPORTS else PLAIN_PKGFERRY
 
 
 def shared(relative):

@@ -16,8 +16,8 @@ import time
 from pathlib import Path
 
 from support import PKGFERRY
+from support.caches import CACHES
 
-CACHES = Path(os.environ.get("PKGFERRY_TEST_CACHE", f"/var/tmp/pkgferry-tests-{os.getuid()}"))
 NATIVE = f"debian-{os.uname().machine}"
 IS_ROOT = os.geteuid() == 0
 # When tests run as root, hosts have this user, who exists only in their sshd's mount namespace.
