@@ -2,6 +2,8 @@
 objects_of = $(foreach variant,obj sanitized fuzz/obj,$(BUILD)/$(variant)/$(1:.c=.o))
 
 $(call objects_of,src/agent/job_sandbox.c): src/agent/pkgrel.sh
+$(call objects_of,src/agent/ccache.c): src/agent/ccache_compiler.sh
+$(call objects_of,src/agent/resume.c): src/agent/resume.sh
 $(call objects_of,src/agent/stage_describe.c): src/agent/describe.sh
 $(call objects_of,src/agent/stage_sources.c): src/agent/sources.sh
 $(call objects_of,src/driver/agent_bundle.c): src/driver/agent_bundle.sh src/driver/agent_bundle.PKGBUILD

@@ -6,6 +6,10 @@
 
 #define CCACHE_PACKAGE "ccache"
 
+/* For a replay whose recorded root lacks ccache: makes job->root one that has it. Like a twin it is no
+ * input of the build, so the record does not list it, and the job goes on without it if it cannot be had. */
+void ccache_add_to_root(Job *job);
+
 /* Sends a sandbox's compilers through the cache, if the job asks for it. */
 bool ccache_enter(const Job *job, Sandbox *sandbox, GError **error);
 

@@ -37,6 +37,10 @@ Root *root_assemble(const RootSource *source, const Root *parent, const char *co
  * one of the profile's servers under its `file` name. */
 Root *root_from_packages(const RootSource *source, const Root *parent, json_t *packages, GError **error);
 
+/* That list and then what the dependencies `names` need besides. No package of the list is replaced. */
+json_t *root_list_with(const RootSource *source, const json_t *packages, const char *const *names,
+		       GError **error);
+
 void root_free(Root *root);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Root, root_free)
 

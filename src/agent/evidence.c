@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "agent/job_folder.h"
+#include "agent/resume.h"
 #include "base/files.h"
 
 #define FLAGS_FILE "pkgferry-flags"
@@ -55,6 +56,7 @@ static const char keep_going[] =
 void evidence_configure(const Job *job, GString *makepkg_conf)
 {
 	g_string_append(makepkg_conf, wrappers);
+	resume_configure(makepkg_conf);
 	if (job->options.keep_going)
 		g_string_append(makepkg_conf, keep_going);
 }

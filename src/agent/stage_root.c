@@ -2,6 +2,7 @@
 #include "agent/stages.h"
 
 #include "agent/ccache.h"
+#include "agent/resume.h"
 #include "agent/twins.h"
 #include "base/request.h"
 #include "root/named_packages.h"
@@ -77,18 +78,38 @@ static GStrv list_dependencies(const Job *job)
 	return g_strv_builder_end(names);
 }
 
+/* `dependencies` is NULL for a shell, which gets the root that its job had. */
+static Root *root_of_pinned(const Job *job, const RootSource *source, const char *const *dependencies,
+			    GError **error)
+{
+	g_autoptr(json_t) packages =
+		dependencies && resume_source(job)
+			? resume_packages(job, source, pinned_packages(job), dependencies, error)
+			: json_incref(pinned_packages(job));
+
+	return packages ? root_from_packages(source, job->base, packages, error) : NULL;
+}
+
 bool stage_root(Job *job, GError **error)
 {
 	RootSource source = job_root_source(job);
-	g_auto(GStrv) names = json_array_size(pinned_packages(job)) ? NULL : list_dependencies(job);
+	g_auto(GStrv) names = job->srcinfo ? list_dependencies(job) : NULL;
+	bool is_pinned = !names || json_array_size(pinned_packages(job));
 
 	source.install = request_input(job->request, "install");
 	reporter_step(job->reporter, "Resolving dependencies...");
-	if (!names)
-		job->root = root_from_packages(&source, job->base, pinned_packages(job), error);
+	if (is_pinned)
+		job->root = root_of_pinned(job, &source, (const char *const *)names, error);
 	else if (*names || json_array_size(source.install))
 		job->root = root_assemble(&source, job->base, (const char *const *)names, error);
 	else
 		job->root = root_from_packages(&source, job->base, job->base->installed, error);
-	return note_root(job, job->root, error);
+	if (!note_root(job, job->root, error))
+		return false;
+	if (names)
+		json_object_set_new(job->record, "root_depends",
+				    document_new_strings((const char *const *)names));
+	if (is_pinned)
+		ccache_add_to_root(job);
+	return true;
 }

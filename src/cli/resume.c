@@ -64,6 +64,30 @@ static json_t *make_request(Session *session, const BuildOptions *options, const
 	return request;
 }
 
+/* The job's packages are pinned, so the repository matters only to dependencies that the recipe has gained.
+ */
+static bool offer_repository(Session *session, const char *folder, const json_t *earlier, json_t *request,
+			     GError **error)
+{
+	g_autoptr(json_t) described = build_request_describe(request, session->connection, error);
+	g_auto(GStrv) known = document_strings(json_object_get(earlier, "root_depends"));
+	g_autoptr(GPtrArray) gained = g_ptr_array_new();
+
+	document_each(dependency, json_object_get(json_object_get(described, "recipe"), "depends"))
+		if (json_is_string(dependency) &&
+		    !g_strv_contains((const char *const *)known, json_string_value(dependency)))
+			g_ptr_array_add(gained, (char *)json_string_value(dependency));
+	if (!gained->len)
+		return described != NULL;
+	g_autoptr(Profile) profile = profile_from_document(json_object_get(request, "profile"), error);
+	g_autoptr(LocalRepo) repo = profile ? local_repo_open(folder, profile->arch, error) : NULL;
+	g_autoptr(GPtrArray) packages =
+		repo ? package_set_closure(local_repo_packages(repo), NULL, gained) : NULL;
+
+	return packages && json_object_set_new(document_object(request, "inputs"), "repository",
+					       local_repo_export(repo, packages, error)) == 0;
+}
+
 static bool publish(const Resume *resume, const Options *given, json_t *record, const char *output,
 		    Reporter *reporter, GError **error)
 {
@@ -96,7 +120,8 @@ int resume_build(const BuildOptions *options, const Resume *resume, GError **err
 	g_autoptr(json_t) request = make_request(session, options, earlier, &note, recipe, ports, error);
 	g_autofree char *output =
 		request ? build_options_output(options->output ?: note.folders.output, recipe, error) : NULL;
-	if (!output)
+	if (!output ||
+	    (resume->local_repo && !offer_repository(session, resume->local_repo, earlier, request, error)))
 		return ERROR_INPUT;
 
 	session->repository = resume->add_to_repo ? resume->local_repo : NULL;

@@ -92,23 +92,44 @@ static bool add_stage0(Repositories *repositories, const char *const *names, boo
 	return true;
 }
 
-/* `*resolved` tells a failure that newer databases might mend from one that they would not. */
-static Root *try_to_assemble(const RootSource *source, const Root *parent, const char *const *names,
-			     bool refresh, bool *resolved, GError **error)
+/* Resolves the names and fetches their packages, less those that `present` has by name. `*resolved` tells a
+ * failure that newer databases might mend from one that they would not. */
+static json_t *obtain_packages(const RootSource *source, const char *const *names, const json_t *preferred,
+			       const json_t *present, bool refresh, bool *resolved, GError **error)
 {
 	g_autoptr(Repositories) repositories = repositories_open(source, refresh, error);
 
 	if (!repositories ||
 	    (profile_is_stage0(source->profile) && !add_stage0(repositories, names, refresh, error)))
 		return NULL;
-	g_autoptr(json_t) packages =
-		resolve_packages(repositories, names, parent ? parent->installed : NULL, error);
+	g_autoptr(json_t) all = resolve_packages(repositories, names, preferred, error);
+	g_autoptr(json_t) packages = all ? packages_without(all, present, "name") : NULL;
 	*resolved = packages != NULL;
 	/* Even where a layer has them, the files are kept, so that the record can be replayed. */
 	if (!packages || !packages_fetch(source, packages, false, error) ||
 	    !signatures_check(repositories, packages, error))
 		return NULL;
-	return root_from_packages(source, parent, packages, error);
+	return g_steal_pointer(&packages);
+}
+
+json_t *root_list_with(const RootSource *source, const json_t *packages, const char *const *names,
+		       GError **error)
+{
+	bool resolved;
+	g_autoptr(json_t) added = obtain_packages(source, names, packages, packages, false, &resolved, error);
+	json_t *all = added ? json_deep_copy(packages) : NULL;
+
+	json_array_extend(all, added);
+	return all;
+}
+
+static Root *try_to_assemble(const RootSource *source, const Root *parent, const char *const *names,
+			     bool refresh, bool *resolved, GError **error)
+{
+	g_autoptr(json_t) packages = obtain_packages(source, names, parent ? parent->installed : NULL, NULL,
+						     refresh, resolved, error);
+
+	return packages ? root_from_packages(source, parent, packages, error) : NULL;
 }
 
 Root *root_assemble(const RootSource *source, const Root *parent, const char *const *names, GError **error)

@@ -104,3 +104,127 @@ build() { echo '#define N 1' > config.h; gcc -I. -c a.c; /usr/bin/env cc -I. -O1
     recipe = write_recipe(tmp_path / "r", body, name=name, files={"a.c": '#include "config.h"\nint n = N;\n'})
     assert driver.build(recipe, "--ccache").expect().record["ccache"] == {"hits": 0, "misses": 2}
     assert driver.build(recipe, "--ccache").expect().record["ccache"] == {"hits": 2, "misses": 0}
+
+
+def result_of(result):
+    return package_file(result.expect().packages[0], "result").decode().strip()
+
+
+def test_ccache_serves_only_the_roots_own_compilers(driver, tmp_path):
+    """Each way brings in a part of the compiler, which changes between the builds."""
+    ways = [
+        'ccache "$srcdir/own/gcc"',
+        'PATH=/tmp/.ccache:$srcdir/own:$PATH gcc',
+        'PATH=$PATH:$srcdir/own ccache /tmp/.ccache/gcc -B "$srcdir/own/"',
+        "gcc -Bown/",
+        "gcc @options",
+        "COMPILER_PATH=$srcdir/own gcc",
+        "ccache /opt/bound/gcc",
+    ]
+    body = f"""source=(a.c); sha256sums=(SKIP)
+build() {{
+  cp -r /opt/bound own; echo -B own/ >options; gcc -O1 -c a.c
+  {"; ".join(f"{way} -c a.c -o {number}.o" for number, way in enumerate(ways))}
+}}
+package() {{ grep -aho 'compiler-.' [0-9].o >"$pkgdir/result"; }}"""
+    recipe = write_recipe(tmp_path / "r", body, name=f"cached-{uuid.uuid4().hex[:8]}", files={"a.c": 'char name[] = "compiler-0";\n'})
+    bound = tmp_path / "bound"
+    bound.mkdir()
+    for version in (1, 2):
+        (bound / "gcc").write_text('#!/bin/sh\nexec /usr/bin/gcc -B/opt/bound/ "$@"\n')
+        (bound / "as").write_text(f'#!/bin/bash\nsed -i s/compiler-0/compiler-{version}/ "${{@: -1}}"; exec /usr/bin/as "$@"\n')
+        for tool in bound.iterdir():
+            tool.chmod(0o755)
+        result = driver.build(recipe, "--ccache", "-D", f"{bound}:/opt/bound")
+        assert result_of(result).split() == [f"compiler-{version}"] * len(ways)
+        assert result.record["ccache"] == {"hits": version - 1, "misses": 2 - version}
+
+
+def test_ccache_joins_a_resumed_build_and_a_replay(driver, tmp_path):
+    body = "source=(a.c); sha256sums=(SKIP)\nbuild() { gcc -c a.c; false; }"
+    sample = {"name": f"cached-{uuid.uuid4().hex[:8]}", "files": {"a.c": "int a;\n"}}
+    job = driver.build(write_recipe(tmp_path / "r", body, **sample)).expect(1).record["job"]
+    recipe = write_recipe(tmp_path / "r", body.replace("false; ", ""), **sample)
+    assert driver.collect("build", "--resume", job, "--ccache").expect().record["ccache"] == {"hits": 0, "misses": 1}
+    replayed = driver.collect("replay", driver.build(recipe).expect().record_path, "--ccache").expect()
+    assert sum(replayed.record["ccache"].values()) == 1 and '"outcome": "identical"' in replayed.stdout
+
+
+def test_resume_drops_what_is_no_longer_prepared(driver, tmp_path):
+    def recipe(prepare, end):
+        makefile = "app: $(patsubst %.c,%.o,$(wildcard *.c))\n\t$(CC) -o $@ *.o\n"
+        files = {"Makefile": makefile, "main.c": "int main(void) {}\n", "extra.c": "int extra_symbol;\n"}
+        body = f"""source=({" ".join(files)}); sha256sums=(SKIP SKIP SKIP)
+prepare() {{ mkdir app; cp -L Makefile *.c app; {prepare}; }}
+build() {{ make -C app; touch built; {end}; }}
+package() {{ {{ ls -d built old 2>&1 | grep -v ^ls: || :; grep -ao extra_symbol app/app || :; }} >"$pkgdir/result"; }}"""
+        return write_recipe(tmp_path / "r", body, files=files)
+
+    job = driver.build(recipe("mkdir old; touch old/file", "false")).expect(1).record["job"]
+    # What was prepared is remembered through a resumed build that fails early, and one that fails late.
+    for prepare in ("false", "mkdir old"):
+        recipe(prepare, "false")
+        job = driver.collect("build", "--resume", job).expect(1).record["job"]
+    recipe("rm app/extra.c", ":")
+    assert result_of(driver.collect("build", "--resume", job)) == "built"
+
+    job = driver.build(recipe("mkdir old; false", ":")).expect(1).record["job"]
+    recipe("rm app/extra.c", ":")
+    assert result_of(driver.collect("build", "--resume", job)) == "built"
+
+
+FLAGGED = """_value=1
+_helper() { echo "$_value"; }
+prepare() { export FROM_PREPARE=1; }
+build() { _helper; }
+package() { false; }"""
+
+
+@pytest.fixture(scope="module")
+def flagged(module_driver):
+    return module_driver.build(write_recipe(module_driver.folder / "flagged", FLAGGED)).expect(1).record["job"]
+
+
+@pytest.mark.parametrize(
+    "old, new, named",
+    [
+        ("false", ":", None),
+        ("_helper; }", "CFLAGS+=' -DV'; _helper; }", "build()"),
+        ("echo", "echo -n", "_helper()"),
+        ("_value=1", "_value=2; CXXFLAGS+=' -DV'", "CXXFLAGS, _value"),
+        ("PREPARE=1", "PREPARE=2", "FROM_PREPARE"),
+    ],
+)
+def test_resume_says_what_has_changed_in_the_build(module_driver, flagged, tmp_path, old, new, named):
+    fixed = write_recipe(tmp_path / "r", FLAGGED.replace(old, new).replace("false", ":"))
+    log = module_driver.collect("build", "--resume", flagged, fixed).expect().log
+    assert re.findall(r"WARNING: The flags or commands of the build have changed: (.*)", log) == ([named] if named else [])
+
+
+def test_resume_installs_a_new_dependency(module_driver, flagged, tmp_path):
+    for depends, status, words in (("absent-thing", 1, "nothing provides"), ("'make<1'", 2, "another version")):
+        recipe = write_recipe(tmp_path / "r", f"makedepends=({depends})")
+        assert words in module_driver.collect("build", "--resume", flagged, recipe).expect(status).record["error"]["message"]
+    recipe = write_recipe(tmp_path / "r", 'makedepends=(ccache)\npackage() { ccache --version >"$pkgdir/result"; }')
+    result = module_driver.collect("build", "--resume", flagged, recipe)
+    assert result_of(result).startswith("ccache version") and "ccache" in [package["name"] for package in result.record["installed"]]
+
+
+def test_a_new_dependency_of_a_resumed_build_is_the_porters_own(driver, tmp_path):
+    repository = ("--local-repo", tmp_path / "repo")
+    own = write_recipe(tmp_path / "own", 'package() { echo mine >"$pkgdir/own"; }', name="jq")
+    driver.build(own, *repository).expect()
+    job = driver.build(write_recipe(tmp_path / "r", "build() { false; }"), *repository).expect(1).record["job"]
+    write_recipe(tmp_path / "r", 'makedepends=(jq)\npackage() { cp /own "$pkgdir/result"; }')
+    assert "Give --local-repo" in driver.collect("build", "--resume", job).expect(2).record["error"]["message"]
+    assert result_of(driver.collect("build", "--resume", job, *repository)) == "mine"
+
+
+def test_variables_of_prepare_outlast_the_closing_of_the_network(driver, tmp_path):
+    body = """_gone=1
+prepare() { export CFLAGS="-DA 'b'"; _list=(x $'y\\nz'); unset _gone; }
+build() { echo "$(printenv CFLAGS) ${_list[1]} ${_gone-none}" >result; }
+package() { cp result "$pkgdir"; printenv CFLAGS >>"$pkgdir/result"; }"""
+    recipe = write_recipe(tmp_path / "r", body)
+    whole, halves = (result_of(driver.build(recipe, "--network", network)) for network in ("off", "prepare"))
+    assert whole == halves and whole.startswith("-DA 'b'") and "y\nz none" in whole
