@@ -1,6 +1,7 @@
 # Files that are part of the program (include/base/embed.h). The compiler's list of headers does not show them.
 objects_of = $(foreach variant,obj sanitized fuzz/obj,$(BUILD)/$(variant)/$(1:.c=.o))
 
+$(call objects_of,src/agent/call_edits.c): src/agent/edits.sh
 $(call objects_of,src/agent/job_sandbox.c): src/agent/pkgrel.sh
 $(call objects_of,src/agent/ccache.c): src/agent/ccache_compiler.sh
 $(call objects_of,src/agent/resume.c): src/agent/resume.sh
