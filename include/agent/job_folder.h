@@ -3,7 +3,7 @@
  *   record.json    rewritten after each stage; holds the request
  *   submitted.json the first of those, for when a power cut has emptied the last
  *   private.json   the parts of the request that the record leaves out or hides, since URLs hold secrets
- *   SRCINFO        the recipe's metadata, which is apart from the record for the same reason
+ *   SRCINFO        the recipe's metadata while the job runs, apart from the record for the same reason
  *   log            everything that the job printed
  *   times          "pkgferry-times 1 START" (Unix milliseconds), then lines "OFFSET MILLISECONDS": the log's
  *                  bytes from that offset on came that long after the start

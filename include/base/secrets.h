@@ -3,6 +3,8 @@
 
 #include "base/document.h"
 
+#define SECRETS_MASK "***"
+
 /* Secrets that are known, and so are hidden outside a URL too, such as in the name of a downloaded file.
  * Wherever this is a parameter, it may be NULL. */
 typedef struct Secrets Secrets;

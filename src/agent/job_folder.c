@@ -262,6 +262,17 @@ static void remove_file(const char *id, const char *name)
 	unlink(path);
 }
 
+/* A shell in the job's tree may still need the mirrors. */
+static void forget_metadata(const char *id)
+{
+	g_autoptr(json_t) parts = load_private_parts(id);
+
+	remove_file(id, JOB_SRCINFO);
+	json_object_del(parts, "described");
+	if (!json_object_size(parts))
+		remove_file(id, PRIVATE_FILE);
+}
+
 bool job_folder_seal(json_t *record, GError **error)
 {
 	const char *id = document_text(record, "job");
@@ -286,6 +297,8 @@ bool job_folder_seal(json_t *record, GError **error)
 	if (!(is_worth_syncing(record) ? save_for_good(record, error) : job_folder_save(record, error)))
 		return false;
 	remove_file(id, "submitted.json");
+	if (!is_describing(record))
+		forget_metadata(id);
 	return true;
 }
 

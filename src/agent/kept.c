@@ -1,6 +1,7 @@
 #include "agent/kept.h"
 
 #include <signal.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include "agent/job_folder.h"
 #include "agent/stages.h"
 #include "base/lock.h"
+#include "base/secrets.h"
 
 #define RC_FILE SANDBOX_RUN "/bashrc"
 
@@ -78,6 +80,19 @@ Sandbox *kept_sandbox(const KeptJob *kept, GError **error)
 	return g_steal_pointer(&sandbox);
 }
 
+/* A command whose secrets the record hides would not work. The build tree has the recipe's as it was. */
+static void restore_command(const Job *job)
+{
+	json_t *command = json_object_get(json_object_get(job->record, "diagnosis"), "command");
+	json_t *recipe = command ? evidence_failure(job->id) : NULL;
+
+	if (!recipe)
+		return;
+	if (strstr(document_text(command, "text"), SECRETS_MASK))
+		json_object_update(command, recipe);
+	json_object_set_new(command, "recipe", recipe);
+}
+
 int kept_shell(const KeptJob *kept, const char *const *command, GError **error)
 {
 	g_autoptr(Sandbox) sandbox = kept_sandbox(kept, error);
@@ -86,6 +101,7 @@ int kept_shell(const KeptJob *kept, const char *const *command, GError **error)
 	if (!sandbox)
 		return -1;
 	sandbox->interactive = true;
+	restore_command(kept->job);
 	g_autofree char *rerun = evidence_rerun_function(kept->job->record);
 	g_autofree char *start_up = g_strconcat(rc_file, rerun, NULL);
 	sandbox_add_file(sandbox, RC_FILE, start_up);

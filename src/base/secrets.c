@@ -8,7 +8,6 @@
 #include "base/paths.h"
 #include "base/settings.h"
 
-#define MASK "***"
 #define URL_MARK "://"
 #define SPACE " \t\r\n"
 #define SECRET_KEY_PATTERN "token|key|secret|sig|auth|pass|pwd|cred|session|jwt"
@@ -66,16 +65,17 @@ static const char *url_end(const char *start, const char *end)
 /* The '@' that ends the user and the password, or NULL. A password may have any character in it. */
 static const char *credentials_end(const char *start, const char *end)
 {
-	const char *word_end = find_any(start, start + MIN(end - start, URL_LIMIT), SPACE);
-	const char *colon = find_any(start, word_end, ":/?#[\"");
-	bool has_colon = colon < word_end && *colon == ':';
-	const char *path = has_colon ? find_any(colon, word_end, "/") : colon;
+	const char *limit = start + MIN(end - start, URL_LIMIT);
+	const char *colon = find_any(start, limit, SPACE ":/?#[\"");
+	bool has_colon = colon < limit && *colon == ':';
+	const char *path = has_colon ? find_any(colon, limit, SPACE "/") : colon;
 	const char *sign = memrchr(start, '@', path - start);
 
-	if (sign || !has_colon)
+	/* Digits after the colon are a port. */
+	if (sign || !has_colon || consists_of(colon + 1, find_any(colon, path, "?#\"'"), G_CSET_DIGITS))
 		return sign;
-	bool is_port = consists_of(colon + 1, find_any(colon, path, "?#\"'"), G_CSET_DIGITS);
-	return is_port ? NULL : memchr(path, '@', word_end - path);
+	sign = find_any(path, limit, SPACE "@");
+	return sign < limit && *sign == '@' ? sign : NULL;
 }
 
 /* Where there is no real password, the user is a token. */
@@ -166,7 +166,7 @@ static void learn_one(const char *item, const char *start, const char *end, void
 	g_autofree char *key = item ? g_strndup(item, start - item) : NULL;
 	g_autofree char *decoded = g_uri_unescape_segment(start, end, NULL);
 
-	if (is_word(start, end, MASK))
+	if (is_word(start, end, SECRETS_MASK))
 		return;
 	if (item)
 		add_known(known, item, end - item, start - item);
@@ -205,7 +205,7 @@ static void mask_one(const char *item G_GNUC_UNUSED, const char *start, const ch
 	Copy *copy = data;
 
 	g_string_append_len(copy->shown, copy->copied, start - copy->copied);
-	g_string_append(copy->shown, MASK);
+	g_string_append(copy->shown, SECRETS_MASK);
 	copy->copied = end;
 }
 
@@ -296,7 +296,7 @@ char *secrets_hide_in_name(const char *name)
 
 bool secrets_are_hidden(const char *url)
 {
-	return strstr(url, URL_MARK) && strstr(url, MASK);
+	return strstr(url, URL_MARK) && strstr(url, SECRETS_MASK);
 }
 
 static void each_string(json_t *value, void (*visit)(json_t *string, void *known), void *known)

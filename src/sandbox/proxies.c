@@ -36,8 +36,9 @@ static struct addrinfo *resolve(const char *proxy)
 		g_autofree char *bare = g_strstrip(g_strdelimit(g_strdup(host), "[]", ' '));
 		const char *usual_port = g_str_has_prefix(proxy, "https:") ? "443" : "1080";
 		curl_url_get(url, CURLUPART_PORT, &port, 0);
-		getaddrinfo(bare, port ?: usual_port, &(struct addrinfo){ .ai_socktype = SOCK_STREAM },
-			    &found);
+		if (getaddrinfo(bare, port ?: usual_port, &(struct addrinfo){ .ai_socktype = SOCK_STREAM },
+				&found) != 0)
+			found = NULL;
 	}
 	curl_free(host);
 	curl_free(port);

@@ -116,7 +116,7 @@ def test_what_is_gone_is_listed_and_allow_drift_says_what_changed(world, tmp_pat
         ("packages", "gone"), ("sources", "data.txt"), ("sources", "code")}
     (package,) = verdict(drifted)["packages"]
     assert {file["path"] for file in package["files"] if file["change"] == "content"} - {".PKGINFO"} == {
-        ".MTREE", "usr/share/sample/state"}
+        ".MTREE", "usr/share/sample/data.txt", "usr/share/sample/state"}
 
 
 def test_an_unreproducible_package_is_compared_even_when_it_is_overwritten(driver):

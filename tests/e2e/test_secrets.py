@@ -26,7 +26,7 @@ def assert_no_leak(driver, *results):
     site = driver.folder / "site"
     assert driver.run("report", "-o", site, *(result.output for result in results)).returncode == 0
     jobs = driver.state / "pkgferry/jobs"
-    files = [*site.rglob("*.*"), *jobs.glob("*/log"), *jobs.glob("*/record.json")]
+    files = [*site.rglob("*.*"), *jobs.glob("*/log"), *jobs.glob("*/record.json"), *jobs.glob("*/SRCINFO")]
     files += [file for result in results for file in result.output.iterdir() if ".pkg.tar" not in file.name]
     texts = {file: file.read_text(errors="replace") for file in files}
     texts.update({"output": "".join(result.text for result in results), "jobs": driver.run("jobs", "--json").stdout})
@@ -92,6 +92,15 @@ def test_sources(driver, server, tmp_path):
     assert driver.run("replay", good.record_path, "-o", driver.new_folder()).returncode == 3
     drifted = driver.run("replay", good.record_path, "-o", driver.new_folder(), "--allow-drift", "--json")
     assert json.loads(drifted.stdout)["jobs"][0]["status"] == "ok", drifted.stderr
+
+
+def test_a_command_is_hidden_in_the_diagnosis_and_whole_in_a_rerun(driver, tmp_path):
+    url = "http://me:S3CRET@example.org/a.tar?key=S3CRET"
+    recipe = write_recipe(tmp_path / "r", f"build() {{ test '{url}' = \"$(cat /srcdest/wanted)\"; }}")
+    failed = driver.build(recipe).expect(1)
+    assert_no_leak(driver, failed)
+    rerun = driver.run("shell", failed.record["job"], "--", "bash", "-c", f"echo '{url}' >/srcdest/wanted; rerun")
+    assert rerun.returncode == 0, rerun.stderr
 
 
 def test_a_mirror_keeps_its_password_for_a_replay(driver, server, tmp_path):
