@@ -36,8 +36,8 @@ def recipes(tmp_path):
 def test_text(recipes):
     result = pkgferry("plan", "--trust-srcinfo", "-a", "x86_64", *sorted(recipes.iterdir()))
     assert result.returncode == 0, result.stderr
-    assert "1. lib 1-1 (nocheck)\n   2. app 1-1, after lib\n" in result.stdout
-    assert "4. lib 1-1 (again, with check), after lib, app\n" in result.stdout
+    assert "1. lib 1-1 (nocheck): no repository has this version\n   2. app 1-1, after lib: no repo" in result.stdout
+    assert "4. lib 1-1 (again, with check), after lib, app: check() has yet to run\n" in result.stdout
     assert "egg -> hen (makedepends: hen)\n    hen -> egg (depends: egg)\n" in result.stdout
     assert 'a"b\\, needed by odd\n      blocks odd\n' in result.stdout
     assert "\033" not in result.stdout
