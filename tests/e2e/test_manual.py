@@ -47,6 +47,7 @@ def test_the_man_page_has_every_command_and_option_and_no_other():
 def test_the_configuration_page_has_every_key(source):
     schema = re.search(r"(?:SettingsGroup schema|Option option_table)\[\] = \{(.*?)\};", (CHECKOUT / source).read_text(), re.S)[1]
     keys = set(re.findall(r"\b[A-Z][a-z]\w+", " ".join(re.findall(r'"((?:[A-Z]\w+ ?)+)"', schema))))
+    keys -= {"NativeMakedepends"}  # the driver derives it, and no file may set it
     assert len(keys) > 2 and keys <= set(re.findall(r"\w+", rendered("pkgferry.conf.5")))
 
 
