@@ -9,13 +9,13 @@ ALPM_MAJOR := $(firstword $(subst ., ,$(shell pkg-config --modversion libalpm 2>
 
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-Wno-missing-field-initializers $(WERROR)
-PROJECT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude \
+PROJECT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude -Isrc \
 	-DPKGFERRY_VERSION='"$(VERSION)"' -DALPM_MAJOR=$(ALPM_MAJOR) \
 	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74 \
 	$(LIBRARY_CFLAGS) $(WARNINGS)
 
-# src/sandbox/dispatcher is a program of its own.
-SOURCES := $(filter-out src/sandbox/dispatcher/%,$(wildcard src/*/*.c src/*/*/*.c))
+# src/twins/dispatcher is a program of its own.
+SOURCES := $(filter-out src/twins/dispatcher/%,$(sort $(shell find src -name '*.c')))
 MODULE_SOURCES := $(filter-out src/cli/main.c,$(SOURCES))
 
 .PHONY: all clean libraries

@@ -1,10 +1,10 @@
 # The dispatcher and the disguise run inside sandboxes, with libc only. pkgferry carries both in its own file.
 # They take no CFLAGS: a sanitizer or a profiler would find no run-time library in a twin.
-DISPATCHER_SOURCES := $(wildcard src/sandbox/dispatcher/*.c)
-DISGUISE_SOURCES := $(wildcard src/sandbox/dispatcher/disguise/*.c) \
-	src/sandbox/dispatcher/plan.c src/sandbox/dispatcher/runs.c src/sandbox/dispatcher/words.c
-KIT_HEADERS := $(wildcard src/sandbox/dispatcher/*.h src/sandbox/dispatcher/*/*.h) include/sandbox/twins_plan.h
-KIT_FLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude $(WARNINGS) -O2 -s \
+DISPATCHER_SOURCES := $(wildcard src/twins/dispatcher/*.c)
+DISGUISE_SOURCES := $(wildcard src/twins/dispatcher/disguise/*.c) \
+	src/twins/dispatcher/plan.c src/twins/dispatcher/runs.c src/twins/dispatcher/words.c
+KIT_HEADERS := $(wildcard src/twins/dispatcher/*.h src/twins/dispatcher/*/*.h) src/twins/plan.h
+KIT_FLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude -Isrc $(WARNINGS) -O2 -s \
 	-ffunction-sections -Wl,--gc-sections -Wl,-z,noseparate-code
 KIT = $(BUILD)/kit/dispatcher $(BUILD)/kit/disguise.so
 

@@ -1,14 +1,14 @@
 # Files that are part of the program (include/base/embed.h). The compiler's list of headers does not show them.
 objects_of = $(foreach variant,obj sanitized fuzz/obj,$(BUILD)/$(variant)/$(1:.c=.o))
 
-$(call objects_of,src/agent/call_edits.c): src/agent/edits.sh
-$(call objects_of,src/agent/job_sandbox.c): src/agent/pkgrel.sh
-$(call objects_of,src/agent/ccache.c): src/agent/ccache_compiler.sh
-$(call objects_of,src/agent/resume.c): src/agent/resume.sh
-$(call objects_of,src/agent/stage_describe.c): src/agent/describe.sh
-$(call objects_of,src/agent/stage_sources.c): src/agent/sources.sh
-$(call objects_of,src/driver/agent_bundle.c): src/driver/agent_bundle.sh src/driver/agent_bundle.PKGBUILD
-$(call objects_of,src/driver/agent_install.c): src/driver/agent_install.sh
+$(call objects_of,src/agent/calls/edits.c): src/job/scripts/edits.sh
+$(call objects_of,src/job/sandbox.c): src/job/scripts/pkgrel.sh
+$(call objects_of,src/job/ccache.c): src/job/scripts/ccache_compiler.sh
+$(call objects_of,src/job/resume.c): src/job/scripts/resume.sh
+$(call objects_of,src/job/stages/describe.c): src/job/scripts/describe.sh
+$(call objects_of,src/job/stages/sources.c): src/job/scripts/sources.sh
+$(call objects_of,src/driver/host/agent_bundle.c): src/driver/host/agent_bundle.sh src/driver/host/agent_bundle.PKGBUILD
+$(call objects_of,src/driver/host/agent_install.c): src/driver/host/agent_install.sh
 $(call objects_of,src/report/site.c): $(wildcard src/report/page/*)
-$(call objects_of,src/sandbox/twins_kit.c): $(KIT)
-$(call objects_of,src/sandbox/twins_kit.c): private PROJECT_CFLAGS += -DKIT_FOLDER='"$(BUILD)/kit"'
+$(call objects_of,src/twins/kit.c): $(KIT)
+$(call objects_of,src/twins/kit.c): private PROJECT_CFLAGS += -DKIT_FOLDER='"$(BUILD)/kit"'

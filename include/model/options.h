@@ -45,7 +45,7 @@ typedef struct {
 	GStrv native_makedepends; /* tools that forbid emulation */
 	GStrv labels;
 	gint64 memory; /* bytes */
-	/* inspect/gpu_settings.h reads these further. */
+	/* gpu/settings.h reads these further. */
 	const char *gpu_targets, *gpu_code, *hip_compiler, *gpu_host, *gpu_test_prefix, *gpu_test_timeout;
 	GStrv gpu_exceptions, machine_exceptions, gpu_test_depends;
 	bool require_gpu;

@@ -1,8 +1,8 @@
 /* A root is a stack of cached, immutable layers that holds a set of packages. */
 #pragma once
 
-#include "base/profile.h"
 #include "base/reporter.h"
+#include "model/profile.h"
 #include "sandbox/sandbox.h"
 
 /* The database in a request's `repository` tree, and the origin of its packages. */

@@ -4,15 +4,15 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "agent/logind.h"
-#include "base/checkup.h"
+#include "agent/launch/logind.h"
 #include "base/child.h"
 #include "base/files.h"
 #include "base/paths.h"
-#include "base/store.h"
-#include "inspect/gpus.h"
+#include "gpu/gpus.h"
+#include "model/checkup.h"
 #include "sandbox/network.h"
 #include "sandbox/setup.h"
+#include "store/store.h"
 
 #define GIB (INT64_C(1) << 30)
 

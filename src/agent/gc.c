@@ -6,14 +6,14 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "agent/job_folder.h"
 #include "base/digest.h"
 #include "base/files.h"
 #include "base/hold.h"
 #include "base/lock.h"
 #include "base/paths.h"
-#include "base/record.h"
-#include "base/request.h"
+#include "job/folder.h"
+#include "model/record.h"
+#include "model/request.h"
 #include "recipe/sources.h"
 #include "root/mirror.h"
 

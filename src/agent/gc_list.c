@@ -5,11 +5,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "agent/job_folder.h"
 #include "base/child.h"
 #include "base/files.h"
 #include "base/paths.h"
-#include "base/request.h"
+#include "job/folder.h"
+#include "model/request.h"
 #include "root/layer.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* The agent's side of the protocol. */
-#include "agent/calls.h"
+#include "agent/calls/calls.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -7,7 +7,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "inspect/gpus.h"
+#include "gpu/gpus.h"
 
 enum {
 	IDLE_TIMEOUT = 900 /* sshd may never tell that the driver is gone */

@@ -6,8 +6,8 @@
 #include "base/files.h"
 #include "base/settings.h"
 #include "cli/makepkg_arguments.h"
-#include "driver/gpu_host.h"
-#include "root/signing.h"
+#include "driver/jobs/gpu_host.h"
+#include "repo/signing.h"
 
 /* What GOption fills in for one row of the table of options, before it is checked. */
 typedef struct {

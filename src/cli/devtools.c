@@ -7,7 +7,7 @@
 
 #include "base/child.h"
 #include "base/files.h"
-#include "base/profile.h"
+#include "model/profile.h"
 
 #define SUFFIX "-build"
 #define PACMAN_CACHE "/var/cache/pacman/pkg"

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "cli/commands.h"
-#include "cli/print.h"
+#include "cli/view/print.h"
 
 static bool asks_for_json(char **argv)
 {

@@ -1,12 +1,12 @@
 #include "cli/session.h"
 
 #include "base/interrupt.h"
-#include "base/record.h"
-#include "cli/print.h"
-#include "cli/summary.h"
-#include "driver/delivery.h"
-#include "driver/jobs.h"
-#include "driver/submitted.h"
+#include "cli/view/print.h"
+#include "cli/view/summary.h"
+#include "driver/jobs/delivery.h"
+#include "driver/jobs/jobs.h"
+#include "driver/jobs/note.h"
+#include "model/record.h"
 
 Session *session_new(Host *host, bool json)
 {

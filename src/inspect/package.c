@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "base/tree.h"
 #include "inspect/formats.h"
+#include "store/tree.h"
 
 #define DEB_MAGIC (AR_MAGIC "debian-binary")
 

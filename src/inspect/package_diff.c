@@ -1,8 +1,8 @@
 #include "inspect/package_diff.h"
 
 #include "base/archives.h"
-#include "base/changes.h"
 #include "base/digest.h"
+#include "model/changes.h"
 
 enum {
 	BLOCK_SIZE = 128 * 1024

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/record.h"
+#include "model/record.h"
 #include "recipe/dependency.h"
 
 enum {

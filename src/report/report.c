@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 
 #include "base/files.h"
-#include "base/record.h"
-#include "base/request.h"
+#include "model/record.h"
+#include "model/request.h"
 #include "report/packages.h"
 #include "report/site.h"
 #include "report/summaries.h"

@@ -8,7 +8,7 @@
 #include "base/digest.h"
 #include "base/embed.h"
 #include "base/files.h"
-#include "base/request.h"
+#include "model/request.h"
 #include "report/excerpt.h"
 
 #define DATA_FILE "data.js"

@@ -4,9 +4,9 @@
 
 #include "base/child.h"
 #include "base/files.h"
-#include "base/record.h"
-#include "base/request.h"
 #include "base/secrets.h"
+#include "model/record.h"
+#include "model/request.h"
 
 enum {
 	MOST_CHARACTERS = 1500,

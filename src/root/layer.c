@@ -8,11 +8,11 @@
 #include "base/files.h"
 #include "base/lock.h"
 #include "base/paths.h"
-#include "base/store.h"
-#include "root/alpm.h"
+#include "root/alpm/alpm.h"
 #include "root/folder_copy.h"
 #include "root/metadata.h"
 #include "root/packages.h"
+#include "store/store.h"
 
 /* Part of every key. Raise it when the same packages should give another layer. */
 #define LAYER_FORMAT 1

@@ -1,12 +1,12 @@
 #include "root/named_packages.h"
 
 #include "base/child.h"
-#include "base/download.h"
 #include "base/files.h"
-#include "base/store.h"
-#include "root/alpm.h"
+#include "root/alpm/alpm.h"
 #include "root/packages.h"
-#include "root/stage0.h"
+#include "root/stage0/stage0.h"
+#include "store/download.h"
+#include "store/store.h"
 
 enum {
 	SIGNATURE_LIMIT = 16 * 1024

@@ -1,9 +1,9 @@
 #include "root/offers.h"
 
 #include "recipe/dependency.h"
-#include "root/alpm.h"
-#include "root/local_repo_db.h"
-#include "root/stage0.h"
+#include "repo/database.h"
+#include "root/alpm/alpm.h"
+#include "root/stage0/stage0.h"
 
 static bool add_repositories(PackageSet *set, const Profile *profile, GError **error)
 {

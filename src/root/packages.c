@@ -1,11 +1,11 @@
 #include "root/packages.h"
 
 #include "base/child.h"
-#include "base/download.h"
 #include "base/files.h"
-#include "base/request.h"
-#include "base/store.h"
-#include "base/tree.h"
+#include "model/request.h"
+#include "store/download.h"
+#include "store/store.h"
+#include "store/tree.h"
 
 const json_t *packages_repository(const Profile *profile, const json_t *package)
 {

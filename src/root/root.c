@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "base/digest.h"
-#include "root/alpm.h"
+#include "root/alpm/alpm.h"
 #include "root/layer.h"
 #include "root/packages.h"
-#include "root/stage0.h"
+#include "root/stage0/stage0.h"
 
 void root_free(Root *root)
 {

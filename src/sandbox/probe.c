@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/settings.h"
-#include "base/store.h"
+#include "store/store.h"
 
 static bool is_disabled(const char *feature)
 {

@@ -43,7 +43,7 @@ def test_the_man_page_has_every_command_and_option_and_no_other():
         assert listed | shared == options(text), name
 
 
-@pytest.mark.parametrize("source", ["src/base/profile_load.c", "src/model/options.c", "src/driver/host.c"])
+@pytest.mark.parametrize("source", ["src/model/profile_load.c", "src/model/options.c", "src/driver/host/host.c"])
 def test_the_configuration_page_has_every_key(source):
     schema = re.search(r"(?:SettingsGroup schema|Option option_table)\[\] = \{(.*?)\};", (CHECKOUT / source).read_text(), re.S)[1]
     keys = set(re.findall(r"\b[A-Z][a-z]\w+", " ".join(re.findall(r'"((?:[A-Z]\w+ ?)+)"', schema))))

@@ -1,10 +1,10 @@
 #include <sys/mman.h>
 
 #include "base/files.h"
-#include "driver/compare.h"
-#include "driver/replay_bundle.h"
-#include "driver/replay_request.h"
-#include "driver/supply.h"
+#include "driver/replay/bundle.h"
+#include "driver/replay/request.h"
+#include "driver/replay/supply.h"
+#include "model/compare.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

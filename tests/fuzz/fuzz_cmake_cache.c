@@ -1,4 +1,4 @@
-#include "inspect/cmake_cache.h"
+#include "diagnose/cmake_cache.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

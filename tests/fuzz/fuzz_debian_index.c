@@ -1,7 +1,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "root/stage0_index.h"
+#include "root/stage0/index.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -2,8 +2,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "port/patch.h"
 #include "recipe/mentions.h"
-#include "recipe/patch.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,7 +1,7 @@
 #include <stdint.h>
 
 #include "base/files.h"
-#include "root/local_repo_db.h"
+#include "repo/database.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

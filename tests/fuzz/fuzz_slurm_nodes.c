@@ -1,6 +1,6 @@
 #include <stdint.h>
 
-#include "agent/slurm.h"
+#include "agent/launch/slurm.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,6 +1,6 @@
 #include <stdint.h>
 
-#include "root/stage0_rules.h"
+#include "root/stage0/rules.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -2,7 +2,7 @@
 #include <sys/mman.h>
 
 #include "base/files.h"
-#include "sandbox/twins_table.h"
+#include "twins/table.h"
 
 /* NOLINTBEGIN(bugprone-suspicious-include): the dispatcher is no part of the modules' archive */
 #include "../../src/sandbox/dispatcher/plan.c"

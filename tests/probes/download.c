@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "base/document.h"
-#include "base/download.h"
-#include "base/store.h"
+#include "store/download.h"
+#include "store/store.h"
 
 static void say(Reporter *reporter G_GNUC_UNUSED, ReportKind kind G_GNUC_UNUSED, const char *text)
 {

@@ -1,7 +1,7 @@
 /* stage0 PROFILE DEPENDENCY...: prints the path of the database, and what it does on standard error. */
 #include <stdio.h>
 
-#include "root/stage0.h"
+#include "root/stage0/stage0.h"
 
 static void say(Reporter *reporter G_GNUC_UNUSED, ReportKind kind, const char *text)
 {

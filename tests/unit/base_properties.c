@@ -5,9 +5,9 @@
 
 #include "base/files.h"
 #include "base/settings.h"
-#include "base/tree.h"
-#include "cli/terminal_filter.h"
+#include "cli/view/terminal_filter.h"
 #include "recipe/sources.h"
+#include "store/tree.h"
 
 const char *home_path(const char *name)
 {

@@ -7,8 +7,8 @@
 #include "base/child.h"
 #include "base/files.h"
 #include "diagnose/diagnose.h"
-#include "driver/log_times.h"
-#include "inspect/gpus.h"
+#include "driver/jobs/log_times.h"
+#include "gpu/gpus.h"
 #include "inspect/target.h"
 
 enum {

@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "base/files.h"
-#include "recipe/port.h"
+#include "port/port.h"
 
 static bool forbids(const char *ports, const char *pkgbase, const char *line, const char *setting)
 {

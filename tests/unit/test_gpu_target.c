@@ -2,7 +2,7 @@
 
 #include "base/child.h"
 #include "base/files.h"
-#include "inspect/gpus.h"
+#include "gpu/gpus.h"
 #include "inspect/target.h"
 #include "parser_properties.h"
 

@@ -3,9 +3,9 @@
 
 #include "base/child.h"
 #include "base/files.h"
-#include "base/store.h"
-#include "base/tree.h"
-#include "root/local_repo_db.h"
+#include "repo/database.h"
+#include "store/store.h"
+#include "store/tree.h"
 
 static char *in_scratch(const char *name)
 {

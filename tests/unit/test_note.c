@@ -1,6 +1,6 @@
 #include "base/files.h"
 #include "base/paths.h"
-#include "driver/submitted.h"
+#include "driver/jobs/note.h"
 
 #define JOB "20261225-120000-a1b2c3"
 

@@ -1,4 +1,4 @@
-#include "driver/placement.h"
+#include "driver/farm/placement.h"
 
 #define LIST(...) ((char *[]){ __VA_ARGS__, NULL })
 #define GIB (INT64_C(1) << 30)

@@ -1,4 +1,4 @@
-#include "recipe/plan.h"
+#include "driver/farm/plan/plan.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "base/profile.h"
+#include "model/profile.h"
 
 #include <string.h>
 

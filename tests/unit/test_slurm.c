@@ -1,4 +1,4 @@
-#include "agent/slurm.h"
+#include "agent/launch/slurm.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 #include <alpm.h>
 #include <string.h>
 
-#include "root/stage0_index.h"
-#include "root/stage0_rules.h"
+#include "root/stage0/index.h"
+#include "root/stage0/rules.h"
 
 #define SHA256 "SHA256: 0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef\n"
 

@@ -1,12 +1,12 @@
-#include "base/store.h"
+#include "store/store.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/alias.h"
 #include "base/files.h"
 #include "base_properties.h"
+#include "store/alias.h"
 
 #define SHA256_OF_ABC "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"
 

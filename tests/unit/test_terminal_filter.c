@@ -1,4 +1,4 @@
-#include "cli/terminal_filter.h"
+#include "cli/view/terminal_filter.h"
 
 #include <string.h>
 

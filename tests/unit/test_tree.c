@@ -1,4 +1,4 @@
-#include "base/tree.h"
+#include "store/tree.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

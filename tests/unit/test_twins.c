@@ -5,8 +5,8 @@
 
 #include "base/child.h"
 #include "base/files.h"
-#include "sandbox/twins_kit.h"
-#include "sandbox/twins_table.h"
+#include "twins/kit.h"
+#include "twins/table.h"
 
 /* NOLINTBEGIN(bugprone-suspicious-include): the dispatcher is no part of the modules' archive */
 #include "../../src/sandbox/dispatcher/plan.c"

@@ -2,8 +2,8 @@
 
 #include "base/child.h"
 #include "base/files.h"
-#include "base/record.h"
-#include "base/request.h"
+#include "model/record.h"
+#include "model/request.h"
 #include "wire_properties.h"
 
 enum {

@@ -8,8 +8,8 @@
 #include "base/child.h"
 #include "base/digest.h"
 #include "base/files.h"
-#include "base/record.h"
-#include "base/request.h"
+#include "model/record.h"
+#include "model/request.h"
 #include "wire/wire.h"
 
 /* Reads those bytes, and writes to `output`, which it takes. */

@@ -1,0 +1,69 @@
+/* What the driver knows about a set of recipes and about the repositories, and the plan that follows from it.
+ */
+#pragma once
+
+#include "base/reporter.h"
+#include "recipe/srcinfo.h"
+#include "repo/local_repo.h"
+
+typedef struct {
+	char *folder;
+	Srcinfo *srcinfo;
+	bool has_port; /* that changes more than its settings */
+
+	/* These are NULL where the .SRCINFO file was trusted. */
+	json_t *request;     /* to build it, but for the host and the local packages */
+	json_t *ingredients; /* the request's */
+	GError *fault;	     /* why it could not be described; `srcinfo` then has little but a name */
+	json_t *recalled;    /* what its build used, if the repository's notes of format 1 do not say */
+} Recipe;
+
+typedef struct {
+	char *arch;
+	char *ports; /* or NULL */
+	bool nocheck;
+	GPtrArray *recipes;
+	GHashTable *by_pkgbase; /* filled by survey_index() */
+	PackageSet *given;	/* with -I */
+	PackageSet *upstream;	/* of the profile's repositories, as far as the recipes reach into them */
+	bool upstream_is_stage0;
+	GStrv base; /* what every root has */
+} Survey;
+
+/* `operands` are recipes' folders, or folders of those. `marker` is the file that a recipe has. The folder
+ * `ports` (or NULL) is passed over, since a shell pattern may well match it. */
+Survey *survey_new(const char *arch, bool nocheck, const char *const *operands, const char *marker,
+		   const char *ports, GError **error);
+void survey_free(Survey *survey);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Survey, survey_free)
+
+/* Whether the folder is no recipe, but holds some. */
+bool survey_is_folder_of_recipes(const char *folder);
+
+/* Takes each recipe's metadata from its .SRCINFO, or from its port's. Warns of ports that it cannot apply. */
+bool survey_trust_srcinfo(Survey *survey, const char *patch_name, Reporter *reporter, GError **error);
+
+/* Once all have their metadata. Two recipes of one pkgbase are bad input. */
+bool survey_index(Survey *survey, GError **error);
+
+/* Adds to `strings`, which frees them, what a build of the recipe installs. With `products`, also what its
+ * packages need. */
+void survey_add_dependencies(const Survey *survey, const Recipe *recipe, bool nocheck, bool products,
+			     GPtrArray *strings);
+
+/* The packages of the local repository that a build of the recipe installs. The array borrows them. */
+GPtrArray *survey_local_packages(const Survey *survey, const LocalRepo *repo, const Recipe *recipe,
+				 bool nocheck, bool products);
+
+/* {pkgbase: stamp} for those packages, but for those of `own_pkgbase`. A stamp names one build of a pkgbase.
+ */
+json_t *survey_stamps(const LocalRepo *repo, const char *own_pkgbase, const GPtrArray *packages);
+
+/* Fills in `recalled`, and returns it as amendments for the repository. `output` may be NULL. */
+json_t *survey_recall(Survey *survey, const LocalRepo *repo, const char *output);
+
+/* What the repository's build of the recipe used, or NULL. Borrowed. */
+const json_t *survey_used(const LocalRepo *repo, const Recipe *recipe);
+
+/* The plan's document. `repo` may be NULL. With `rebuild`, no recipe is left out. */
+json_t *survey_plan(const Survey *survey, const LocalRepo *repo, bool rebuild);

@@ -1,0 +1,28 @@
+/* A port is a folder PORTS/<pkgbase>/ that is laid over a recipe. Its patch for the architecture is then
+ * applied to the result. */
+#pragma once
+
+#include "base/reporter.h"
+#include "model/options.h"
+#include "model/profile.h"
+#include "recipe/srcinfo.h"
+
+/* Optional settings, in the recipe's folder or in the port's, which wins. */
+#define PORT_SETTINGS_FILE "pkgferry.conf"
+
+/* The port's folder for a pkgbase, or NULL. */
+char *port_find(const char *ports, const char *pkgbase);
+
+/* "riscv64.patch", unless the profile names another. */
+char *port_patch_name(const Profile *profile);
+
+/* The [port] settings of both folders, as an object of strings. `port` may be NULL. The recipe may be a
+ * stranger's, so its own Network does not count if it is wider than `widest`. */
+json_t *port_load_settings(const char *recipe, const char *port, Network widest, Reporter *reporter,
+			   GError **error);
+
+/* Adds to such settings, unless they have Emulate, what the two lists at the top of a ports tree say:
+ * qemu-user-blacklist.txt names pkgbases, and qemu-user-makedepends-blacklist.txt their tools. */
+bool port_add_emulation_lists(json_t *settings, const char *ports, const char *pkgbase, GError **error);
+
+bool port_forbids_emulation(const Options *options, const Srcinfo *srcinfo, const char *arch);

@@ -1,0 +1,21 @@
+/* Stage 0: a pacman repository made on demand from Debian's packages. */
+#pragma once
+
+#include "base/reporter.h"
+#include "model/profile.h"
+
+#define STAGE0_REPOSITORY "stage0"
+
+/* Makes a repository for these dependencies (Arch's or Debian's names, maybe with versions) and all that
+ * they need, and returns the path of its database in the cache. The database gives each package's
+ * SHA256SUM, and the package is in the store. A name that Debian lacks is left out, for libalpm to report.
+ * `refresh` asks for new package lists, however young the cached ones are. Jobs may call this at once. */
+char *stage0_provide(const Profile *profile, const char *const *dependencies, bool refresh,
+		     Reporter *reporter, GError **error);
+
+/* What Debian can serve for these dependencies, as stage0_plan_offers() lists it. It downloads no package. */
+json_t *stage0_offers(const Profile *profile, const char *const *dependencies, GError **error);
+
+/* stage0_provide() for the names in a list of packages, such as a record's `installed`. */
+char *stage0_provide_packages(const Profile *profile, const json_t *packages, Reporter *reporter,
+			      GError **error);

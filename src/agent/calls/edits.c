@@ -1,0 +1,125 @@
+/* The edits that a porter made in a failed job's source tree, as a diff.
+ *
+ * The sources are prepared anew to compare with. A file counts if it is in both trees and was changed after
+ * the job ended, which leaves out what the build itself generated or rewrote. A new one counts if those edits
+ * add its name. Others, and deleted ones, must be named. */
+#include "agent/calls/calls.h"
+
+#include <sys/stat.h>
+
+#include "base/embed.h"
+#include "job/folder.h"
+#include "job/kept.h"
+#include "job/resume.h"
+#include "port/patch.h"
+
+#define FRESH_INSIDE SANDBOX_RUN "/fresh"
+#define DIFF_FILE "edits.diff"
+#define FOLDER_FILE "edits.folder"
+
+EMBED_FILE(edits_script, "src/job/scripts/edits.sh");
+
+typedef struct {
+	Reporter reporter;
+	GString *text;
+} Transcript;
+
+static void keep_tail(Reporter *reporter, const char *data, size_t size)
+{
+	GString *text = ((Transcript *)reporter)->text;
+
+	g_string_append_len(text, data, (gssize)size);
+	if (text->len > 1000)
+		g_string_erase(text, 0, (gssize)text->len - 1000);
+}
+
+static char *read_result(const char *id, const char *name, size_t *size, GError **error)
+{
+	g_autofree char *logdest = job_work_path(id, "logdest");
+
+	return file_read_beneath(logdest, name, PATCH_SIZE_LIMIT / 2, size, error);
+}
+
+static bool prepare_fresh(const KeptJob *kept, const char *fresh, GError **error)
+{
+	g_autoptr(Sandbox) sandbox = kept_sandbox(kept, error);
+
+	if (!sandbox)
+		return false;
+	if (g_str_equal(document_text(kept->job->record, "network"), "prepare"))
+		job_sandbox_connect(kept->job, sandbox);
+	sandbox_mount(sandbox, MOUNT_WRITABLE, fresh, "/build");
+	return job_run_makepkg(kept->job, sandbox, STRINGS("--nobuild", "--holdver", "--skipinteg"), error) ==
+	       0;
+}
+
+static bool compare_trees(const KeptJob *kept, const char *fresh, char **arguments, GError **error)
+{
+	g_autofree char *record = job_folder_path(kept->job->id, "record.json");
+	g_autoptr(Sandbox) sandbox = kept_sandbox(kept, error);
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	struct stat sealed = { 0 };
+
+	if (!sandbox)
+		return false;
+	stat(record, &sealed);
+	g_autofree char *since =
+		g_strdup_printf("%lld.%09ld", (long long)sealed.st_mtim.tv_sec, sealed.st_mtim.tv_nsec);
+	sandbox_mount(sandbox, MOUNT_READ_ONLY, fresh, FRESH_INSIDE);
+	g_strv_builder_add_many(builder, "bash", "-c", edits_script, "edits", FRESH_INSIDE,
+				"/logdest/" DIFF_FILE, "/logdest/" FOLDER_FILE, since, NULL);
+	g_strv_builder_addv(builder, (const char **)arguments);
+	g_auto(GStrv) argv = g_strv_builder_end(builder);
+	return sandbox_run(sandbox, (const char *const *)argv, kept->job->reporter, error) == 0;
+}
+
+/* The name, then the folder and the files, from the call or from the shell's port-save. */
+static GStrv read_arguments(const char *id, const json_t *call, char **name)
+{
+	g_autofree char *typed =
+		document_flag(call, "from_shell") ? read_result(id, KEPT_SAVE_FILE, NULL, NULL) : NULL;
+	g_auto(GStrv) lines = g_strsplit(typed ? g_strchomp(typed) : "", "\n", -1);
+	g_auto(GStrv) files = document_strings(json_object_get(call, "files"));
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	guint count = g_strv_length(lines);
+
+	*name = count > 1 ? g_strdup(lines[1]) : NULL;
+	g_strv_builder_add(builder, count ? lines[0] : "");
+	g_strv_builder_addv(builder, (const char **)(count > 2 ? lines + 2 : files));
+	return g_strv_builder_end(builder);
+}
+
+static json_t *find_edits(void *call, Reporter *reporter G_GNUC_UNUSED, GError **error)
+{
+	const char *id = document_text(call, "job");
+	g_autoptr(GString) output = g_string_new(NULL);
+	Transcript transcript = { { .output = keep_tail }, output };
+	g_autoptr(KeptJob) kept = kept_open(id, NULL, &transcript.reporter, error);
+	g_autofree char *fresh = kept ? job_make_work_folder(kept->job, FRESH_FOLDER, error) : NULL;
+	g_autofree char *name = NULL;
+	size_t size;
+
+	if (!fresh)
+		return NULL;
+	g_auto(GStrv) arguments = read_arguments(id, call, &name);
+	bool ok = prepare_fresh(kept, fresh, error);
+	if (ok)
+		g_string_truncate(output, 0);
+	ok = ok && compare_trees(kept, fresh, arguments, error);
+	folder_remove(fresh, NULL);
+	if (!ok && !*error)
+		error_set(error, ERROR_FAILED, "cannot compare the edits with freshly prepared sources:\n%s",
+			  g_strstrip(output->str));
+
+	g_autofree char *folder = ok ? read_result(id, FOLDER_FILE, NULL, error) : NULL;
+	g_autofree char *diff = folder ? read_result(id, DIFF_FILE, &size, error) : NULL;
+	g_autofree char *encoded = diff ? g_base64_encode((const guchar *)diff, size) : NULL;
+	return diff ? json_pack("{ss so so}", "diff", encoded, "folder", document_new_string(folder), "name",
+				document_new_string(name))
+		    : NULL;
+}
+
+json_t *call_edits(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
+{
+	return call_job_id(call, error) ? relay_call(find_edits, (void *)call, NULL, error) : NULL;
+}

@@ -1,0 +1,147 @@
+/* Starting, listing, stopping and reading jobs. */
+#include "agent/calls/calls.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "agent/launch/launcher.h"
+#include "base/files.h"
+#include "base/lock.h"
+#include "base/paths.h"
+#include "job/folder.h"
+#include "model/record.h"
+#include "model/request.h"
+
+enum {
+	STOP_POLL_US = 20 * 1000
+};
+
+const char *call_job_id(const json_t *call, GError **error)
+{
+	const char *id = document_string(call, "job");
+
+	if (job_id_is_valid(id))
+		return id;
+	error_set(error, ERROR_INPUT, "the driver sent a damaged job id");
+	return NULL;
+}
+
+static bool start_once(json_t *request, const Launcher *launcher, GError **error)
+{
+	const char *id = document_text(request, "job");
+	g_autofree char *lock_path = job_folder_path(id, "change.lock");
+	g_autofree char *record_path = job_folder_path(id, "record.json");
+	g_auto(Fd) lock = lock_take(lock_path, LOCK_EXCLUSIVE, "the job", NULL, error);
+
+	if (lock < 0)
+		return false;
+	/* The link may have dropped before the reply, or an agent died before the start. */
+	g_autoptr(json_t) record =
+		file_exists(record_path) ? job_folder_load(id, error) : record_new(request);
+	if (!record || !record_has_status(record, "queued") || job_folder_is_locked(id) ||
+	    (file_exists(record_path) && launcher->is_waiting && launcher->is_waiting(request)))
+		return record != NULL;
+	if (job_folder_create(record, error) && launcher->start(request, error))
+		return true;
+	g_autofree char *folder = job_folder_path(id, NULL);
+	folder_remove(folder, NULL);
+	return false;
+}
+
+json_t *call_submit(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
+{
+	json_t *request = json_object_get(call, "request");
+	const Launcher *launcher = request_validate(request, error) ? launcher_for(request, error) : NULL;
+	g_autofree char *jobs = paths_state("jobs", NULL);
+
+	if (!launcher || !folder_make(jobs, error))
+		return NULL;
+	chmod(jobs, 0700);
+	return start_once(request, launcher, error) ? job_folder_load(document_text(request, "job"), error)
+						    : NULL;
+}
+
+json_t *call_record(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
+{
+	const char *id = call_job_id(call, error);
+
+	return id ? job_folder_record(id, error) : NULL;
+}
+
+json_t *call_jobs(Wire *wire, const json_t *call G_GNUC_UNUSED, GError **error)
+{
+	g_auto(GStrv) stems = job_folder_list();
+
+	for (char **stem = stems; *stem; stem++) {
+		g_autoptr(json_t) record = job_folder_record(*stem, NULL);
+		if (!record ||
+		    g_str_equal(document_text(json_object_get(record, "request"), "action"), "describe"))
+			continue;
+		g_autoptr(json_t) event = json_pack("{ss sO}", "event", "record", "record", record);
+		if (!wire_send(wire, event, error))
+			return NULL;
+	}
+	return json_true();
+}
+
+json_t *call_cancel(Wire *wire, const json_t *call, GError **error)
+{
+	json_t *record = call_record(wire, call, error);
+
+	if (!record || record_is_finished(record))
+		return record;
+	g_autoptr(json_t) request = json_incref(json_object_get(record, "request"));
+	const char *id = document_text(request, "job");
+	const Launcher *launcher = launcher_for(request, error);
+	g_autofree char *path = job_folder_path(id, "cancel");
+	g_auto(Fd) marker = launcher ? file_open(path, O_WRONLY | O_CREAT, 0644, error) : -1;
+
+	if (marker < 0 || !launcher->cancel(request, error))
+		g_clear_pointer(&record, json_decref);
+	while (record && (!record_is_finished(record) || job_folder_is_locked(id))) {
+		g_usleep(STOP_POLL_US);
+		json_decref(record);
+		record = job_folder_record(id, error);
+	}
+	return record;
+}
+
+json_t *call_fetch(Wire *wire, const json_t *call, GError **error)
+{
+	const char *id = call_job_id(call, error);
+	const char *name = document_text(call, "name");
+	int64_t offset = document_integer(call, "offset");
+
+	if (!id)
+		return NULL;
+	g_autofree char *folder = job_folder_path(id, g_str_equal(name, "times") ? NULL : "files");
+	g_auto(Fd) fd = file_open_beneath(folder, name, error);
+	if (fd < 0)
+		error_recode(error, ERROR_HOST);
+	return fd >= 0 && wire_send_file(wire, fd, &offset, -1, NULL, error) ? json_true() : NULL;
+}
+
+json_t *call_fetched(Wire *wire, const json_t *call, GError **error)
+{
+	g_autoptr(json_t) record = call_record(wire, call, error);
+
+	if (!record)
+		return NULL;
+	/* On a full disk the job stays unmarked, which is safe, and no reason to fail a delivered build. */
+	return json_boolean(record_is_finished(record) &&
+			    job_folder_mark(document_text(call, "job"), JOB_FETCHED));
+}
+
+json_t *call_forget(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
+{
+	const char *id = call_job_id(call, error);
+
+	if (!id)
+		return NULL;
+	g_autoptr(json_t) record = job_folder_load(id, NULL);
+	g_autofree char *folder = job_folder_path(id, NULL);
+	if (!record || !record_is_finished(record) ||
+	    !g_str_equal(document_text(json_object_get(record, "request"), "action"), "describe"))
+		return json_false();
+	return folder_remove(folder, error) ? json_true() : NULL;
+}

@@ -1,0 +1,55 @@
+#include "cli/commands.h"
+
+#include "base/files.h"
+#include "cli/options.h"
+#include "cli/session.h"
+#include "cli/view/print.h"
+#include "driver/replay/bundle.h"
+#include "model/record.h"
+
+int cmd_bundle(int argc G_GNUC_UNUSED, char **argv, GError **error)
+{
+	static const Usage usage = {
+		"RECORD [DIR]",
+		"Packs a build into one file that replays on an empty cache with no network.\n"
+		"DIR is a further folder in which to look for its files.",
+		1, 2
+	};
+	g_autofree char *output = NULL;
+	gboolean json = FALSE;
+	const GOptionEntry entries[] = {
+		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
+		  "The file to write (default: NAME-JOB.ferry.tar)", "FILE" },
+		{ "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print its path and size as JSON" },
+		{ NULL },
+	};
+	g_auto(GStrv) paths = options_parse(argv, &usage, entries, NULL, error);
+	g_autoptr(Session) session = paths ? session_new(host_find(NULL, NULL, error), true) : NULL;
+	g_autoptr(PastBuild) past =
+		session ? replay_bundle_or_record(*paths, console_reporter(session->console), error) : NULL;
+
+	if (!past)
+		return ERROR_INPUT;
+	if (!output)
+		output = record_file_name(past->record, ".ferry.tar");
+	if (g_file_test(output, G_FILE_TEST_IS_DIR) || g_str_has_suffix(output, ".ferry.json"))
+		return error_set(error, ERROR_INPUT,
+				 "%s is a folder or a record\nGive -o the name of a new file.", output);
+	if (paths[1])
+		g_ptr_array_add(past->folders, g_strdup(paths[1]));
+	if (!past_build_has_root(past))
+		reporter_warn(
+			console_reporter(session->console),
+			"the job ended before its root was whole, so its replay needs the repositories");
+	int count = replay_bundle_write(past, session->connection, output, error);
+	if (count < 0)
+		return ERROR_HOST;
+
+	g_autofree char *size = g_format_size(file_size(output));
+	g_autoptr(json_t) document = json_pack("{so sI si}", "path", document_new_string(output), "size",
+					       (json_int_t)file_size(output), "files", count);
+	reporter_step(console_reporter(session->console), "Wrote %s: %d files, %s", output, count, size);
+	if (json)
+		print_json(document);
+	return 0;
+}

@@ -1,0 +1,36 @@
+#include "cli/commands.h"
+
+#include "cli/options.h"
+#include "cli/session.h"
+#include "driver/jobs/jobs.h"
+#include "driver/jobs/note.h"
+#include "model/record.h"
+
+int cmd_cancel(int argc G_GNUC_UNUSED, char **argv, GError **error)
+{
+	static const Usage usage = { "JOB...", "Stops jobs, and waits until nothing of them runs.", 1, -1 };
+	g_autofree char *agent_path = NULL;
+	gboolean json = FALSE;
+	const GOptionEntry entries[] = {
+		{ "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print the records as JSON" },
+		AGENT_PATH_OPTION(agent_path),
+		{ NULL },
+	};
+	g_auto(GStrv) ids = options_parse(argv, &usage, entries, NULL, error);
+	g_autoptr(json_t) records = json_array();
+
+	for (char **id = ids; id && *id; id++) {
+		g_autoptr(Session) session = session_new(submitted_host(*id, agent_path, error), json);
+		json_t *record = session ? jobs_cancel(session->connection, *id, error) : NULL;
+		if (!record)
+			return ERROR_HOST;
+		json_array_append_new(records, record);
+		if (record_has_status(record, "cancelled"))
+			reporter_step(console_reporter(session->console), "Job %s is cancelled", *id);
+		else
+			reporter_step(console_reporter(session->console), "Job %s had ended already: %s", *id,
+				      document_text(record, "status"));
+	}
+	session_conclude(json && ids, records);
+	return 0;
+}

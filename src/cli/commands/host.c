@@ -1,0 +1,175 @@
+#include "base/child.h"
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "cli/view/console.h"
+#include "cli/view/examination.h"
+#include "cli/view/print.h"
+#include "driver/host/agent_install.h"
+#include "driver/host/host_file.h"
+#include "gpu/gpus.h"
+
+#define HELP                                                                                                 \
+	"Usage: pkgferry host COMMAND [OPTION...]\n\nCommands:\n"                                            \
+	"  add        Probe a host and record it under a name\n"                                             \
+	"  list       List the recorded hosts\n"                                                             \
+	"  check      Try whether hosts can build, and name each fix\n\n"                                    \
+	"'pkgferry host COMMAND --help' lists a command's options.\n"
+
+static bool install(Host *host, GError **error)
+{
+	g_autoptr(Console) console = console_new(stderr);
+	char *path = agent_install(host, console_reporter(console), error);
+
+	console_settle(console);
+	g_free(host->agent_path);
+	host->agent_path = path;
+	return path && host_file_check(host->name, host->destination, path, error);
+}
+
+static int host_add(char **argv, GError **error)
+{
+	const Usage usage = { "NAME DEST", "Probes the ssh destination DEST, and records it as NAME.", 2, 2 };
+	gboolean installs = FALSE;
+	const GOptionEntry entries[] = {
+		{ "install", 0, 0, G_OPTION_ARG_NONE, &installs,
+		  "First put this pkgferry into your home there", NULL },
+		{ NULL },
+	};
+	g_auto(ExamineOptions) options = { 0 };
+	g_auto(GStrv) operands =
+		options_parse(argv, &usage, entries, examine_options_entries(&options), error);
+
+	if (!operands || !host_file_check(operands[0], operands[1], options.agent_path, error))
+		return ERROR_INPUT;
+	if (installs && options.agent_path)
+		return error_set(error, ERROR_INPUT,
+				 "--install chooses the agent's path itself\nLeave out --agent-path.");
+	g_autoptr(json_t) call = examine_call(&options, error);
+	g_autoptr(Host) host = call ? host_find(operands[0], options.agent_path, error) : NULL;
+	if (!host)
+		return ERROR_INPUT;
+	g_free(host->destination);
+	host->destination = g_strdup(operands[1]);
+
+	g_autoptr(json_t) report = !installs || install(host, error) ? examine_host(host, call, error) : NULL;
+	if (!report || !host_file_save(host, error))
+		return ERROR_HOST;
+	g_autoptr(json_t) reports = json_pack("[O]", report);
+	examine_show(report, &options);
+	fflush(stdout);
+	print(stderr, GREEN "==>" PLAIN BOLD " Recorded %s; build there with -H %s" PLAIN "\n", host->name,
+	      host->name);
+	return examine_finish(reports, &options);
+}
+
+static GStrv table_row(const char *name, const Host *host, const json_t *gpus)
+{
+	g_autofree char *found = gpus_describe(gpus);
+	GString *others = g_string_new(NULL);
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(host->settings, key, value)
+		if (!g_strv_contains(STRINGS("Destination", "AgentPath"), key))
+			g_string_append_printf(others, "%s%s=%s", others->len ? " " : "", key,
+					       json_string_value(value));
+	g_autofree char *settings = g_string_free(others, FALSE);
+	return g_strdupv((char **)STRINGS(name, host->destination ?: "-", host->agent_path ?: "pkgferry",
+					  !gpus	   ? "not checked"
+					  : *found ? found
+						   : "-",
+					  settings));
+}
+
+static int host_list(char **argv, GError **error)
+{
+	const Usage usage = { "", "Lists the hosts in hosts.conf, without connecting.", 0, 0 };
+	gboolean as_json = FALSE;
+	const GOptionEntry entries[] = {
+		{ "json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print one JSON document", NULL },
+		{ NULL },
+	};
+	g_auto(GStrv) operands = options_parse(argv, &usage, entries, NULL, error);
+	g_auto(GStrv) names = operands ? host_list_names(error) : NULL;
+	g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+	g_autoptr(json_t) document = json_pack("{s[]}", "hosts");
+
+	if (!names)
+		return ERROR_INPUT;
+	g_ptr_array_add(rows,
+			g_strdupv((char **)STRINGS("NAME", "DESTINATION", "AGENT", "GPUS", "SETTINGS")));
+	for (char **name = names; *name; name++) {
+		g_autoptr(Host) host = host_find(*name, NULL, error);
+		if (!host)
+			return ERROR_INPUT;
+		g_autoptr(json_t) gpus = examine_last_gpus(*name);
+		g_ptr_array_add(rows, table_row(*name, host, gpus));
+		json_array_append_new(document_array(document, "hosts"),
+				      json_pack("{ss ss? ss? sO sO?}", "name", *name, "destination",
+						host->destination, "agent_path", host->agent_path, "settings",
+						host->settings, "gpus", gpus));
+	}
+	if (as_json)
+		print_json(document);
+	else if (*names)
+		print_table(stdout, rows);
+	else
+		print(stderr, "No host is recorded. Add one with 'pkgferry host add NAME DEST'.\n");
+	return 0;
+}
+
+static int host_check(char **argv, GError **error)
+{
+	const Usage usage = { "[HOST...]", "Tries whether these hosts, or all recorded ones, can build.", 0,
+			      -1 };
+	g_auto(ExamineOptions) options = { 0 };
+	g_auto(GStrv) operands = options_parse(argv, &usage, examine_options_entries(&options), NULL, error);
+	g_autoptr(json_t) call = operands ? examine_call(&options, error) : NULL;
+	g_auto(GStrv) names = !call ? NULL : *operands ? g_strdupv(operands) : host_list_names(error);
+	g_autoptr(json_t) reports = json_array();
+
+	if (!names)
+		return ERROR_INPUT;
+	if (!*names)
+		return error_set(
+			error, ERROR_INPUT,
+			"no host is recorded\nName one, or check this machine with 'pkgferry doctor'.");
+	for (char **name = names; *name; name++) {
+		g_autoptr(GError) fault = NULL;
+		g_autoptr(Host) host = host_find(*name, options.agent_path, error);
+		if (!host)
+			return ERROR_INPUT;
+		json_t *report = examine_host(host, call, &fault);
+		if (report)
+			examine_show(report, &options);
+		else
+			print_error(fault->message);
+		json_array_append_new(reports,
+				      report
+					      ?: json_pack("{so so}", "name", document_new_string(*name),
+							   "error", document_new_string(fault->message)));
+	}
+	return examine_finish(reports, &options);
+}
+
+int cmd_host(int argc, char **argv, GError **error)
+{
+	static const struct {
+		const char *name;
+		int (*run)(char **argv, GError **error);
+	} commands[] = { { "add", host_add }, { "list", host_list }, { "check", host_check } };
+
+	if (argc < 2 || g_strv_contains(STRINGS("--help", "-h"), argv[1])) {
+		print(argc < 2 ? stderr : stdout, HELP);
+		return argc < 2 ? ERROR_INPUT : 0;
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+		if (g_str_equal(argv[1], commands[i].name)) {
+			g_auto(GStrv) own = g_strdupv(argv + 1);
+			g_free(own[0]);
+			own[0] = g_strconcat("host ", argv[1], NULL);
+			return commands[i].run(own, error);
+		}
+	return error_set(error, ERROR_INPUT,
+			 "unknown command 'host %s'\nThe commands are add, list and check.", argv[1]);
+}

@@ -1,0 +1,55 @@
+#include "report/report.h"
+#include "driver/farm/farm.h"
+
+#include "base/child.h"
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "cli/view/console.h"
+
+/* The plan that a farm has left in the first of these folders that has one, or NULL. */
+static char *find_plan(const char *const *folders)
+{
+	for (; *folders; folders++) {
+		g_autofree char *path = g_build_filename(*folders, FARM_PLAN_FILE, NULL);
+
+		if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+			return g_steal_pointer(&path);
+	}
+	return NULL;
+}
+
+int cmd_report(int argc G_GNUC_UNUSED, char **argv, GError **error)
+{
+	g_autofree char *output = NULL;
+	g_autofree char *plan = NULL;
+	g_autofree char *title = NULL;
+	const Usage usage = {
+		"[RECORD|FOLDER...]",
+		"Writes a static status page from records. Without any, it searches $PKGDEST, or\n"
+		"else this folder.",
+		0, -1
+	};
+	const GOptionEntry entries[] = {
+		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "Write the site into DIR", "DIR" },
+		{ "plan", 0, 0, G_OPTION_ARG_FILENAME, &plan,
+		  "Add the recipes that have no record, from the output of 'plan --json'", "FILE" },
+		{ "title", 0, 0, G_OPTION_ARG_FILENAME, &title, "The page's heading", "TEXT" },
+		{ NULL },
+	};
+	g_auto(GStrv) inputs = options_parse(argv, &usage, entries, NULL, error);
+
+	if (!inputs)
+		return ERROR_INPUT;
+	if (!output || !*output) {
+		error_set(error, ERROR_INPUT, "the site needs a folder\nName one with -o DIR.");
+		return ERROR_INPUT;
+	}
+	const char *pkgdest = g_getenv("PKGDEST");
+	const char *const *fallback = STRINGS(pkgdest && *pkgdest ? pkgdest : ".");
+	if (!plan)
+		plan = find_plan(*inputs ? (const char *const *)inputs : fallback);
+	const ReportSettings settings = { output, *inputs ? (const char *const *)inputs : fallback, plan,
+					  title };
+	g_autoptr(Console) console = console_new(stdout);
+	return report_write(&settings, console_reporter(console), error) ? 0 : ERROR_FAILED;
+}

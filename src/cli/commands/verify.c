@@ -1,0 +1,61 @@
+#include "cli/commands.h"
+
+#include "base/digest.h"
+#include "base/files.h"
+#include "cli/options.h"
+#include "cli/view/print.h"
+#include "driver/jobs/output.h"
+#include "model/record.h"
+
+static const char *judge(const char *folder, const json_t *record, const json_t *file)
+{
+	g_autofree char *path = output_path(folder, record, document_text(file, "name"));
+	g_autofree char *found =
+		g_file_test(path, G_FILE_TEST_IS_REGULAR) ? digest_of_file(path, NULL) : NULL;
+
+	return !found ? "missing" : g_str_equal(found, document_text(file, "sha256")) ? "ok" : "altered";
+}
+
+int cmd_verify(int argc G_GNUC_UNUSED, char **argv, GError **error)
+{
+	static const Usage usage = { "RECORD",
+				     "Checks the log and the packages beside a record against its hashes.", 1,
+				     1 };
+	gboolean json = FALSE;
+	const GOptionEntry entries[] = {
+		{ "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print the verdicts as JSON" },
+		{ NULL },
+	};
+	g_auto(GStrv) paths = options_parse(argv, &usage, entries, NULL, error);
+	g_autoptr(json_t) record = paths ? record_load(*paths, error) : NULL;
+	g_autoptr(json_t) verdicts = json_array();
+	bool all_ok = true;
+
+	if (!record)
+		return ERROR_INPUT;
+	if (!record_is_finished(record))
+		return error_set(error, ERROR_INPUT,
+				 "%s is of an unfinished job\nFetch its results with 'pkgferry attach'.",
+				 *paths);
+	g_autofree char *folder = g_path_get_dirname(*paths);
+	g_autoptr(json_t) files = record_files(record);
+	document_each(file, files) {
+		const char *verdict = judge(folder, record, file);
+		bool ok = g_str_equal(verdict, "ok");
+		all_ok &= ok;
+		json_array_append_new(verdicts, json_pack("{ss ss}", "name", document_text(file, "name"),
+							  "status", verdict));
+		if (!json)
+			print(stdout, "%s%-8s" PLAIN "%s\n", ok ? GREEN : RED, verdict,
+			      document_text(file, "name"));
+	}
+	g_autoptr(json_t) document = json_pack("{sb sO}", "ok", all_ok, "files", verdicts);
+	if (json)
+		print_json(document);
+	g_autofree char *message = g_strdup_printf(
+		"some files do not match the record\nFetch them again with: pkgferry attach %s",
+		document_text(record, "job"));
+	if (!all_ok)
+		print_error(message);
+	return all_ok ? 0 : ERROR_HOST;
+}

@@ -1,0 +1,194 @@
+#include "cli/view/plan.h"
+
+#include "cli/view/print.h"
+
+enum {
+	NAMES_SHOWN = 8,
+	EDGES_SHOWN = 20,
+};
+
+/* "a, b, c and 5 more" */
+static char *join_some(const json_t *names)
+{
+	GString *text = g_string_new(NULL);
+	size_t count = json_array_size(names);
+
+	for (size_t i = 0; i < MIN(count, NAMES_SHOWN); i++)
+		g_string_append_printf(text, "%s%s", i ? ", " : "",
+				       json_string_value(json_array_get(names, i)));
+	if (count > NAMES_SHOWN)
+		g_string_append_printf(text, " and %zu more", count - NAMES_SHOWN);
+	return g_string_free(text, false);
+}
+
+static const char *step_remark(const json_t *step)
+{
+	if (document_flag(step, "recheck"))
+		return " (again, with check)";
+	return document_flag(step, "nocheck") ? " (nocheck)" : "";
+}
+
+static void print_step(FILE *stream, const json_t *steps, size_t index)
+{
+	const json_t *step = json_array_get(steps, index);
+	g_autoptr(json_t) names = json_array();
+
+	document_each(earlier, json_object_get(step, "after"))
+		json_array_append(names, json_object_get(json_array_get(steps, json_integer_value(earlier)),
+							 "pkgbase"));
+
+	g_autofree char *after = join_some(names);
+	print(stream, "%4zu. " BOLD "%s" PLAIN " %s%s%s%s%s: %s\n", index + 1, document_text(step, "pkgbase"),
+	      document_text(step, "version"), step_remark(step),
+	      document_flag(step, "blocked") ? YELLOW " [blocked]" PLAIN : "", *after ? ", after " : "",
+	      after, document_text(step, "reason"));
+}
+
+static void print_blocked(FILE *stream, const json_t *cause)
+{
+	g_autofree char *blocks = join_some(json_object_get(cause, "blocks"));
+
+	if (*blocks)
+		print(stream, "      blocks %s\n", blocks);
+}
+
+static void print_missing(FILE *stream, const json_t *missing)
+{
+	if (json_array_size(missing))
+		print(stream, YELLOW "==>" PLAIN BOLD " Nothing provides:" PLAIN "\n");
+	document_each(cause, missing) {
+		g_autofree char *users = join_some(json_object_get(cause, "needed_by"));
+		const char *offered = document_string(cause, "offered");
+
+		print(stream, "    " BOLD "%s" PLAIN "%s%s%s, needed by %s\n",
+		      document_text(cause, "dependency"), offered ? " (there is " : "",
+		      offered ? offered : "", offered ? ")" : "", users);
+		print_blocked(stream, cause);
+	}
+}
+
+static void print_cycle(FILE *stream, const json_t *members, const json_t *cause)
+{
+	g_autofree char *names = join_some(members);
+	const json_t *edges = json_object_get(cause, "edges");
+	size_t count = json_array_size(edges);
+
+	print(stream, RED "==>" PLAIN BOLD " Cycle: %s" PLAIN "\n", names);
+	for (size_t i = 0; i < MIN(count, EDGES_SHOWN); i++) {
+		const json_t *edge = json_array_get(edges, i);
+
+		print(stream, "    %s -> %s (%s: %s)\n", document_text(edge, "from"),
+		      document_text(edge, "to"), document_text(edge, "kind"),
+		      document_text(edge, "dependency"));
+	}
+	if (count > EDGES_SHOWN)
+		print(stream, "    and %zu more edges, which --json and --dot list\n", count - EDGES_SHOWN);
+	print_blocked(stream, cause);
+	print(stream,
+	      "    Drop one of these dependencies in a port, or put a member into the local repository.\n");
+}
+
+void plan_print_problems(FILE *stream, const json_t *plan)
+{
+	print_missing(stream, json_object_get(plan, "missing_details"));
+	document_each(members, json_object_get(plan, "cycles"))
+		print_cycle(stream, members,
+			    json_array_get(json_object_get(plan, "cycle_details"), members_index));
+	document_each(duplicate, json_object_get(plan, "duplicates")) {
+		g_autofree char *names = join_some(json_object_get(duplicate, "pkgbases"));
+
+		print(stream, YELLOW "==>" PLAIN BOLD " Two recipes make %s: %s" PLAIN "\n",
+		      document_text(duplicate, "pkgname"), names);
+	}
+}
+
+void plan_print_held(FILE *stream, const json_t *plan)
+{
+	g_autoptr(json_t) held = json_array();
+
+	document_each(recipe, json_object_get(plan, "held"))
+		json_array_append(held, json_object_get(recipe, "pkgbase"));
+
+	g_autofree char *names = join_some(held);
+	if (*names)
+		print(stream,
+		      GREEN "==>" PLAIN BOLD " Up to date in a repository:" PLAIN
+			    " %s (--rebuild overrides this)\n",
+		      names);
+}
+
+void plan_print_text(FILE *stream, const json_t *plan)
+{
+	const json_t *steps = json_object_get(plan, "steps");
+	size_t count = json_array_size(steps);
+
+	print(stream, GREEN "==>" PLAIN BOLD " %zu step%s for %s" PLAIN "\n", count, count == 1 ? "" : "s",
+	      document_text(plan, "arch"));
+	for (size_t i = 0; i < count; i++)
+		print_step(stream, steps, i);
+	plan_print_held(stream, plan);
+	plan_print_problems(stream, plan);
+}
+
+/* The content of a quoted string. */
+static char *dot_text(const char *text)
+{
+	GString *quoted = g_string_new(text);
+
+	g_string_replace(quoted, "\\", "\\\\", 0);
+	g_string_replace(quoted, "\"", "\\\"", 0);
+	return g_string_free(quoted, false);
+}
+
+/* Recipes go by their names, which need no escaping. No name holds a space. */
+static char *dot_node(const json_t *step)
+{
+	return g_strconcat(document_text(step, "pkgbase"), document_flag(step, "recheck") ? " again" : "",
+			   NULL);
+}
+
+static void print_dot_step(FILE *stream, const json_t *steps, const json_t *step)
+{
+	g_autofree char *node = dot_node(step);
+	g_autofree char *version = dot_text(document_text(step, "version"));
+
+	print(stream, "\t\"%s\" [label=\"%s\\n%s%s\"%s];\n", node, document_text(step, "pkgbase"), version,
+	      step_remark(step), document_flag(step, "blocked") ? ", color=orange" : "");
+	document_each(index, json_object_get(step, "after")) {
+		g_autofree char *earlier = dot_node(json_array_get(steps, json_integer_value(index)));
+		print(stream, "\t\"%s\" -> \"%s\";\n", earlier, node);
+	}
+}
+
+static void print_dot_problems(FILE *stream, const json_t *plan)
+{
+	document_each(cause, json_object_get(plan, "missing_details")) {
+		g_autofree char *name = dot_text(document_text(cause, "dependency"));
+
+		print(stream, "\t\"no %s\" [label=\"%s\", style=dashed, color=red];\n", name, name);
+		document_each(user, json_object_get(cause, "needed_by")) {
+			g_autofree char *node = dot_text(json_string_value(user));
+			print(stream, "\t\"no %s\" -> \"%s\" [style=dashed, color=red];\n", name, node);
+		}
+	}
+	document_each(cause, json_object_get(plan, "cycle_details")) {
+		document_each(edge, json_object_get(cause, "edges")) {
+			g_autofree char *provider = dot_text(document_text(edge, "to"));
+			g_autofree char *user = dot_text(document_text(edge, "from"));
+
+			print(stream, "\t\"%s\" -> \"%s\" [label=\"%s\", color=red];\n", provider, user,
+			      document_text(edge, "kind"));
+		}
+	}
+}
+
+void plan_print_dot(FILE *stream, const json_t *plan)
+{
+	const json_t *steps = json_object_get(plan, "steps");
+
+	print(stream, "digraph plan {\n\trankdir=LR;\n\tnode [shape=box];\n");
+	document_each(step, steps)
+		print_dot_step(stream, steps, step);
+	print_dot_problems(stream, plan);
+	print(stream, "}\n");
+}

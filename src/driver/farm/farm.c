@@ -1,0 +1,222 @@
+/* Sets a farm up, and winds it down. */
+#include "driver/farm/state.h"
+
+#include "base/child.h"
+#include "base/digest.h"
+#include "base/files.h"
+#include "base/interrupt.h"
+#include "base/paths.h"
+#include "driver/farm/survey/hosts.h"
+#include "driver/jobs/output.h"
+#include "model/options.h"
+#include "model/record.h"
+#include "model/request.h"
+#include "repo/signing.h"
+
+static void farm_clear(Farm *farm)
+{
+	g_ptr_array_unref(farm->workers);
+	g_async_queue_unref(farm->news);
+	g_ptr_array_unref(farm->steps);
+	json_decref(farm->plan);
+	g_free(farm->run);
+	g_free(farm->repo_id);
+	g_free(farm->repo);
+	g_clear_pointer(&farm->survey, survey_free);
+	g_clear_pointer(&farm->hosts, g_ptr_array_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Farm, farm_clear)
+
+/* The plan is only for others to look at, so a full disk does not stop the farm here. */
+void farm_save_plan(Farm *farm)
+{
+	const char *const folders[] = { farm->options->output, farm->options->local_repo };
+	g_autofree char *now = record_now();
+
+	document_set_string(farm->plan, "updated", now);
+	for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
+		g_autofree char *path =
+			folders[i] ? g_build_filename(folders[i], FARM_PLAN_FILE, NULL) : NULL;
+
+		if (path)
+			document_save(farm->plan, path, NULL);
+	}
+	farm->is_dirty = false;
+}
+
+/* The same command finds the same one again. */
+static char *unnamed_repository(const Farm *farm)
+{
+	g_autoptr(Digest) digest = digest_new();
+
+	digest_add_field(digest, farm->survey->arch);
+	for (guint i = 0; i < farm->survey->recipes->len; i++) {
+		g_autofree char *folder =
+			g_canonicalize_filename(((Recipe *)farm->survey->recipes->pdata[i])->folder, NULL);
+		digest_add_field(digest, folder);
+	}
+
+	g_autofree char *name = digest_hex(digest);
+	return paths_cache("farm", name, NULL);
+}
+
+static bool open_repository(Farm *farm, GError **error)
+{
+	farm->repo =
+		farm->options->local_repo ? g_strdup(farm->options->local_repo) : unnamed_repository(farm);
+
+	g_autoptr(LocalRepo) repo = local_repo_open(farm->repo, farm->survey->arch, error);
+	if (!repo)
+		return false;
+
+	const GPtrArray *packages = package_set_list(local_repo_packages(repo));
+	for (guint i = 0; i < packages->len && !profile_is_stage0(farm->options->settings.profile); i++) {
+		const char *pkgbase = ((RepoPackage *)packages->pdata[i])->base;
+
+		if (document_flag(local_repo_build(repo, pkgbase), "stage0")) {
+			reporter_warn(farm->observer->reporter,
+				      "%s holds packages that were built on stage 0, against Debian's "
+				      "libraries, such as %s",
+				      farm->repo, pkgbase);
+			break;
+		}
+	}
+	g_clear_pointer(&repo, local_repo_close);
+	farm->repo_id = local_repo_identity(farm->repo, error);
+	return farm->repo_id || (!error_is(*error, ERROR_INTERRUPTED) && error_recode(error, ERROR_INPUT));
+}
+
+static bool prepare(Farm *farm, GError **error)
+{
+	const FarmOptions *options = farm->options;
+	const BuildSettings *settings = &options->settings;
+	Reporter *reporter = farm->observer->reporter;
+	g_auto(Options) given = options_resolve_given(settings->options);
+
+	farm->sign_key = given.sign ? signing_chosen_key() : NULL;
+	farm->survey = survey_new(settings->profile->arch, given.nocheck, options->folders, "PKGBUILD",
+				  settings->ports, error);
+	if (!farm->survey || !open_repository(farm, error))
+		return false;
+	farm->hosts = farm_hosts_greet(options->hosts, settings->profile, options->slots, reporter, error);
+	if (!farm->hosts ||
+	    !survey_describe(farm->survey, settings, farm->hosts, STRINGS(farm->repo, options->output),
+			     reporter, error) ||
+	    !survey_ask_repositories(farm->survey, settings, farm->hosts, farm->repo, reporter, error))
+		return false;
+	farm->shows_log = farm->survey->recipes->len == 1;
+	return farm_make_steps(farm, error);
+}
+
+static bool deliver_package(const Farm *farm, const LocalRepo *repo, const RepoPackage *package,
+			    GError **error)
+{
+	const Recipe *recipe = g_hash_table_lookup(farm->survey->by_pkgbase, package->base);
+	const char *job = document_text(local_repo_build(repo, package->base), "job");
+	g_autofree char *path = local_repo_path(repo, package);
+
+	if (!recipe || !job_id_is_valid(job))
+		return true;
+
+	g_autofree char *copy = output_copy_package(farm->options->output ?: recipe->folder, package->base,
+						    job, path, package->sha256, error);
+	return copy && (!farm->sign_key || signing_ensure(copy, farm->sign_key, error));
+}
+
+/* An unnamed repository is about to go, and an earlier run may have had another output folder. */
+static bool deliver_held(const Farm *farm, GError **error)
+{
+	g_autoptr(LocalRepo) repo = local_repo_open(farm->repo, farm->survey->arch, error);
+	const GPtrArray *packages = repo ? package_set_list(local_repo_packages(repo)) : NULL;
+	g_autoptr(GHashTable) held = g_hash_table_new(g_str_hash, g_str_equal);
+
+	document_each(recipe, json_object_get(farm->plan, "held"))
+		g_hash_table_add(held, (char *)document_text(recipe, "pkgbase"));
+	for (guint i = 0; packages && i < packages->len; i++)
+		if (g_hash_table_contains(held, ((RepoPackage *)packages->pdata[i])->base) &&
+		    !deliver_package(farm, repo, packages->pdata[i], error))
+			return false;
+	return repo;
+}
+
+/* A package whose next build is under way stays unsigned, since that build may have its version. */
+static bool sign_repository(const Farm *farm, GError **error)
+{
+	g_autoptr(json_t) pending = json_object();
+
+	for (guint i = 0; i < farm->steps->len; i++) {
+		const Step *step = farm->steps->pdata[i];
+
+		if (step->state == STEP_WAITING || step->state == STEP_RUNNING)
+			json_object_set_new(pending, step->name, json_true());
+	}
+	return !farm->sign_key || local_repo_sign(farm->repo, farm->sign_key, pending, error);
+}
+
+/* A rebuild that was refused or has failed is not tried again unasked. */
+static bool drop_rebuilds(const Farm *farm, bool was_refused, GError **error)
+{
+	g_autoptr(json_t) marks = json_object();
+
+	for (guint i = 0; i < farm->steps->len; i++) {
+		const Step *step = farm->steps->pdata[i];
+
+		if (was_refused
+			    ? g_strcmp0(step->rebuild, farm->run) == 0
+			    : step->rebuild && (step->state == STEP_FAILED || step->state == STEP_BLOCKED))
+			json_object_set_new(marks, step->name, json_null());
+	}
+	document_each(cycle, json_object_get(farm->plan, "cycles"))
+		document_each(pkgbase, farm->options->rebuild ? cycle : NULL)
+			json_object_set_new(marks, json_string_value(pkgbase), json_null());
+	return local_repo_note_rebuilds(farm->repo, marks, error);
+}
+
+static void conclude(Farm *farm)
+{
+	g_autoptr(GError) error = NULL;
+	bool is_complete = !json_array_size(json_object_get(farm->plan, "cycles"));
+
+	if (!is_complete)
+		farm->status = MAX(farm->status, ERROR_FAILED);
+	for (guint i = 0; i < farm->steps->len; i++) {
+		const Step *step = farm->steps->pdata[i];
+
+		is_complete &= step->state == STEP_BUILT;
+		if (step->state == STEP_BLOCKED)
+			farm->status = MAX(farm->status, ERROR_FAILED);
+		if (step->state == STEP_WAITING && step->job)
+			document_set_string(step->entry, "state", "queued");
+	}
+	if (!interrupt_is_pending() &&
+	    !(drop_rebuilds(farm, false, &error) &&
+	      (farm->options->local_repo ? sign_repository(farm, &error) : deliver_held(farm, &error)))) {
+		reporter_warn(farm->observer->reporter, "%s", error->message);
+		farm->status = MAX(farm->status, error_exit_status(error));
+	}
+	document_set_integer(farm->plan, "status", farm->status);
+	farm_save_plan(farm);
+	if (is_complete && !error && !interrupt_is_pending() && !farm->options->local_repo)
+		folder_remove(farm->repo, NULL);
+}
+
+json_t *farm_run(const FarmOptions *options, FarmObserver *observer, GError **error)
+{
+	g_auto(Farm) farm = {
+		.options = options,
+		.observer = observer,
+		.run = g_uuid_string_random(),
+		.steps = g_ptr_array_new_with_free_func((GDestroyNotify)step_free),
+		.workers = g_ptr_array_new_with_free_func((GDestroyNotify)worker_free),
+		.news = g_async_queue_new_full((GDestroyNotify)task_free),
+	};
+
+	if (!prepare(&farm, error)) {
+		drop_rebuilds(&farm, true, NULL);
+		return NULL;
+	}
+	observer->planned(observer, farm.plan);
+	farm_schedule(&farm);
+	conclude(&farm);
+	return json_incref(farm.plan);
+}

@@ -1,0 +1,144 @@
+#include "driver/farm/hosts.h"
+
+#include <string.h>
+
+#include "base/interrupt.h"
+#include "base/settings.h"
+#include "model/request.h"
+
+enum {
+	CLUSTER_SLOTS = 8, /* connections to a login node; sshd starts to refuse at ten new ones */
+};
+
+typedef struct {
+	FarmHost *host;
+	json_t *call;
+	json_t *answer;
+	GError *error;
+	GThread *thread;
+} Greeting;
+
+static void farm_host_free(FarmHost *host)
+{
+	g_strfreev(host->place.labels);
+	g_strfreev(host->place.gpus);
+	g_hash_table_unref(host->place.layers);
+	g_hash_table_unref(host->jobs_by_key);
+	json_decref(host->inventory);
+	g_free(host);
+}
+
+static FarmHost *farm_host_new(const Host *host, unsigned slots)
+{
+	FarmHost *farm_host = g_new0(FarmHost, 1);
+	guint64 configured = g_ascii_strtoull(document_text(host->settings, "Slots"), NULL, 10);
+
+	farm_host->host = host;
+	farm_host->is_cluster = g_str_equal(document_text(host->settings, "Launcher"), "slurm");
+	if (!slots)
+		slots = farm_host->is_cluster ? CLUSTER_SLOTS : 1;
+	farm_host->place.slots = MIN(configured ? configured : slots, HOST_SLOT_LIMIT);
+	farm_host->place.is_lost = true;
+	farm_host->place.layers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	farm_host->jobs_by_key = g_hash_table_new(g_str_hash, g_str_equal);
+	return farm_host;
+}
+
+json_t *farm_host_question(const Host *host, const Profile *profile)
+{
+	return json_pack("{ss ss ss so}", "call", "inventory", "arch", profile->arch, "machine",
+			 profile->machine->name, "launcher", host_launcher(host));
+}
+
+void farm_host_update(FarmHost *host, json_t *inventory)
+{
+	PlacementHost *place = &host->place;
+	g_auto(GStrv) configured = settings_split(document_string(host->host->settings, "Labels"));
+	g_auto(GStrv) found = document_strings(json_object_get(inventory, "labels"));
+	g_auto(GStrv) layers = document_strings(json_object_get(inventory, "layers"));
+	g_autoptr(GStrvBuilder) labels = g_strv_builder_new();
+
+	g_hash_table_remove_all(host->jobs_by_key);
+	json_decref(host->inventory);
+	host->inventory = inventory;
+	document_each(job, json_object_get(inventory, "jobs"))
+		if (job_id_is_valid(document_string(job, "job")))
+			g_hash_table_replace(host->jobs_by_key,
+					     (char *)document_text(json_object_get(job, "farm"), "key"), job);
+	place->is_lost = false;
+	place->is_native = document_flag(inventory, "native");
+	place->can_emulate = document_flag(inventory, "emulates");
+	/* A cluster shares out its nodes' memory itself. */
+	place->memory = host->is_cluster ? 0 : document_integer(inventory, "memory");
+	settings_parse_size(document_text(host->host->settings, "Memory"), &place->memory);
+
+	g_strv_builder_addv(labels, (const char **)configured);
+	g_strv_builder_addv(labels, (const char **)found);
+	g_strfreev(place->labels);
+	place->labels = g_strv_builder_end(labels);
+	g_strfreev(place->gpus);
+	place->gpus = document_strings(json_object_get(inventory, "gpus"));
+	for (char **name = layers; *name; name++)
+		g_hash_table_add(place->layers, g_strdup(*name));
+}
+
+char *farm_host_job_id(const FarmHost *host, const json_t *job)
+{
+	g_autofree char *stem = job_id_stem(document_text(job, "job"));
+
+	return g_strconcat(stem, host->host->name ? "@" : NULL, host->host->name, NULL);
+}
+
+static void *greet(void *data)
+{
+	Greeting *greeting = data;
+	g_autoptr(Connection) connection = connection_new(greeting->host->host, NULL);
+
+	connection_set_patience(connection, 0);
+	greeting->answer = connection_call(connection, greeting->call, &greeting->error);
+	return NULL;
+}
+
+static bool has_host(const GPtrArray *farm_hosts, const Host *host)
+{
+	for (guint i = 0; i < farm_hosts->len; i++)
+		if (g_strcmp0(((FarmHost *)farm_hosts->pdata[i])->host->name, host->name) == 0)
+			return true;
+	return false;
+}
+
+GPtrArray *farm_hosts_greet(const GPtrArray *hosts, const Profile *profile, unsigned slots,
+			    Reporter *reporter, GError **error)
+{
+	g_autoptr(GPtrArray) farm_hosts = g_ptr_array_new_with_free_func((GDestroyNotify)farm_host_free);
+	g_autofree Greeting *greetings = g_new0(Greeting, hosts->len);
+	bool any_answered = false;
+
+	for (guint i = 0; i < hosts->len; i++) {
+		if (has_host(farm_hosts, hosts->pdata[i]))
+			continue;
+
+		Greeting *greeting = &greetings[farm_hosts->len];
+		greeting->host = farm_host_new(hosts->pdata[i], slots);
+		greeting->call = farm_host_question(hosts->pdata[i], profile);
+		greeting->thread = g_thread_new("greet", greet, greeting);
+		g_ptr_array_add(farm_hosts, greeting->host);
+	}
+	for (guint i = 0; i < farm_hosts->len; i++) {
+		g_thread_join(greetings[i].thread);
+		if (greetings[i].answer)
+			farm_host_update(greetings[i].host, greetings[i].answer);
+		any_answered |= greetings[i].answer != NULL;
+	}
+	for (guint i = 0; i < farm_hosts->len; i++) {
+		g_autoptr(GError) fault = greetings[i].error;
+
+		if (fault && !any_answered && i == farm_hosts->len - 1)
+			g_propagate_error(error, g_steal_pointer(&fault));
+		else if (fault && !interrupt_is_pending())
+			reporter_warn(reporter, "going on without %s: %.*s",
+				      host_label(greetings[i].host->host), (int)strcspn(fault->message, "\n"),
+				      fault->message);
+	}
+	return any_answered ? g_steal_pointer(&farm_hosts) : NULL;
+}

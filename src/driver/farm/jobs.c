@@ -1,0 +1,192 @@
+/* A step's job. Its request has `farm`: {key, run, against: {pkgbase: stamp}, upstream: [job]}, by which a
+ * later driver knows it. `upstream` are jobs on the same cluster whose packages it builds against. */
+#include "driver/farm/state.h"
+
+#include "driver/farm/publication.h"
+#include "driver/jobs/jobs.h"
+#include "driver/jobs/note.h"
+#include "model/record.h"
+#include "model/request.h"
+
+/* What comes after a job on a cluster takes the local packages that it needs from that job's request. */
+static GPtrArray *find_packages(const Farm *farm, const Step *step, const LocalRepo *repo)
+{
+	bool hands_on = farm_is_one_cluster(farm) && step->dependents->len;
+
+	return survey_local_packages(farm->survey, repo, step->recipe, step->nocheck, hands_on);
+}
+
+static json_t *find_stamps(const Farm *farm, const Step *step, const LocalRepo *repo)
+{
+	g_autoptr(GPtrArray) packages =
+		survey_local_packages(farm->survey, repo, step->recipe, step->nocheck, false);
+
+	return survey_stamps(repo, step->name, packages);
+}
+
+/* The stamps of the earlier steps, whose builds have the names of their jobs. */
+static json_t *stamps_to_come(const Step *step)
+{
+	json_t *stamps = json_object();
+
+	for (guint i = 0; i < step->after->len; i++) {
+		const Step *earlier = step->after->pdata[i];
+		g_autofree char *stamp = job_id_stem(earlier->job);
+
+		if (earlier->recipe != step->recipe)
+			document_set_string(stamps, earlier->name, stamp);
+	}
+	return stamps;
+}
+
+static json_t *describe_step(const Farm *farm, const Step *step, const LocalRepo *repo)
+{
+	json_t *against = find_stamps(farm, step, repo);
+	json_t *upstream = json_array();
+
+	json_object_update_new(against, stamps_to_come(step));
+	for (guint i = 0; i < step->after->len; i++) {
+		const Step *earlier = step->after->pdata[i];
+
+		if (earlier->state != STEP_BUILT)
+			json_array_append_new(upstream, json_string(earlier->job));
+	}
+	return json_pack("{ss ss so so}", "key", step->key, "run", farm->run, "against", against, "upstream",
+			 upstream);
+}
+
+static bool add_repository(const Farm *farm, const Step *step, json_t *request, GError **error)
+{
+	g_autoptr(LocalRepo) repo = local_repo_open(farm->repo, farm->survey->arch, error);
+	g_autoptr(GPtrArray) packages = repo ? find_packages(farm, step, repo) : NULL;
+	g_autoptr(json_t) tree = packages ? local_repo_export(repo, packages, error) : NULL;
+
+	if (!tree)
+		return false;
+	if (packages->len)
+		json_object_set(document_object(request, "inputs"), "repository", tree);
+	json_object_set_new(request, "farm", describe_step(farm, step, repo));
+	return true;
+}
+
+json_t *step_submit(const Farm *farm, const Step *step, char **job, Connection *connection, GError **error)
+{
+	g_autoptr(json_t) request = json_deep_copy(step->recipe->request);
+
+	if (step->nocheck)
+		json_object_set_new(document_object(request, "options"), "nocheck", json_true());
+	if (!build_request_readdress(request, farm->options->settings.profile, connection, error) ||
+	    !add_repository(farm, step, request, error))
+		return NULL;
+	if (step->place.needs_native)
+		document_set_string(document_object(request, "port"), "Emulate", "no");
+	json_object_set_new(request, "launcher", host_launcher(connection_host(connection)));
+	if (step->last_peak)
+		document_set_integer(document_object(request, "launcher"), "memory", step->last_peak);
+	json_object_set_new(request, "published", json_deep_copy(step->published));
+	*job = g_strdup(document_text(request, "job"));
+	const JobFolders folders = { step_output(farm, step), step->recipe->folder,
+				     farm->options->settings.ports };
+	return note_create(request, connection_host(connection), &folders, true, error)
+		       ? jobs_submit(connection, request, error)
+		       : NULL;
+}
+
+/* A job that was queued ahead names only the steps right before it, and what the repository held then. */
+static bool has_same_packages(const Farm *farm, const Step *step, const LocalRepo *repo,
+			      const json_t *described)
+{
+	g_autoptr(json_t) direct = stamps_to_come(step);
+	g_autoptr(json_t) expected = find_stamps(farm, step, repo);
+	bool was_ahead = document_flag(described, "ahead");
+	const char *pkgbase;
+	json_t *stamp;
+
+	json_object_update(expected, direct);
+	json_object_foreach(expected, pkgbase, stamp) {
+		json_t *used = json_object_get(json_object_get(described, "against"), pkgbase);
+
+		if (!json_equal(used, stamp) && (!was_ahead || json_object_get(direct, pkgbase)))
+			return false;
+	}
+	return true;
+}
+
+/* A failure is reported once; the run after that tries again. */
+static bool is_worth_collecting(const Step *step, const char *id, const json_t *job)
+{
+	bool is_new = g_strcmp0(id, step->reported_job) > 0;
+
+	if (record_has_status(job, "ok"))
+		return is_new || !step->reported_failure;
+	return !record_is_finished(job) || (record_has_status(job, "failed") && is_new);
+}
+
+/* One from before the repository's build may have missed news that only --rebuild brings. */
+static bool still_serves(const Farm *farm, const Step *step, const char *id, const json_t *job)
+{
+	g_autoptr(LocalRepo) repo = local_repo_open(farm->repo, farm->survey->arch, NULL);
+
+	return repo && g_strcmp0(id, document_string(local_repo_build(repo, step->name), "job")) >= 0 &&
+	       has_same_packages(farm, step, repo, json_object_get(job, "farm"));
+}
+
+void step_adopt(const Farm *farm, Step *step)
+{
+	for (guint i = 0; i < farm->hosts->len; i++) {
+		FarmHost *host = farm->hosts->pdata[i];
+		const json_t *job = g_hash_table_lookup(host->jobs_by_key, step->key);
+		g_autofree char *id = job && !host->place.is_lost ? farm_host_job_id(host, job) : NULL;
+
+		if (!id || g_strcmp0(id, step->job) < 0 || !is_worth_collecting(step, id, job))
+			continue;
+		if (!still_serves(farm, step, id, job)) {
+			g_hash_table_remove(host->jobs_by_key, step->key);
+			continue;
+		}
+		step_set_job(step, host, id);
+		step->job_has_ended = record_is_finished(job);
+		step->job_has_failed = record_has_status(job, "failed");
+	}
+}
+
+/* A build that failed has shown only that it needs at least so much; one that ran out of memory, more. */
+static json_t *describe_usage(const json_t *record, const json_t *earlier)
+{
+	int64_t memory = document_integer(record, "peak_memory");
+	double seconds = record_seconds(record);
+
+	if (g_str_equal(document_text(json_object_get(record, "diagnosis"), "cause"), "oom-kill"))
+		memory += memory / 2;
+	if (!record_has_status(record, "ok")) {
+		memory = MAX(memory, document_integer(earlier, "peak_memory"));
+		seconds = MAX(seconds, json_number_value(json_object_get(earlier, "seconds")));
+	}
+	return json_pack("{ss sI sf sb}", "job", document_text(record, "job"), "peak_memory",
+			 (json_int_t)memory, "seconds", seconds, "failed", !record_has_status(record, "ok"));
+}
+
+bool step_publish(const Farm *farm, const Step *step, json_t *record, GError **error)
+{
+	LocalRepo *repo = local_repo_open(farm->repo, farm->survey->arch, error);
+
+	if (!repo)
+		return false;
+
+	g_autoptr(json_t) usage = describe_usage(record, local_repo_usage(repo, step->name));
+	g_auto(Note) note = note_load(document_text(record, "job"));
+	const Publication publication = {
+		.repository = farm->repo,
+		.output = step_output(farm, step),
+		/* Nobody installs from an unnamed repository. */
+		.sign_key = farm->options->local_repo ? farm->sign_key ?: note.sign_key : NULL,
+		.run = farm->run,
+		.rebuild = step->rebuild,
+		.is_recheck = document_flag(step->entry, "recheck"),
+		.is_unchanged = step->is_unchanged,
+	};
+
+	local_repo_close(repo);
+	return (!record_has_status(record, "ok") || publication_add(&publication, record, error)) &&
+	       local_repo_note_usage(farm->repo, step->name, usage, error);
+}

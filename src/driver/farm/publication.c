@@ -1,0 +1,67 @@
+#include "driver/farm/publication.h"
+
+#include "driver/farm/ingredients.h"
+#include "driver/farm/survey/survey.h"
+#include "driver/jobs/output.h"
+#include "model/options.h"
+#include "model/profile.h"
+#include "model/record.h"
+#include "model/request.h"
+
+/* The repository may have changed while the job ran, so only a package that is still there speaks for itself.
+ * For the others, the request says what was sent. */
+static json_t *find_stamps(const LocalRepo *repo, const char *pkgbase, const json_t *record)
+{
+	const json_t *farm = json_object_get(json_object_get(record, "request"), "farm");
+	json_t *stamps = json_object();
+	g_autoptr(GPtrArray) packages = g_ptr_array_new();
+
+	document_each(installed, json_object_get(record, "installed")) {
+		const RepoPackage *package =
+			package_set_find(local_repo_packages(repo), document_text(installed, "name"));
+
+		if (package && g_str_equal(package->sha256, document_text(installed, "sha256")))
+			g_ptr_array_add(packages, (void *)package);
+	}
+	json_object_update(stamps, json_object_get(farm, "against"));
+	json_object_update_new(stamps, survey_stamps(repo, pkgbase, packages));
+	return stamps;
+}
+
+static json_t *describe_build(const Publication *publication, const char *pkgbase, const json_t *record,
+			      GError **error)
+{
+	const json_t *request = json_object_get(record, "request");
+	g_autoptr(Profile) profile = profile_from_document(json_object_get(request, "profile"), error);
+	g_autoptr(LocalRepo) repo =
+		profile ? local_repo_open(publication->repository, profile->arch, error) : NULL;
+
+	if (!repo)
+		return NULL;
+
+	g_auto(Options) options = options_resolve(request);
+	g_autofree char *stem = job_id_stem(document_text(record, "job"));
+	const char *kept =
+		publication->is_recheck ? document_string(local_repo_build(repo, pkgbase), "stamp") : NULL;
+
+	return json_pack(
+		"{ss ss so ss ss ss* so sb sb sb sb}", "job", document_text(record, "job"), "version",
+		document_text(json_object_get(record, "recipe"), "version"), "used",
+		ingredients_of_record(record), "stamp", kept ?: stem, "run", publication->run ?: stem,
+		"rebuild", publication->rebuild, "against", find_stamps(repo, pkgbase, record), "nocheck",
+		options.nocheck, "stage0", profile_is_stage0(profile), "resumed",
+		document_string(record, "resumed_from") != NULL, "unchanged", publication->is_unchanged);
+}
+
+bool publication_add(const Publication *publication, json_t *record, GError **error)
+{
+	const char *pkgbase = document_text(json_object_get(record, "recipe"), "pkgbase");
+	g_autoptr(json_t) build = describe_build(publication, pkgbase, record, error);
+	g_auto(GStrv) files = output_packages(publication->output, record);
+
+	/* If the output folder is the repository, the copies that waited aside can go now. */
+	return build &&
+	       local_repo_add(publication->repository, pkgbase, (const char *const *)files, build,
+			      publication->sign_key, error) &&
+	       output_settle(publication->output, record, NULL, NULL, error);
+}

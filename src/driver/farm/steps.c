@@ -1,0 +1,303 @@
+/* Turns a plan into steps that know what they need of a host. */
+#include "driver/farm/state.h"
+
+#include "base/settings.h"
+#include "driver/farm/ingredients.h"
+#include "gpu/settings.h"
+#include "model/request.h"
+#include "port/port.h"
+#include "recipe/dependency.h"
+#include "repo/signing.h"
+
+void step_free(Step *step)
+{
+	g_strfreev(step->place.gpu_targets);
+	g_strfreev(step->place.labels);
+	g_strfreev(step->place.dependencies);
+	g_ptr_array_unref(step->place.shunned);
+	g_ptr_array_unref(step->after);
+	g_ptr_array_unref(step->dependents);
+	g_free(step->key);
+	g_free(step->rebuild);
+	json_decref(step->published);
+	g_free(step->reported_job);
+	g_free(step->job);
+	g_free(step);
+}
+
+const char *step_state_name(StepState state)
+{
+	static const char *const names[] = { "waiting", "running", "built", "failed", "blocked" };
+
+	return names[state];
+}
+
+bool step_is_ready(const Step *step)
+{
+	for (guint i = 0; i < step->after->len; i++)
+		if (((Step *)step->after->pdata[i])->state != STEP_BUILT)
+			return false;
+	return true;
+}
+
+const char *step_output(const Farm *farm, const Step *step)
+{
+	return farm->options->output ? farm->options->output : step->recipe->folder;
+}
+
+static void note_state(Step *step, StepState state, const char *reason)
+{
+	step->state = state;
+	document_set_string(step->entry, "state", step_state_name(state));
+	document_set_string(step->entry, "reason", reason ?: step->reason);
+}
+
+void step_set_state(Farm *farm, Step *step, StepState state, const char *reason)
+{
+	farm->is_dirty = true;
+	note_state(step, state, reason);
+	if (state != STEP_FAILED && state != STEP_BLOCKED)
+		return;
+
+	g_autofree char *consequence = g_strconcat("it needs ", step->name, NULL);
+	g_autoptr(GPtrArray) queue = g_ptr_array_copy(step->dependents, NULL, NULL);
+
+	for (guint i = 0; i < queue->len; i++) {
+		Step *dependent = queue->pdata[i];
+
+		if (dependent->state != STEP_WAITING)
+			continue;
+		note_state(dependent, STEP_BLOCKED, consequence);
+		document_set_string(dependent->entry, "blocked_by", step->name);
+		g_ptr_array_extend(queue, dependent->dependents, NULL, NULL);
+	}
+}
+
+void step_set_job(Step *step, FarmHost *host, const char *job)
+{
+	g_free(step->job);
+	step->job = g_strdup(job);
+	step->job_host = host;
+	step->job_has_ended = step->job_has_failed = false;
+	document_set_string(step->entry, "job", job);
+	document_set_string(step->entry, "host", host ? host_label(host->host) : NULL);
+}
+
+static GStrv dependency_names(const Farm *farm, const Step *step)
+{
+	g_autoptr(GPtrArray) dependencies = g_ptr_array_new_with_free_func(g_free);
+
+	survey_add_dependencies(farm->survey, step->recipe, step->nocheck, false, dependencies);
+
+	GStrv names = g_new0(char *, dependencies->len + 1);
+	for (guint i = 0; i < dependencies->len; i++)
+		names[i] = dependency_name(dependencies->pdata[i]);
+	return names;
+}
+
+static void find_needs(const Farm *farm, Step *step)
+{
+	g_auto(Options) options = options_resolve(step->recipe->request);
+	g_autoptr(GpuSettings) gpu = gpu_settings_parse(step->recipe->request, NULL);
+	PlacementJob *place = &step->place;
+
+	place->needs_native = port_forbids_emulation(&options, step->recipe->srcinfo, farm->survey->arch);
+	place->needs_gpu = options_need_gpu(&options);
+	place->gpu_targets = gpu && (gpu->needs_code || gpu->needs_gpu) && !gpu->test_host
+				     ? g_strdupv(gpu->targets)
+				     : NULL;
+	place->labels = g_strdupv(options.labels);
+	place->dependencies = dependency_names(farm, step);
+	place->shunned = g_ptr_array_new();
+	place->memory = options.memory;
+}
+
+void step_find_key(const Farm *farm, Step *step, LocalRepo *repo)
+{
+	g_auto(GStrv) pkgnames = srcinfo_pkgnames(step->recipe->srcinfo);
+
+	json_decref(step->published);
+	step->published = local_repo_published(repo, step->name, (const char *const *)pkgnames);
+
+	g_autoptr(json_t) identity = json_pack("[s O O b s?]", farm->repo_id, step->recipe->ingredients,
+					       step->published, step->nocheck, step->rebuild);
+	g_free(step->key);
+	step->key = document_digest(identity);
+}
+
+static void find_purpose(Step *step, const LocalRepo *repo)
+{
+	const Recipe *recipe = step->recipe;
+	const json_t *used = survey_used(repo, recipe);
+	g_autofree char *change =
+		used ? ingredients_change(used, recipe->ingredients, recipe->request, recipe->folder) : NULL;
+
+	step->reason = g_intern_string(document_string(step->entry, "reason"));
+	if (!document_flag(step->entry, "recheck"))
+		step->rebuild = g_strdup(local_repo_rebuild_mark(repo, step->name));
+	step->is_unchanged = used && !change && !step->rebuild;
+}
+
+static Step *step_new(const Farm *farm, json_t *entry, LocalRepo *repo)
+{
+	Step *step = g_new0(Step, 1);
+
+	step->entry = entry;
+	step->name = document_text(entry, "pkgbase");
+	step->recipe = g_hash_table_lookup(farm->survey->by_pkgbase, step->name);
+	step->nocheck = document_flag(entry, "nocheck");
+	step->after = g_ptr_array_new();
+	step->dependents = g_ptr_array_new();
+	find_purpose(step, repo);
+	step_find_key(farm, step, repo);
+	document_each(index, json_object_get(entry, "after")) {
+		Step *earlier = farm->steps->pdata[json_integer_value(index)];
+
+		g_ptr_array_add(step->after, earlier);
+		g_ptr_array_add(earlier->dependents, step);
+	}
+	find_needs(farm, step);
+	note_state(step, STEP_WAITING, NULL);
+	return step;
+}
+
+/* What the hosts remember, by pkgbase: for a repository that has not seen the package yet. */
+static GHashTable *usage_on_hosts(const Farm *farm)
+{
+	GHashTable *usage = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (guint i = 0; i < farm->hosts->len; i++)
+		document_each(job, json_object_get(((FarmHost *)farm->hosts->pdata[i])->inventory, "jobs"))
+			if (g_str_equal(document_text(job, "status"), "ok"))
+				g_hash_table_insert(usage, (char *)document_text(job, "name"), job);
+	return usage;
+}
+
+/* Leaves each step's own duration in its chain: last time's, or else the mean. */
+static void recall_usage(Farm *farm, const LocalRepo *repo)
+{
+	g_autoptr(GHashTable) on_hosts = usage_on_hosts(farm);
+	double total = 0;
+	unsigned known = 0;
+
+	for (guint i = 0; i < farm->steps->len; i++) {
+		Step *step = farm->steps->pdata[i];
+		const json_t *usage = local_repo_usage(repo, step->name);
+
+		step->reported_job = g_strdup(document_string(usage, "job"));
+		step->reported_failure = document_flag(usage, "failed");
+		if (!usage)
+			usage = g_hash_table_lookup(on_hosts, step->name);
+		step->last_peak = document_integer(usage, "peak_memory");
+		step->place.memory = MAX(step->place.memory, step->last_peak);
+		step->place.chain = json_number_value(json_object_get(usage, "seconds"));
+		total += step->place.chain;
+		known += step->place.chain > 0;
+	}
+	for (guint i = 0; i < farm->steps->len; i++) {
+		Step *step = farm->steps->pdata[i];
+
+		if (step->place.chain <= 0)
+			step->place.chain = known ? total / known : 1;
+	}
+}
+
+static void add_up_chains(Farm *farm)
+{
+	for (guint i = farm->steps->len; i-- > 0;) {
+		Step *step = farm->steps->pdata[i];
+		double longest = 0;
+
+		for (guint k = 0; k < step->dependents->len; k++)
+			longest = MAX(longest, ((Step *)step->dependents->pdata[k])->place.chain);
+		step->place.chain += longest;
+	}
+}
+
+static bool refuse_duplicates(const json_t *plan, GError **error)
+{
+	const json_t *duplicate = json_array_get(json_object_get(plan, "duplicates"), 0);
+	g_auto(GStrv) makers = document_strings(json_object_get(duplicate, "pkgbases"));
+
+	return !duplicate || error_set(error, ERROR_INPUT,
+				       "%s and %s both make %s, and a repository holds only one\n"
+				       "Leave out one of them, or rename the package in a port.",
+				       makers[0], makers[1], document_text(duplicate, "pkgname"));
+}
+
+/* Better to learn this before the builds than after them. */
+static bool refuse_unsigned(const Farm *farm, const LocalRepo *repo, GError **error)
+{
+	const GPtrArray *packages = package_set_list(local_repo_packages(repo));
+	g_autoptr(GHashTable) planned = g_hash_table_new(g_str_hash, g_str_equal);
+
+	if (farm->sign_key || !farm->steps->len)
+		return true;
+	for (guint i = 0; i < farm->steps->len; i++)
+		g_hash_table_add(planned, (char *)((Step *)farm->steps->pdata[i])->name);
+	for (guint i = 0; i < packages->len; i++) {
+		const RepoPackage *package = packages->pdata[i];
+		g_autofree char *path = local_repo_path(repo, package);
+
+		if (g_hash_table_contains(planned, package->base) && signature_exists(path))
+			return error_set(error, ERROR_INPUT,
+					 "%s is signed, and an unsigned build does not take its place\n"
+					 "Give --sign, or build into another repository.",
+					 path);
+	}
+	return local_repo_refuse_unsigned(farm->repo, error);
+}
+
+/* The marks outlast the run, so that a later one builds and collects what this one leaves. With --detach the
+ * same command comes again and again, and starts anew only once all are done. */
+static json_t *mark_rebuilds(const Farm *farm, const LocalRepo *repo)
+{
+	json_t *marks = json_object();
+
+	for (guint i = 0; farm->options->rebuild && i < farm->survey->recipes->len; i++) {
+		const char *pkgbase = srcinfo_pkgbase(((Recipe *)farm->survey->recipes->pdata[i])->srcinfo);
+
+		if (!local_repo_rebuild_mark(repo, pkgbase))
+			document_set_string(marks, pkgbase, farm->run);
+	}
+	if (farm->options->detach && json_object_size(marks) < farm->survey->recipes->len)
+		json_object_clear(marks);
+	return marks;
+}
+
+static bool update_notes(Farm *farm, GError **error)
+{
+	g_autoptr(LocalRepo) repo = local_repo_open(farm->repo, farm->survey->arch, error);
+
+	if (!repo)
+		return false;
+
+	g_autoptr(json_t) recalled = survey_recall(farm->survey, repo, farm->options->output);
+	g_autoptr(json_t) marks = mark_rebuilds(farm, repo);
+
+	g_clear_pointer(&repo, local_repo_close);
+	return local_repo_amend_builds(farm->repo, recalled, error) &&
+	       local_repo_note_rebuilds(farm->repo, marks, error);
+}
+
+bool farm_make_steps(Farm *farm, GError **error)
+{
+	g_autoptr(LocalRepo) repo =
+		update_notes(farm, error) ? local_repo_open(farm->repo, farm->survey->arch, error) : NULL;
+
+	if (!repo)
+		return false;
+	farm->plan = survey_plan(farm->survey, repo, false);
+
+	document_each(entry, json_object_get(farm->plan, "steps")) {
+		Step *step = step_new(farm, entry, repo);
+
+		g_ptr_array_add(farm->steps, step);
+		/* A lone recipe is tried anyway, so that its failure has a log and a record. */
+		if (document_flag(entry, "blocked") && !farm->shows_log)
+			note_state(step, STEP_BLOCKED, "a dependency is missing or in a cycle");
+	}
+	recall_usage(farm, repo);
+	add_up_chains(farm);
+	return refuse_duplicates(farm->plan, error) && refuse_unsigned(farm, repo, error);
+}

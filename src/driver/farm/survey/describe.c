@@ -1,0 +1,210 @@
+#include "driver/farm/survey/hosts.h"
+
+#include <string.h>
+
+#include "base/child.h"
+#include "driver/farm/ingredients.h"
+#include "model/record.h"
+#include "model/request.h"
+#include "recipe/srcinfo_cache.h"
+
+enum {
+	READERS_A_HOST = 4,
+	PATIENCE = 30,
+	LOG_TAIL_SIZE = 2000,
+};
+
+typedef struct {
+	BuildSettings settings;
+	Reporter *reporter;
+	GAsyncQueue *unread; /* of Recipes */
+	int done, total;
+} Reading;
+
+/* One thread with one connection. */
+typedef struct {
+	Reporter reporter;
+	Reading *reading;
+	const Host *host;
+	GThread *thread;
+	GString *log; /* the end of the last describe job's */
+	GError *error;
+} Reader;
+
+static void on_output(Reporter *reporter, const char *data, size_t size)
+{
+	GString *log = ((Reader *)reporter)->log;
+
+	g_string_append_len(log, data, (gssize)size);
+	if (log->len > LOG_TAIL_SIZE)
+		g_string_erase(log, 0, (gssize)log->len - LOG_TAIL_SIZE);
+}
+
+/* A host's first job makes the base root, which takes a while. */
+static void on_progress(Reporter *reporter, const char *label, int64_t done, int64_t total)
+{
+	if (label)
+		reporter_progress(((Reader *)reporter)->reading->reporter, label, done, total);
+}
+
+/* The request takes it along, so that the host that builds need not ask makepkg again. */
+static void take_srcinfo(Recipe *recipe, const char *key, const char *text, GError **error)
+{
+	recipe->srcinfo = srcinfo_parse(text, strlen(text), error);
+	if (recipe->srcinfo)
+		json_object_set_new(recipe->request, "described",
+				    json_pack("{ss ss}", "recipe", key, "srcinfo", text));
+}
+
+/* The recipe still gets a step, so that it fails with a log and blocks what needs it. */
+static void take_fault(Recipe *recipe, const json_t *record, const GString *log)
+{
+	const char *name = document_text(recipe->request, "name");
+	g_autofree char *text = g_strdup_printf("pkgbase = %1$s\npkgver = 0\npkgrel = 0\npkgname = %1$s\n",
+						srcinfo_name_is_valid(name) ? name : "recipe");
+	g_autofree char *tail = g_strstrip(g_utf8_make_valid(log->str, (gssize)log->len));
+
+	recipe->srcinfo = srcinfo_parse(text, strlen(text), NULL);
+	g_set_error(&recipe->fault, FERRY_ERROR, record_exit_status(record),
+		    "cannot read the recipe in %s\n%s", recipe->folder, tail);
+}
+
+static bool describe(Reader *reader, Recipe *recipe, Connection *connection, GError **error)
+{
+	g_autofree char *key = request_recipe_digest(recipe->request);
+	g_autofree char *cached = srcinfo_cache_find(key);
+
+	if (cached)
+		take_srcinfo(recipe, key, cached, NULL);
+	if (recipe->srcinfo)
+		return true;
+
+	g_string_truncate(reader->log, 0);
+	g_autoptr(json_t) request = json_deep_copy(recipe->request);
+	json_object_del(json_object_get(request, "inputs"), "sources");
+	g_autoptr(json_t) record = build_request_describe(request, connection, error);
+	if (!record)
+		return false;
+	if (record_exit_status(record) == ERROR_HOST)
+		return error_set(error, ERROR_HOST, "on %s: %s", host_label(reader->host),
+				 document_text(json_object_get(record, "error"), "message"));
+	if (!record_has_status(record, "ok")) {
+		take_fault(recipe, record, reader->log);
+		return true;
+	}
+
+	const char *text = document_text(record, "srcinfo");
+	take_srcinfo(recipe, key, text, error);
+	return recipe->srcinfo && srcinfo_cache_add(key, text, error);
+}
+
+static bool read_recipe(Reader *reader, Recipe *recipe, Connection *connection, GError **error)
+{
+	const Reading *reading = reader->reading;
+
+	/* Another reader may have begun it. */
+	g_clear_pointer(&recipe->request, json_decref);
+	g_clear_pointer(&recipe->ingredients, json_decref);
+	g_clear_pointer(&recipe->srcinfo, srcinfo_free);
+	recipe->request = build_request_new(&reading->settings, recipe->folder, "build", connection, error);
+	if (!recipe->request)
+		return false;
+	if (!describe(reader, recipe, connection, error))
+		return false;
+	g_autofree char *version = srcinfo_version(recipe->srcinfo);
+	recipe->ingredients = ingredients_of_request(recipe->request, version);
+	document_set_string(recipe->request, "name", srcinfo_pkgbase(recipe->srcinfo));
+	json_object_del(recipe->request, "twin_profile");
+	return true;
+}
+
+/* After an error it leaves the recipe to the others. */
+static void *read_recipes(void *data)
+{
+	Reader *reader = data;
+	Reading *reading = reader->reading;
+	g_autoptr(Connection) connection = connection_new(reader->host, &reader->reporter);
+
+	connection_set_patience(connection, MIN(PATIENCE, connection_default_patience()));
+	for (Recipe *recipe; (recipe = g_async_queue_try_pop(reading->unread));) {
+		if (!read_recipe(reader, recipe, connection, &reader->error)) {
+			g_async_queue_push_front(reading->unread, recipe);
+			break;
+		}
+		reporter_progress(reading->reporter, "reading recipes",
+				  g_atomic_int_add(&reading->done, 1) + 1, reading->total);
+	}
+	return NULL;
+}
+
+static void reader_free(Reader *reader)
+{
+	g_string_free(reader->log, true);
+	g_clear_error(&reader->error);
+	g_free(reader);
+}
+
+/* Hosts take turns, so that a few recipes are spread over them. */
+static GPtrArray *make_readers(Reading *reading, const GPtrArray *hosts)
+{
+	GPtrArray *readers = g_ptr_array_new_with_free_func((GDestroyNotify)reader_free);
+
+	for (int turn = 0; turn < READERS_A_HOST; turn++) {
+		for (guint i = 0; i < hosts->len; i++) {
+			const FarmHost *host = hosts->pdata[i];
+			Reader reader = { { NULL, on_output, on_progress }, reading, host->host };
+
+			if (host->place.is_lost ||
+			    (turn && turn >= document_integer(host->inventory, "cpus")))
+				continue;
+			reader.log = g_string_new(NULL);
+			g_ptr_array_add(readers, g_memdup2(&reader, sizeof(reader)));
+		}
+	}
+	return readers;
+}
+
+/* A reader that failed is dropped. Returns false if that is no use, because the fault is not its host's. */
+static bool run_readers(Reading *reading, GPtrArray *readers, GError **last_error)
+{
+	guint count = MIN(readers->len, (guint)g_async_queue_length(reading->unread));
+	bool is_hopeless = false;
+
+	for (guint i = 0; i < count; i++)
+		((Reader *)readers->pdata[i])->thread =
+			g_thread_new("reader", read_recipes, readers->pdata[i]);
+	for (guint i = count; i-- > 0;) {
+		Reader *reader = readers->pdata[i];
+
+		g_thread_join(reader->thread);
+		if (!reader->error || is_hopeless)
+			continue;
+		is_hopeless = !error_is(reader->error, ERROR_HOST) && !error_is(reader->error, ERROR_LINK);
+		g_clear_error(last_error);
+		*last_error = g_steal_pointer(&reader->error);
+		g_ptr_array_remove_index(readers, i);
+	}
+	return !is_hopeless;
+}
+
+bool survey_describe(Survey *survey, const BuildSettings *settings, const GPtrArray *hosts,
+		     const char *const own_folders[2], Reporter *reporter, GError **error)
+{
+	g_autoptr(GAsyncQueue) unread = g_async_queue_new();
+	Reading reading = { *settings, reporter, unread, .total = (int)survey->recipes->len };
+	g_autoptr(GPtrArray) readers = make_readers(&reading, hosts);
+	g_autoptr(GError) fault = NULL;
+
+	reading.settings.local_repo = own_folders[0];
+	reading.settings.output = own_folders[1];
+	reporter_step(reporter, "Reading %d recipe%s...", reading.total, reading.total == 1 ? "" : "s");
+	for (guint i = 0; i < survey->recipes->len; i++)
+		g_async_queue_push(unread, survey->recipes->pdata[i]);
+	while (g_async_queue_length(unread) > 0 && readers->len && run_readers(&reading, readers, &fault))
+		;
+	reporter_progress(reporter, NULL, 0, 0);
+	if (g_async_queue_length(unread) == 0)
+		return survey_index(survey, error);
+	g_propagate_error(error, g_steal_pointer(&fault));
+	return false;
+}

@@ -1,0 +1,297 @@
+#include "driver/host/connection.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/child.h"
+#include "base/interrupt.h"
+#include "base/settings.h"
+
+enum {
+	DEFAULT_LINK_TIMEOUT = 20,
+	DEFAULT_PATIENCE = 3600,
+	LOGIN_GRACE = 4,      /* a login takes longer than a ping */
+	PROMPT_TIMEOUT = 120, /* ssh may ask for a passphrase or about a host key */
+	FIRST_PAUSE_MS = 100,
+	LONGEST_PAUSE_MS = 15 * 1000,
+	SOUND_LINK_US = 5 * G_USEC_PER_SEC,
+	BARREN_LIMIT = 6,
+	EXIT_GRACE_MS = 1000,
+	SSH_FAILED = 255,
+};
+
+struct Connection {
+	const Host *host;
+	Reporter *reporter;
+	int patience;
+	GPid process; /* ssh, or the agent itself */
+	Wire *wire;
+	json_t *hello; /* once the host has been reached */
+	bool has_progressed;
+};
+
+static int seconds_from(const char *variable, int otherwise)
+{
+	gint64 seconds;
+
+	return g_getenv(variable) && settings_parse_duration(g_getenv(variable), &seconds) ? (int)seconds
+											   : otherwise;
+}
+
+int connection_default_patience(void)
+{
+	return seconds_from("PKGFERRY_RECONNECT_TIMEOUT", DEFAULT_PATIENCE);
+}
+
+Connection *connection_new(const Host *host, Reporter *reporter)
+{
+	Connection *connection = g_new(Connection, 1);
+
+	*connection = (Connection){ host, reporter, connection_default_patience() };
+	signal(SIGPIPE, SIG_IGN);
+	return connection;
+}
+
+static void hang_up(Connection *connection)
+{
+	g_clear_pointer(&connection->wire, wire_free);
+	if (connection->process) {
+		kill(connection->process, SIGKILL);
+		child_wait(connection->process);
+	}
+	connection->process = 0;
+}
+
+void connection_free(Connection *connection)
+{
+	hang_up(connection);
+	json_decref(connection->hello);
+	g_free(connection);
+}
+
+const Host *connection_host(const Connection *connection)
+{
+	return connection->host;
+}
+
+Reporter *connection_reporter(const Connection *connection)
+{
+	return connection->reporter;
+}
+
+void connection_set_patience(Connection *connection, int seconds)
+{
+	connection->patience = seconds;
+}
+
+void connection_note_progress(Connection *connection)
+{
+	connection->has_progressed = true;
+}
+
+static void prepare_child(void *unused G_GNUC_UNUSED)
+{
+	signal(SIGPIPE, SIG_DFL);
+	prctl(PR_SET_PDEATHSIG, SIGTERM);
+}
+
+static bool spawn(Connection *connection, int timeout, GError **error)
+{
+	g_auto(GStrv) command = host_command(connection->host, STRINGS("agent"), false, error);
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	g_autoptr(GError) fault = NULL;
+	int input, output, complaints;
+
+	if (!command)
+		return false;
+	/* The file, then the vector: a local agent shows under its own name. */
+	g_strv_builder_add_many(builder, *command, g_path_is_absolute(*command) ? "pkgferry" : *command,
+				NULL);
+	g_strv_builder_addv(builder, (const char **)command + 1);
+	g_auto(GStrv) argv = g_strv_builder_end(builder);
+	if (!g_spawn_async_with_pipes(NULL, argv, NULL,
+				      G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
+					      G_SPAWN_FILE_AND_ARGV_ZERO | G_SPAWN_CLOEXEC_PIPES,
+				      prepare_child, NULL, &connection->process, &output, &input, &complaints,
+				      &fault))
+		return error_set(error, ERROR_HOST, "%s\nInstall OpenSSH's client, or set PKGFERRY_SSH.",
+				 fault->message);
+	connection->wire = wire_new(input, output, complaints, timeout);
+	return true;
+}
+
+/* -1 if it is still running. */
+static int exit_status(Connection *connection)
+{
+	int status;
+
+	for (int waited = 0; waited < EXIT_GRACE_MS; waited += 10, g_usleep(10 * 1000))
+		if (waitpid(connection->process, &status, WNOHANG) > 0) {
+			connection->process = 0;
+			return child_exit_status(status);
+		}
+	return -1;
+}
+
+static bool explain_silence(Connection *connection, const GError *fault, GError **error)
+{
+	const Host *host = connection->host;
+	int status = exit_status(connection);
+	g_autofree char *complaints = g_strstrip(g_strdup(wire_complaints(connection->wire)));
+	const char *last = strrchr(complaints, '\n') ? strrchr(complaints, '\n') + 1 : complaints;
+	const char *reason = *last ? last : fault->message;
+
+	if (status == SSH_FAILED)
+		return error_set(error, ERROR_LINK, "cannot reach %s: %s\nCheck that 'ssh %s' logs in.",
+				 host_label(host), reason, host->destination ? host->destination : "HOST");
+	if (status >= 0)
+		return error_set(error, ERROR_LINK,
+				 "no pkgferry agent runs on %s: %s\n"
+				 "Install pkgferry there ('pkgferry host add --install'), or name it with "
+				 "--agent-path.",
+				 host_label(host), reason);
+	return error_set(error, ERROR_LINK,
+			 "cannot reach the agent on %s: %s\n"
+			 "Check the link, and that the login shell there does not keep reading its input.",
+			 host_label(host), fault->message);
+}
+
+static bool check_hello(const Connection *connection, const json_t *hello, GError **error)
+{
+	int64_t protocol = document_integer(hello, "protocol");
+	/* An agent that also speaks older protocols says how far back. */
+	int64_t oldest = json_object_get(hello, "oldest") ? document_integer(hello, "oldest") : protocol;
+
+	if (oldest <= WIRE_PROTOCOL && WIRE_PROTOCOL <= protocol)
+		return true;
+	return error_set(error, ERROR_HOST,
+			 "the pkgferry on %s is version %.40s with protocol %" G_GINT64_FORMAT
+			 ", and this one is %s with protocol %d\n"
+			 "Upgrade the one on %s.",
+			 host_label(connection->host), document_text(hello, "version"), protocol,
+			 PKGFERRY_VERSION, WIRE_PROTOCOL,
+			 protocol < WIRE_PROTOCOL ? host_label(connection->host) : "this machine");
+}
+
+static bool dial(Connection *connection, GError **error)
+{
+	int timeout = MAX(seconds_from("PKGFERRY_LINK_TIMEOUT", DEFAULT_LINK_TIMEOUT), 1);
+	g_autoptr(GError) fault = NULL;
+	Frame frame;
+
+	bool may_prompt = isatty(STDIN_FILENO) && !connection->hello;
+	if (!spawn(connection, timeout + (may_prompt ? PROMPT_TIMEOUT : LOGIN_GRACE), error))
+		return false;
+	if (!wire_await_marker(connection->wire, WIRE_AGENT_MARKER, true, &fault))
+		return interrupt_check(error) && explain_silence(connection, fault, error);
+	wire_set_timeout(connection->wire, timeout);
+	if (!wire_receive(connection->wire, &frame, error) || !check_hello(connection, frame.message, error))
+		return false;
+	if (!connection->hello)
+		connection->hello = json_incref(frame.message);
+	return wire_send_marker(connection->wire, WIRE_DRIVER_MARKER, error);
+}
+
+/* The state of one outage. */
+typedef struct {
+	gint64 since; /* 0 while all is well */
+	int pause_ms;
+	int barren; /* connections in a row that opened and broke with nothing done */
+} Outage;
+
+static bool wait_to_retry(Connection *connection, Outage *outage, const GError *fault, GError **error)
+{
+	const char *label = host_label(connection->host);
+	int cause_length = (int)strcspn(fault->message, "\n");
+	gint64 now = g_get_monotonic_time();
+
+	if (!interrupt_check(error))
+		return false;
+	if (!connection->hello)
+		return error_set(error, ERROR_HOST, "%s", fault->message);
+	if (!outage->since) {
+		*outage = (Outage){ now, FIRST_PAUSE_MS };
+		reporter_warn(connection->reporter, "Lost the link to %s (%.*s); reconnecting...", label,
+			      cause_length, fault->message);
+	}
+	if (outage->barren >= BARREN_LIMIT || (now - outage->since) / G_USEC_PER_SEC >= connection->patience)
+		return error_set(error, ERROR_LINK, "gave up on the link to %s: %.*s", label, cause_length,
+				 fault->message);
+	int pause_ms = outage->pause_ms;
+	outage->pause_ms = MIN(pause_ms * 2, LONGEST_PAUSE_MS);
+	return interrupt_sleep(pause_ms, error);
+}
+
+json_t *connection_retry(Connection *connection, Attempt *attempt, void *data, GError **error)
+{
+	for (Outage outage = { 0 };;) {
+		g_autoptr(GError) fault = NULL;
+
+		if (connection->wire || dial(connection, &fault)) {
+			gint64 start = g_get_monotonic_time();
+			if (outage.since)
+				reporter_note(connection->reporter, "Reconnected to %s",
+					      host_label(connection->host));
+			connection->has_progressed = false;
+			json_t *result = attempt(connection->wire, data, &fault);
+			if (result)
+				return result;
+			if (connection->has_progressed || g_get_monotonic_time() - start > SOUND_LINK_US)
+				outage = (Outage){ 0 };
+			outage.barren++;
+		}
+		/* After any error the stream may be in the middle of an answer. */
+		hang_up(connection);
+		if (!error_is(fault, ERROR_LINK)) {
+			g_propagate_error(error, g_steal_pointer(&fault));
+			return NULL;
+		}
+		if (!wait_to_retry(connection, &outage, fault, error))
+			return NULL;
+	}
+}
+
+static json_t *do_nothing(Wire *wire G_GNUC_UNUSED, void *data G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+	return json_true();
+}
+
+const json_t *connection_hello(Connection *connection, GError **error)
+{
+	return connection->hello || connection_retry(connection, do_nothing, NULL, error) ? connection->hello
+											  : NULL;
+}
+
+json_t *connection_await_reply(Wire *wire, FrameHandler *handle, void *data, GError **error)
+{
+	for (Frame frame; wire_receive(wire, &frame, error);) {
+		const json_t *fault = json_object_get(frame.message, "error");
+		int64_t code = document_integer(fault, "code");
+
+		if (json_object_get(frame.message, "reply"))
+			return json_incref(json_object_get(frame.message, "reply"));
+		if (fault) {
+			error_set(error, code == ERROR_FAILED || code == ERROR_INPUT ? code : ERROR_HOST,
+				  "%.4000s", document_text(fault, "message"));
+			break;
+		}
+		if (handle && !handle(&frame, data, error))
+			break;
+	}
+	return NULL;
+}
+
+static json_t *make_call(Wire *wire, void *call, GError **error)
+{
+	return wire_send(wire, call, error) ? connection_await_reply(wire, NULL, NULL, error) : NULL;
+}
+
+json_t *connection_call(Connection *connection, json_t *call, GError **error)
+{
+	g_autoptr(json_t) owned = call;
+
+	return connection_retry(connection, make_call, owned, error);
+}

@@ -1,0 +1,176 @@
+#include "driver/host/host.h"
+
+#include <string.h>
+
+#include "base/child.h"
+#include "base/files.h"
+#include "base/paths.h"
+#include "base/settings.h"
+
+enum {
+	HOSTS_FORMAT = 1
+};
+
+#define FILE_SECTION "pkgferry"
+#define CLUSTER_KEYS "Labels Partition Features Gres Sbatch NodeAgent"
+
+static const SettingsGroup schema[] = {
+	{ FILE_SECTION, "Format" },
+	{ "*", "Destination AgentPath Launcher Slots Memory " CLUSTER_KEYS },
+	{ NULL },
+};
+
+static bool check_numbers(GKeyFile *hosts, const char *section, GError **error)
+{
+	g_autofree char *path = paths_config("hosts.conf", NULL);
+	g_autofree char *slots = g_key_file_get_string(hosts, section, "Slots", NULL);
+	g_autofree char *memory = g_key_file_get_string(hosts, section, "Memory", NULL);
+	gint64 bytes;
+
+	if (slots && !g_ascii_string_to_unsigned(slots, 10, 1, HOST_SLOT_LIMIT, NULL, NULL))
+		return settings_reject(path, section, "Slots",
+				       "a number from 1 to " G_STRINGIFY(HOST_SLOT_LIMIT), error);
+	return !memory || settings_parse_size(memory, &bytes) ||
+	       settings_reject(path, section, "Memory", "a size such as 16G", error);
+}
+
+static GKeyFile *load_hosts(GError **error)
+{
+	g_autofree char *path = paths_config("hosts.conf", NULL);
+
+	return file_exists(path) ? settings_load(path, schema, HOSTS_FORMAT, error) : g_key_file_new();
+}
+
+GStrv host_list_names(GError **error)
+{
+	g_autoptr(GKeyFile) hosts = load_hosts(error);
+
+	if (!hosts)
+		return NULL;
+	g_key_file_remove_group(hosts, FILE_SECTION, NULL);
+	return g_key_file_get_groups(hosts, NULL);
+}
+
+static bool is_printable(const char *text)
+{
+	return g_utf8_validate(text, -1, NULL) && g_regex_match_simple("^[^[:cntrl:]]+\\z", text, 0, 0);
+}
+
+Host *host_find(const char *name, const char *agent_path, GError **error)
+{
+	g_autoptr(GKeyFile) hosts = load_hosts(error);
+	bool is_local = !name || g_str_equal(name, "local");
+	const char *section = is_local ? "local" : name;
+
+	if (!hosts || !check_numbers(hosts, section, error))
+		return NULL;
+	if (!is_printable(section)) {
+		error_set(error, ERROR_INPUT,
+			  "'%s' cannot be a host\nGive an ssh destination, or a name from hosts.conf.", name);
+		return NULL;
+	}
+	Host *host = g_new0(Host, 1);
+	g_auto(GStrv) keys = g_key_file_get_keys(hosts, section, NULL, NULL);
+	host->settings = json_object();
+	for (char **key = keys; key && *key; key++) {
+		g_autofree char *value = g_key_file_get_string(hosts, section, *key, NULL);
+		document_set_string(host->settings, *key, *value ? value : NULL);
+	}
+	const char *destination = document_string(host->settings, "Destination");
+	host->name = is_local ? NULL : g_strdup(name);
+	host->destination = is_local ? NULL : g_strdup(destination ? destination : name);
+	host->agent_path = g_strdup(agent_path ? agent_path : document_string(host->settings, "AgentPath"));
+	return host;
+}
+
+void host_free(Host *host)
+{
+	g_free(host->name);
+	g_free(host->destination);
+	g_free(host->agent_path);
+	json_decref(host->settings);
+	g_free(host);
+}
+
+const char *host_label(const Host *host)
+{
+	return host->name ? host->name : "this machine";
+}
+
+json_t *host_launcher(const Host *host)
+{
+	g_auto(GStrv) keys = settings_split(CLUSTER_KEYS);
+	json_t *launcher = json_object();
+
+	document_set_string(launcher, "name", document_string(host->settings, "Launcher"));
+	for (char **key = keys; *key && json_object_size(launcher); key++)
+		document_set_string(launcher, *key, document_string(host->settings, *key));
+	return launcher;
+}
+
+/* A leading "~/" keeps its meaning: the driver does not know the home folder there. */
+static void append_word(GString *command, const char *word)
+{
+	bool from_home = g_str_has_prefix(word, "~/");
+	const char *rest = word + (from_home ? 2 : 0);
+	bool is_safe =
+		g_regex_match_simple("^[\\w./@:+,-]+\\z", rest, G_REGEX_RAW, 0) && g_str_is_ascii(rest);
+	g_autofree char *quoted = is_safe ? g_strdup(rest) : g_shell_quote(rest);
+
+	g_string_append_printf(command, "%s%s%s", command->len ? " " : "", from_home ? "~/" : "", quoted);
+}
+
+/* An agent path with spaces is a file's name if there is such a file, and otherwise a command's words. */
+static void append_program(GString *command, const char *program)
+{
+	g_auto(GStrv) words = NULL;
+
+	if (program[0] == '-' || !g_shell_parse_argv(program, NULL, &words, NULL) ||
+	    (!words[1] && g_str_equal(*words, program))) {
+		g_autofree char *path = g_strconcat(program[0] == '-' ? "./" : "", program, NULL);
+		append_word(command, path);
+		return;
+	}
+	g_autoptr(GString) script = g_string_new("test -f \"$0\" && exec \"$0\" \"$@\"; exec env");
+	for (char **word = words; *word; word++)
+		append_word(script, *word);
+	g_string_append(script, " \"$@\"");
+	for (const char *const *word = STRINGS("sh", "-c", script->str, program); *word; word++)
+		append_word(command, *word);
+}
+
+GStrv host_command(const Host *host, const char *const *arguments, bool terminal, GError **error)
+{
+	g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
+	g_autoptr(GString) command = g_string_new(NULL);
+	const char *ssh = g_getenv("PKGFERRY_SSH");
+
+	if (!host->destination && !host->agent_path) {
+		g_strv_builder_add(argv, "/proc/self/exe");
+		g_strv_builder_addv(argv, (const char **)arguments);
+		return g_strv_builder_end(argv);
+	}
+	if (host->destination && host->destination[0] == '-') {
+		error_set(error, ERROR_INPUT,
+			  "'%s' cannot be a host: it starts with a dash\nGive an ssh destination, such as "
+			  "user@board.",
+			  host->destination);
+		return NULL;
+	}
+	append_program(command, host->agent_path ? host->agent_path : "pkgferry");
+	for (; *arguments; arguments++)
+		append_word(command, *arguments);
+
+	/* A plain command takes the shell's place, or it would outlive a hang-up on a silent link. */
+	g_autofree char *script =
+		ssh && *ssh ? g_strconcat(strpbrk(ssh, ";&|(\n") ? "" : "exec env ", ssh, " \"$@\"", NULL)
+			    : NULL;
+	if (!host->destination || script)
+		g_strv_builder_add_many(argv, "sh", "-c", NULL);
+	if (host->destination && script)
+		g_strv_builder_add(argv, script);
+	if (host->destination)
+		g_strv_builder_add_many(argv, "ssh", terminal ? "-t" : "-T", "--", host->destination, NULL);
+	g_strv_builder_add(argv, command->str);
+	return g_strv_builder_end(argv);
+}

@@ -1,0 +1,176 @@
+#include "driver/jobs/gpu_host.h"
+
+#include <string.h>
+
+#include "base/child.h"
+#include "base/files.h"
+#include "driver/jobs/jobs.h"
+#include "driver/jobs/note.h"
+#include "driver/jobs/output.h"
+#include "model/options.h"
+#include "model/record.h"
+#include "model/request.h"
+#include "root/packages.h"
+#include "store/tree.h"
+
+enum {
+	/* The digits that end a job's id. */
+	ID_DIGITS = 6,
+	/* Tests that one call starts, and that it looks at. */
+	START_LIMIT = 2,
+	TRY_LIMIT = 1000,
+};
+
+bool gpu_host_check(const char *name, const Profile *profile, GError **error)
+{
+	g_autoptr(Host) host = host_find(name, NULL, error);
+	g_autoptr(Connection) connection = host ? connection_new(host, NULL) : NULL;
+	const json_t *hello = connection ? connection_hello(connection, error) : NULL;
+	const char *machine = document_text(json_object_get(hello, "host"), "machine");
+
+	return hello && (machine_is_native(profile->machine, machine) ||
+			 error_set(error, ERROR_INPUT,
+				   "%s is %s, and cannot test packages for %s on its GPU\nGive --gpu-host a "
+				   "host of that architecture.",
+				   host_label(host), machine, profile->arch));
+}
+
+/* Made from the build's, so that a driver that attaches again finds the test that is under way. */
+static char *test_job_id(const json_t *record, const Host *host, int earlier_tries)
+{
+	g_autofree char *stem = job_id_stem(document_text(record, "job"));
+	g_autofree char *seed =
+		earlier_tries ? g_strdup_printf("%s %d", stem, earlier_tries) : g_strdup(stem);
+	g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, seed, -1);
+
+	memcpy(stem + strlen(stem) - ID_DIGITS, digest, ID_DIGITS);
+	return g_strconcat(stem, host->name ? "@" : NULL, host->name, NULL);
+}
+
+static json_t *test_request(const json_t *record, const char *output, GError **error)
+{
+	const json_t *build = json_object_get(record, "request");
+	g_autoptr(json_t) request = request_new("gpu-test", document_text(record, "name"), NULL);
+
+	json_t *inputs = json_object_get(request, "inputs");
+
+	for (const char *const *key = STRINGS("profile", "port", "environment"); *key; key++)
+		json_object_set(request, *key, json_object_get(build, *key));
+	for (const char *const *key = STRINGS("recipe", "port", "hooks", "rules", "repository"); *key; key++)
+		json_object_set(inputs, *key, request_input(build, *key));
+	json_object_set_new(inputs, "install", packages_given(build));
+	json_object_set_new(request, "options", options_with(request_options(build), OPTION_GPU_TEST));
+
+	g_auto(GStrv) packages = output_packages(output, record);
+	for (char **path = packages; *path; path++) {
+		g_autofree char *name = g_path_get_basename(*path);
+
+		if (!tree_add_file(document_array(inputs, "packages"), name, *path, error))
+			return NULL;
+	}
+	return g_steal_pointer(&request);
+}
+
+/* A test that was lost, cancelled or stopped by its host says nothing about the packages. */
+static bool has_verdict(const json_t *test)
+{
+	return !record_has_status(test, "cancelled") && record_exit_status(test) != ERROR_HOST;
+}
+
+static json_t *follow_test(Connection *connection, const json_t *request, const char *output, GError **error)
+{
+	const char *id = document_text(request, "job");
+	const Host *host = connection_host(connection);
+
+	reporter_step(connection_reporter(connection), "Started the GPU test %s on %s", id, host_label(host));
+	if (!note_create(request, host, &(JobFolders){ output }, false, error))
+		return NULL;
+
+	g_autoptr(json_t) test = jobs_collect(connection, id, output, error);
+	return test && jobs_save_record(test, output, error) ? g_steal_pointer(&test) : NULL;
+}
+
+/* Passes over earlier tests that ended without a verdict, and starts a lost one once more. */
+static json_t *run_test(const json_t *record, const char *name, const char *output, Reporter *reporter,
+			GError **error)
+{
+	g_autoptr(Host) host = host_find(name, NULL, error);
+	g_autoptr(json_t) request = host ? test_request(record, output, error) : NULL;
+	g_autoptr(Connection) connection = request ? connection_new(host, reporter) : NULL;
+
+	for (int tries = 0, started = 0; connection; tries++) {
+		g_autofree char *id = test_job_id(record, host, tries);
+
+		document_set_string(request, "job", id);
+		g_autoptr(json_t) submitted = jobs_submit(connection, request, error);
+		g_autoptr(json_t) found = submitted ? jobs_record(connection, id, error) : NULL;
+		g_auto(Note) followed = note_load(id);
+		if (!found)
+			break;
+		if (followed.job && record_is_finished(found) && !has_verdict(found) && tries < TRY_LIMIT)
+			continue;
+
+		g_autoptr(json_t) test = follow_test(connection, request, output, error);
+		if (!test || !record_has_status(test, "lost") || ++started == START_LIMIT)
+			return g_steal_pointer(&test);
+		reporter_warn(reporter, "The GPU test %s was lost, and starts again", id);
+	}
+	return NULL;
+}
+
+static void fail(json_t *record, int exit_status, const char *cause, const char *message)
+{
+	record_set_error(record, "failed", exit_status, cause, message);
+	document_set_string(record, "stage", "gpu-test");
+	record_reject_artifacts(record);
+}
+
+static void take_outcome(json_t *record, const json_t *test)
+{
+	const json_t *fault = json_object_get(test, "error");
+
+	json_object_update(document_object(record, "gpu"), json_object_get(test, "gpu"));
+	document_set_string(document_object(record, "gpu"), "job", document_text(test, "job"));
+	if (record_has_status(test, "ok"))
+		return;
+	fail(record, record_exit_status(test), document_string(fault, "cause"),
+	     document_text(fault, "message"));
+	json_object_set(record, "diagnosis", json_object_get(test, "diagnosis"));
+}
+
+bool gpu_host_test(json_t *record, const char *name, const char *output, Reporter *reporter, GError **error)
+{
+	g_auto(Options) options = options_resolve(json_object_get(record, "request"));
+	json_t *result = json_object_get(record, "gpu");
+	g_autoptr(GError) fault = NULL;
+
+	if (!options.gpu_host || !record_has_status(record, "ok") || !document_flag(result, "wanted"))
+		return true;
+
+	g_autoptr(json_t) test = name ? run_test(record, name, output, reporter, &fault) : NULL;
+	if (!name)
+		error_set(&fault, ERROR_FAILED,
+			  "only the machine that submitted this job starts its GPU test\nAttach to the job "
+			  "from there.");
+	if (test && !has_verdict(test))
+		return error_set(error, ERROR_HOST, "the GPU test %s came to no verdict: %s",
+				 document_text(test, "job"),
+				 document_text(json_object_get(test, "error"), "message"));
+	if (test) {
+		take_outcome(record, test);
+		return true;
+	}
+	if (error_is(fault, ERROR_INTERRUPTED) || error_is(fault, ERROR_LINK) ||
+	    (name && options.require_gpu)) {
+		g_propagate_error(error, g_steal_pointer(&fault));
+		return false;
+	}
+
+	g_autofree char *reason = g_strndup(fault->message, strcspn(fault->message, "\n"));
+	document_set_string(result, "reason", reason);
+	if (options.require_gpu)
+		fail(record, error_exit_status(fault), NULL, fault->message);
+	else
+		reporter_warn(reporter, "The GPU test was skipped: %s", reason);
+	return true;
+}

@@ -1,0 +1,139 @@
+#include "driver/jobs/note.h"
+
+#include "base/files.h"
+#include "base/paths.h"
+#include "model/options.h"
+#include "model/request.h"
+#include "repo/signing.h"
+
+enum {
+	NOTE_FORMAT = 2,
+	NOTE_SIZE_LIMIT = 1024 * 1024,
+};
+
+static char *note_path(const char *kind, const char *id)
+{
+	g_autofree char *stem = job_id_stem(id);
+
+	return paths_state(kind, stem, NULL);
+}
+
+/* Format 1 kept these in files of their own. */
+static void migrate_text(json_t *document, const char *key, const char *kind, const char *id)
+{
+	g_autofree char *path = note_path(kind, id);
+	g_autofree char *text = file_read(path, NOTE_SIZE_LIMIT, NULL, NULL);
+
+	if (text)
+		document_set_string(document, key, text);
+}
+
+Note note_load(const char *id)
+{
+	g_autofree char *path = note_path("submitted", id);
+	json_t *document = document_load(path, NOTE_SIZE_LIMIT, NULL);
+
+	if (document_integer(document, "format") == 1) {
+		migrate_text(document, "sign_key", "to-sign", id);
+		migrate_text(document, "gpu_host", "gpu-hosts", id);
+	}
+	const char *job = document_string(document, "job");
+	return (Note){
+		.document = document,
+		.job = job_id_is_valid(job) ? job : NULL,
+		.name = document_string(document, "name"),
+		.folders = { document_string(document, "output"), document_string(document, "recipe"),
+			     document_string(document, "ports") },
+		.agent_path = document_string(document, "agent_path"),
+		.sign_key = document_string(document, "sign_key"),
+		.gpu_host = document_string(document, "gpu_host"),
+	};
+}
+
+void note_clear(Note *note)
+{
+	g_clear_pointer(&note->document, json_decref);
+}
+
+static bool save(const json_t *document, const char *id, GError **error)
+{
+	g_autofree char *path = note_path("submitted", id);
+	g_autofree char *folder = g_path_get_dirname(path);
+
+	return folder_make(folder, error) && document_save(document, path, error);
+}
+
+/* JSON cannot hold every name. Such a folder has to be given again. */
+static void set_folder(json_t *document, const char *key, const char *folder)
+{
+	g_autofree char *absolute = folder ? g_canonicalize_filename(folder, NULL) : NULL;
+
+	if (absolute && g_utf8_validate(absolute, -1, NULL))
+		document_set_string(document, key, absolute);
+}
+
+static char *digest_code(const json_t *request)
+{
+	g_autoptr(json_t) code = json_pack("[O? O? O? O?]", request_input(request, "recipe"),
+					   request_input(request, "port"), request_input(request, "hooks"),
+					   json_object_get(json_object_get(request, "profile"), "name"));
+
+	return document_digest(code);
+}
+
+bool note_create(const json_t *request, const Host *host, const JobFolders *folders, bool vouches,
+		 GError **error)
+{
+	const char *id = document_text(request, "job");
+	g_auto(Options) options = options_resolve(request);
+	g_autoptr(json_t) document = json_pack("{si ss ss}", "format", NOTE_FORMAT, "job", id, "name",
+					       document_text(request, "name"));
+	g_autofree char *code = digest_code(request);
+
+	set_folder(document, "output", folders->output);
+	set_folder(document, "recipe", folders->recipe);
+	set_folder(document, "ports", folders->ports);
+	document_set_string(document, "agent_path", host->agent_path);
+	document_set_string(document, "sign_key", options.sign ? signing_chosen_key() : NULL);
+	document_set_string(document, "gpu_host", options.gpu_host);
+	if (vouches) {
+		json_t *noted = options_with(request_options(request), OPTION_NOTED);
+
+		/* It may be the port's or the profile's. */
+		option_give(noted, option_find("network"), network_name(options.network), NULL);
+		json_object_set_new(document, "options", noted);
+		document_set_string(document, "code", code);
+	}
+	return save(document, id, error);
+}
+
+void note_change_ports(const char *id, const char *ports)
+{
+	g_auto(Note) note = note_load(id);
+
+	set_folder(note.document, "ports", ports);
+	if (note.job)
+		save(note.document, id, NULL);
+}
+
+const json_t *note_options(const Note *note, const json_t *request)
+{
+	g_autofree char *code = digest_code(request);
+
+	return g_str_equal(code, document_text(note->document, "code"))
+		       ? json_object_get(note->document, "options")
+		       : NULL;
+}
+
+Host *submitted_host(const char *id, const char *agent_path, GError **error)
+{
+	if (!job_id_is_valid(id)) {
+		error_set(error, ERROR_INPUT,
+			  "'%s' is not a job's id\n'pkgferry jobs' lists them, as in "
+			  "20261225-120000-a1b2c3@HOST.",
+			  id);
+		return NULL;
+	}
+	g_auto(Note) note = note_load(id);
+	return host_find(job_id_host(id), agent_path ?: note.agent_path, error);
+}

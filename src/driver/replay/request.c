@@ -1,0 +1,230 @@
+#include "driver/replay/request.h"
+
+#include "base/child.h"
+#include "driver/replay/supply.h"
+#include "driver/request/build_request.h"
+#include "driver/request/sent_rules.h"
+#include "model/options.h"
+#include "model/request.h"
+#include "store/tree.h"
+
+static json_t *pins(json_t *request)
+{
+	return document_object(request, "pinned");
+}
+
+json_t *replay_request_pin(const PastBuild *past)
+{
+	json_t *request = json_deep_copy(json_object_get(past->record, "request"));
+	json_t *inputs = document_object(request, "inputs");
+
+	for (const char *const *key = STRINGS("launcher", "twin_profile", "resume", "farm"); *key; key++)
+		json_object_del(request, *key);
+	g_auto(Options) recorded = options_resolve(json_object_get(past->record, "request"));
+	json_object_set_new(request, "options", options_with(request_options(request), OPTION_INHERITED));
+	/* It was the GPU host's to meet. */
+	if (recorded.gpu_host)
+		json_object_del(request_options(request), "require_gpu");
+	json_object_set(request, "replay_of", json_object_get(past->record, "job"));
+	json_object_set_new(pins(request), "sources",
+			    json_deep_copy(json_object_get(past->record, "sources")));
+	json_object_del(pins(request), "allow_drift");
+	if (past_build_has_root(past)) {
+		json_object_set(pins(request), "installed", json_object_get(past->record, "installed"));
+		json_object_del(pins(request), "named");
+		/* Those of their packages that the job used are among the pinned ones. */
+		json_object_del(inputs, "repository");
+		json_object_del(inputs, "install");
+	}
+	if (past->repositories)
+		json_object_set(inputs, "repositories", past->repositories);
+	/* These go into .BUILDINFO. */
+	for (const char *const *name = STRINGS("BUILDTOOL", "BUILDTOOLVER"); *name; name++)
+		json_object_set(document_object(request, "environment"), *name,
+				json_object_get(json_object_get(past->record, "environment"), *name));
+	return request;
+}
+
+static char *describe_openings(const Options *recorded, const ReplaySettings *settings)
+{
+	GString *flags = g_string_new(NULL);
+
+	for (guint i = 0; !json_object_get(settings->options, "binds") && i < recorded->binds->len; i++) {
+		const Bind *bind = &g_array_index(recorded->binds, Bind, i);
+
+		g_string_append_printf(flags, " %s %s%s%s", bind->is_writable ? "-d" : "-D", bind->source,
+				       bind->target ? ":" : "", bind->target ?: "");
+	}
+	if (recorded->network == NETWORK_HOST && !json_object_get(settings->options, "network"))
+		g_string_append(flags, " --network host");
+	return g_string_free(flags, false);
+}
+
+/* A record must not choose which of the user's folders and services a recipe gets to see. */
+static bool settle_openings(const PastBuild *past, const ReplaySettings *settings, json_t *request,
+			    GError **error)
+{
+	const json_t *original = json_object_get(past->record, "request");
+	const json_t *noted = note_options(&past->note, original);
+	g_auto(Options) recorded = options_resolve(original);
+	g_auto(Options) vouched = options_resolve_given(noted);
+	g_autofree char *flags = describe_openings(&recorded, settings);
+	Network network = noted ? vouched.network : MIN(recorded.network, NETWORK_ON);
+	json_t *options = options_without(request_options(request), OPTION_NOTED);
+
+	json_object_update(options, (json_t *)noted);
+	json_object_del(options, "network");
+	if (network != recorded.network || json_object_get(request_options(original), "network"))
+		option_give(options, option_find("network"), network_name(network), NULL);
+	json_object_set_new(request, "options", options);
+	return noted || !*flags || settings->allow_drift ||
+	       error_set(error, ERROR_INPUT,
+			 "the job had folders or services of its host bound:%s\nGive those options yourself "
+			 "if you trust "
+			 "the recipe, or pass --allow-drift to build without them.",
+			 flags);
+}
+
+static bool lacks(const json_t *needs, const char *kind)
+{
+	document_each(need, needs)
+		if (g_str_equal(document_text(need, "kind"), kind))
+			return true;
+	return false;
+}
+
+static void remove_entry(json_t *list, const char *key, const char *value)
+{
+	for (size_t i = json_array_size(list); i--;)
+		if (g_str_equal(document_text(json_array_get(list, i), key), value))
+			json_array_remove(list, i);
+}
+
+/* One package cannot be swapped alone, since the others must fit it; so all are resolved anew. */
+static void let_drift(const PastBuild *past, const json_t *lacking, json_t *request)
+{
+	const json_t *recorded = json_object_get(past->record, "request");
+
+	if (lacks(lacking, "package")) {
+		json_object_del(pins(request), "installed");
+		for (const char *const *name = STRINGS("repository", "install"); *name; name++)
+			json_object_set(json_object_get(request, "inputs"), *name,
+					request_input(recorded, *name));
+	}
+	document_each(need, lacking)
+		if (g_strv_contains(STRINGS("source", "sources"), document_text(need, "kind"))) {
+			remove_entry(json_object_get(pins(request), "sources"), "name",
+				     document_text(need, "path"));
+			remove_entry(request_input(request, "sources"), "path", document_text(need, "path"));
+		}
+}
+
+static json_t *find_lacking(PastBuild *past, Connection *connection, json_t *request, GError **error)
+{
+	g_autoptr(json_t) needs = supply_list_needs(request);
+	g_autoptr(json_t) lacking = supply_host(past, connection, request, needs, error);
+
+	if (!lacks(lacking, "rules"))
+		return g_steal_pointer(&lacking);
+	/* Rules do not change what is built, so today's will do. */
+	if (json_object_set_new(json_object_get(request, "inputs"), "rules", sent_rules_tree(error)) != 0)
+		return NULL;
+	remove_entry(lacking, "kind", "rules");
+	return g_steal_pointer(&lacking);
+}
+
+/* A source that the host has under its digest alone is found by name among the sent ones. */
+static void name_sources(json_t *request)
+{
+	g_autoptr(json_t) needs = supply_list_needs(request);
+	g_autoptr(json_t) tree = json_array();
+
+	document_each(need, needs)
+		if (g_str_equal(document_text(need, "kind"), "source"))
+			json_array_append_new(tree,
+					      json_pack("{sO sO sO}", "path", json_object_get(need, "path"),
+							"size", json_object_get(need, "size"), "sha256",
+							json_object_get(need, "sha256")));
+	tree_overlay(document_array(json_object_get(request, "inputs"), "sources"), tree);
+}
+
+static bool supply(PastBuild *past, bool allow_drift, Connection *connection, json_t *request, GError **error)
+{
+	g_autoptr(json_t) lacking = find_lacking(past, connection, request, error);
+
+	if (json_array_size(lacking) && allow_drift) {
+		g_autofree char *list = supply_describe(lacking);
+		reporter_warn(connection_reporter(connection),
+			      "these can no longer be had, so the build drifts:%s", list);
+		let_drift(past, lacking, request);
+		json_decref(lacking);
+		lacking = find_lacking(past, connection, request, error);
+	}
+	if (!json_array_size(lacking))
+		return lacking != NULL;
+	g_autofree char *list = supply_describe(lacking);
+	return error_set(error, ERROR_HOST, "the replay needs what can no longer be had:%s\n%s", list,
+			 allow_drift ? "Name a folder that has these files, or replay a bundle."
+				     : "Name a folder that has these files, replay a bundle, or pass "
+				       "--allow-drift to take "
+				       "the packages and sources of today.");
+}
+
+json_t *replay_request_new(PastBuild *past, const ReplaySettings *settings, Connection *connection,
+			   GError **error)
+{
+	g_autoptr(json_t) request = replay_request_pin(past);
+	Reporter *reporter = connection_reporter(connection);
+
+	if (!settle_openings(past, settings, request, error))
+		return NULL;
+	json_object_update(document_object(request, "options"), (json_t *)settings->options);
+	if (settings->profile)
+		json_object_set(request, "profile", settings->profile->document);
+	if (settings->allow_drift)
+		json_object_set_new(pins(request), "allow_drift", json_true());
+	if (!past_build_has_root(past))
+		reporter_warn(reporter,
+			      "the job ended before its root was whole, so packages are resolved anew");
+	if (document_string(past->record, "resumed_from"))
+		reporter_warn(reporter,
+			      "the job went on in another's build tree; the replay starts in a clean one");
+
+	g_autoptr(Profile) profile = profile_from_document(json_object_get(request, "profile"), error);
+	if (!profile || !build_request_readdress(request, profile, connection, error) ||
+	    !supply(past, settings->allow_drift, connection, request, error))
+		return NULL;
+	name_sources(request);
+	return g_steal_pointer(&request);
+}
+
+bool replay_request_pin_buildinfo(json_t *request, const json_t *info, bool allow_drift, Reporter *reporter,
+				  GError **error)
+{
+	static const char *const variables[][2] = { { "builddate", "SOURCE_DATE_EPOCH" },
+						    { "packager", "PACKAGER" },
+						    { "buildtool", "BUILDTOOL" },
+						    { "buildtoolver", "BUILDTOOLVER" } };
+	const char *wanted = document_string(info, "pkgbuild_sha256sum");
+	const char *found = document_text(tree_find(request_input(request, "recipe"), "PKGBUILD"), "sha256");
+
+	/* What a port makes of the PKGBUILD is known only on the host. */
+	if (wanted && !g_str_equal(wanted, found) && !json_array_size(request_input(request, "port")) &&
+	    !allow_drift)
+		return error_set(error, ERROR_INPUT,
+				 "this PKGBUILD is not the one that built %s %s\nCheck out that version of "
+				 "the recipe, give "
+				 "--ports if a port patched it, or pass --allow-drift.",
+				 document_text(info, "pkgname"), document_text(info, "pkgver"));
+	if (!g_str_equal(document_text(info, "builddir"), "/build"))
+		reporter_warn(reporter, "the package was built in %s and not in /build, so it will differ",
+			      document_text(info, "builddir"));
+	for (size_t i = 0; i < G_N_ELEMENTS(variables); i++)
+		json_object_set(json_object_get(request, "environment"), variables[i][1],
+				json_object_get(info, variables[i][0]));
+	request_aim_at_version(request, document_text(info, "pkgver"));
+	json_object_set(pins(request), "named", json_object_get(info, "installed"));
+	if (allow_drift)
+		json_object_set_new(pins(request), "allow_drift", json_true());
+	return true;
+}

@@ -1,0 +1,192 @@
+#include "driver/replay/supply.h"
+
+#include <string.h>
+
+#include "base/interrupt.h"
+#include "base/secrets.h"
+#include "driver/jobs/jobs.h"
+#include "model/request.h"
+#include "root/packages.h"
+#include "root/stage0/stage0.h"
+
+/* A source whose whole URL only the recipe has. If nobody has the file, the job can still download it. */
+#define JOBS_OWN_DOWNLOAD "download"
+
+static json_t *add_need(json_t *needs, const char *kind, const char *path, const json_t *file)
+{
+	json_t *need = json_pack("{ss ss sO sI s[]}", "kind", kind, "path", path, "sha256",
+				 json_object_get(file, "sha256"), "size",
+				 (json_int_t)document_integer(file, "size"), "urls");
+
+	json_array_append_new(needs, need);
+	return need;
+}
+
+static void add_tree(json_t *needs, const char *kind, const json_t *tree)
+{
+	document_each(file, tree)
+		if (document_string(file, "sha256"))
+			add_need(needs, kind, document_text(file, "path"), file);
+}
+
+static void add_package(json_t *needs, const Profile *profile, json_t *package)
+{
+	const char *file = document_string(package, "file") ?: document_text(package, "name");
+	json_t *need = add_need(needs, "package", file, package);
+	g_auto(GStrv) servers = packages_urls(profile, package, "");
+	g_auto(GStrv) archives = packages_archive_urls(profile, file);
+	g_autoptr(json_t) more = document_new_strings((const char *const *)archives);
+
+	json_object_set_new(need, "urls", document_new_strings((const char *const *)servers));
+	/* An archive has what the distribution published, and nothing of the porter's own. */
+	if (!packages_is_users_own(package))
+		json_array_extend(json_object_get(need, "urls"), more);
+	json_object_set(need, "package", package);
+}
+
+static json_t *real_profile(const json_t *request)
+{
+	json_t *profile = json_deep_copy(json_object_get(request, "profile"));
+
+	profile_restore_mirrors(profile);
+	return profile;
+}
+
+json_t *supply_list_needs(const json_t *request)
+{
+	const json_t *pinned = json_object_get(request, "pinned");
+	g_autoptr(json_t) document = real_profile(request);
+	g_autoptr(Profile) profile = profile_from_document(document, NULL);
+	json_t *needs = json_array(), *tree;
+	const char *name;
+
+	json_object_foreach(json_object_get(request, "inputs"), name, tree)
+		add_tree(needs, name, tree);
+	add_tree(needs, "profile", json_object_get(profile->document, "files"));
+	document_each(package, json_object_get(pinned, "installed"))
+		add_package(needs, profile, package);
+	document_each(source, json_object_get(pinned, "sources")) {
+		/* The recipe brings its own, which the port's patch may change. */
+		if (!document_string(source, "sha256") ||
+		    g_str_equal(document_text(source, "origin"), "recipe"))
+			continue;
+		bool is_hidden = secrets_are_hidden(document_text(source, "url"));
+		json_t *need = add_need(needs, is_hidden ? JOBS_OWN_DOWNLOAD : "source",
+					document_text(source, "name"), source);
+		if (!is_hidden)
+			json_array_append(json_object_get(need, "urls"), json_object_get(source, "url"));
+	}
+	return needs;
+}
+
+/* Keeps in `*needs` those that the host's store lacks. */
+static bool narrow(Connection *connection, json_t **needs, GError **error)
+{
+	g_autoptr(json_t) all = *needs;
+	g_autoptr(json_t) missing =
+		json_array_size(all)
+			? connection_call(connection, json_pack("{ss sO}", "call", "missing", "files", all),
+					  error)
+			: json_array();
+	g_autoptr(json_t) present = packages_without(all, missing, "sha256");
+
+	*needs = packages_without(all, present, "sha256");
+	return missing != NULL;
+}
+
+/* Sends what the driver has, or with `fetch` what it can get from the job's host. */
+static bool send_found(PastBuild *past, Connection *connection, bool fetch, json_t **needs, GError **error)
+{
+	g_autoptr(json_t) found = json_array();
+
+	if (fetch && past->connection && json_array_size(*needs))
+		reporter_step(connection_reporter(connection), "Looking for %zu files on %s...",
+			      json_array_size(*needs), host_label(past->host));
+	document_each(need, *needs)
+		if (!interrupt_is_pending() &&
+		    (fetch ? past_build_fetch(past, need) : past_build_find_here(past, need)))
+			json_array_append(found, need);
+	return (!json_array_size(found) || jobs_upload(connection, found, error)) &&
+	       narrow(connection, needs, error);
+}
+
+/* A host's failure to get something only leaves it missing. */
+static bool ask_host(Connection *connection, json_t *call, json_t **needs, GError **error)
+{
+	g_autoptr(GError) fault = NULL;
+
+	json_decref(connection_call(connection, call, &fault));
+	if (error_is(fault, ERROR_INTERRUPTED) || error_is(fault, ERROR_LINK)) {
+		g_propagate_error(error, g_steal_pointer(&fault));
+		return false;
+	}
+	if (fault)
+		reporter_warn(connection_reporter(connection), "%.*s", (int)strcspn(fault->message, "\n"),
+			      fault->message);
+	return narrow(connection, needs, error);
+}
+
+static bool download(Connection *connection, json_t **needs, GError **error)
+{
+	size_t count = 0;
+
+	document_each(need, *needs)
+		count += json_array_size(json_object_get(need, "urls")) > 0;
+	if (!count)
+		return true;
+	reporter_step(connection_reporter(connection), "Downloading %zu recorded files on %s...", count,
+		      host_label(connection_host(connection)));
+	return ask_host(connection, json_pack("{ss sO}", "call", "download", "files", *needs), needs, error);
+}
+
+/* Converting a .deb gives the same bytes each time, so this works for as long as Debian has that version. */
+static bool convert(Connection *connection, const json_t *request, json_t **needs, GError **error)
+{
+	g_autoptr(json_t) packages = json_array();
+	bool is_needed = false;
+
+	document_each(need, *needs)
+		is_needed |= g_str_equal(document_text(json_object_get(need, "package"), "origin"),
+					 STAGE0_REPOSITORY);
+	if (!is_needed)
+		return true;
+	document_each(package, json_object_get(json_object_get(request, "pinned"), "installed"))
+		if (g_str_equal(document_text(package, "origin"), STAGE0_REPOSITORY))
+			json_array_append(packages, package);
+	reporter_step(connection_reporter(connection), "Converting Debian's packages again on %s...",
+		      host_label(connection_host(connection)));
+	return ask_host(connection,
+			json_pack("{ss so sO}", "call", "convert", "profile", real_profile(request),
+				  "packages", packages),
+			needs, error);
+}
+
+json_t *supply_host(PastBuild *past, Connection *connection, const json_t *request, const json_t *needs,
+		    GError **error)
+{
+	g_autoptr(json_t) lacking = json_copy((json_t *)needs);
+	bool is_origin = past->host && g_strcmp0(past->host->name, connection_host(connection)->name) == 0;
+
+	if (!narrow(connection, &lacking, error) || !send_found(past, connection, false, &lacking, error) ||
+	    !download(connection, &lacking, error) ||
+	    (!is_origin && !send_found(past, connection, true, &lacking, error)) ||
+	    !convert(connection, request, &lacking, error))
+		return NULL;
+	for (size_t i = json_array_size(lacking); i--;)
+		if (g_str_equal(document_text(json_array_get(lacking, i), "kind"), JOBS_OWN_DOWNLOAD))
+			json_array_remove(lacking, i);
+	return g_steal_pointer(&lacking);
+}
+
+char *supply_describe(const json_t *needs)
+{
+	GString *text = g_string_new(NULL);
+
+	document_each(need, needs) {
+		const json_t *package = json_object_get(need, "package");
+		g_string_append_printf(text, "\n  %-8s %s%s%s", document_text(need, "kind"),
+				       package ? document_text(package, "name") : document_text(need, "path"),
+				       package ? " " : "", document_text(package, "version"));
+	}
+	return g_string_free(text, false);
+}

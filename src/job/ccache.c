@@ -1,0 +1,147 @@
+#include "job/ccache.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/embed.h"
+#include "base/files.h"
+#include "base/paths.h"
+#include "job/folder.h"
+#include "root/packages.h"
+
+#define CACHE_INSIDE SANDBOX_RUN "/ccache"
+#define COMPILER_CHECK SANDBOX_RUN "/ccache-compiler"
+#define STATISTICS "ccache-statistics"
+
+EMBED_FILE(ccache_compiler_script, "src/job/scripts/ccache_compiler.sh");
+
+/* Links in PATH catch compilers that are called by name, and only those that the root has, so that a
+ * configure script finds what it would without. CMake's launchers catch those that are called by path. */
+static const char makepkg_conf[] =
+	"if [[ $PATH != /tmp/.ccache:* ]]; then\n"
+	"  [[ -d /tmp/.ccache ]] || mkdir /tmp/.ccache\n"
+	"  for _compiler in cc c++ gcc g++ clang clang++ \"$CHOST\"-{gcc,g++}; do\n"
+	"    if [[ ! -L /tmp/.ccache/$_compiler ]] && type -P \"$_compiler\" >/dev/null; then\n"
+	"      ln -s /usr/bin/ccache \"/tmp/.ccache/$_compiler\"\n"
+	"    fi\n"
+	"  done\n"
+	"  export PATH=/tmp/.ccache:$PATH\n"
+	"fi\n";
+
+void ccache_add_to_root(Job *job)
+{
+	RootSource source = job_root_source(job);
+	g_autoptr(GError) fault = NULL;
+
+	if (!job->options.ccache || root_package(job->root, CCACHE_PACKAGE))
+		return;
+	g_autoptr(json_t) packages =
+		root_list_with(&source, job->root->installed, STRINGS(CCACHE_PACKAGE), &fault);
+	Root *root = packages ? root_from_packages(&source, job->base, packages, &fault) : NULL;
+	if (!root) {
+		reporter_warn(job->reporter, "building without ccache: %s", fault->message);
+		job->options.ccache = false;
+		return;
+	}
+	root_free(job->root);
+	job->root = root;
+}
+
+/* What ccache_add_to_root() added stays out of .BUILDINFO, so that a replay can give the same package. */
+static void hide_additions(const Job *job, GString *conf)
+{
+	g_autoptr(json_t) added =
+		packages_without(job->root->installed, json_object_get(job->record, "installed"), "name");
+
+	if (!json_array_size(added))
+		return;
+	g_string_append(conf, "if declare -F write_buildinfo >/dev/null && ! declare -F "
+			      "pkgferry_write_buildinfo >/dev/null; then\n"
+			      "  eval \"pkgferry_$(declare -f write_buildinfo)\"\n"
+			      "  write_buildinfo() { pkgferry_write_buildinfo | grep -vxF");
+	document_each(package, added) {
+		g_autofree char *line =
+			g_strdup_printf("installed = %s-%s-%s", document_text(package, "name"),
+					document_text(package, "version"), document_text(package, "arch"));
+		g_autofree char *quoted = g_shell_quote(line);
+		g_string_append_printf(conf, " -e %s", quoted);
+	}
+	g_string_append(conf, "; }\nfi\n");
+}
+
+/* A wrapper such as hipcc stays the same while the compiler behind it is upgraded, so the whole root counts.
+ * And whoever turns twins off wants to see the emulated compiler's work. */
+static void identify_compilers(const Job *job, Sandbox *sandbox)
+{
+	g_autofree char *skipped = g_strjoinv(" ", job->options.skip_twins);
+	g_autofree char *identity =
+		g_strjoin(" ", *job->root->keys, twin_mode_name(job->options.twins), skipped, NULL);
+	g_autoptr(GString) binds = g_string_new(NULL);
+
+	for (guint i = 0; i < job->options.binds->len; i++) {
+		const Bind *bind = &g_array_index(job->options.binds, Bind, i);
+		g_autofree char *source = job_bind_source(bind);
+		g_autofree char *target = g_canonicalize_filename(bind->target ?: source, "/");
+		g_string_append_printf(binds, "%s\n", target);
+	}
+	sandbox_setenv(sandbox, "PKGFERRY_CCACHE_ROOT", identity);
+	sandbox_setenv(sandbox, "PKGFERRY_CCACHE_BINDS", binds->str);
+	sandbox_add_file(sandbox, COMPILER_CHECK, ccache_compiler_script);
+}
+
+bool ccache_enter(const Job *job, Sandbox *sandbox, GError **error)
+{
+	static const char *const variables[][2] = {
+		{ "CCACHE_DIR", CACHE_INSIDE },
+		{ "CCACHE_STATSLOG", "/logdest/" STATISTICS },
+		{ "CCACHE_COMPILERCHECK", "/bin/bash " COMPILER_CHECK " %compiler%" },
+		{ "CCACHE_TEMPDIR", "/tmp/.ccache-temporary" },
+		/* A header that configure has just written is judged by its content, like any other. */
+		{ "CCACHE_SLOPPINESS", "include_file_mtime,include_file_ctime" },
+		{ "CMAKE_C_COMPILER_LAUNCHER", "ccache" },
+		{ "CMAKE_CXX_COMPILER_LAUNCHER", "ccache" },
+		{ "CMAKE_HIP_COMPILER_LAUNCHER", "ccache" },
+	};
+	const char *pkgbase = document_string(json_object_get(job->record, "recipe"), "pkgbase");
+
+	if (!job->options.ccache || !pkgbase)
+		return true;
+	g_autofree char *owner = g_strdup_printf("%s-%u", job->profile->arch, job->identity.builder_uid);
+	g_autofree char *folder = paths_cache("ccache", owner, pkgbase, NULL);
+	if (!folder_make(folder, error))
+		return false;
+	if (chown(folder, job->identity.builder_uid, job->identity.builder_gid) < 0 ||
+	    utimensat(AT_FDCWD, folder, NULL, 0) < 0)
+		return error_set_errno(error, ERROR_HOST, "cannot give %s to the builder", folder);
+	sandbox_mount(sandbox, MOUNT_WRITABLE, folder, CACHE_INSIDE);
+	for (size_t i = 0; i < G_N_ELEMENTS(variables); i++)
+		sandbox_setenv(sandbox, variables[i][0], variables[i][1]);
+	identify_compilers(job, sandbox);
+	g_autoptr(GString) conf = g_string_new(g_hash_table_lookup(sandbox->files, "/etc/makepkg.conf"));
+	g_string_append(conf, makepkg_conf);
+	hide_additions(job, conf);
+	sandbox_add_file(sandbox, "/etc/makepkg.conf", conf->str);
+	return true;
+}
+
+void ccache_report(Job *job)
+{
+	g_autofree char *logdest = job_work_path(job->id, "logdest");
+	int fd = job->options.ccache ? file_open_beneath(logdest, STATISTICS, NULL) : -1;
+	FILE *statistics = fd >= 0 ? fdopen(fd, "r") : NULL;
+	int hits = 0, misses = 0;
+	char line[256];
+
+	if (!statistics)
+		return;
+	while (fgets(line, sizeof(line), statistics)) {
+		hits += g_str_equal(line, "direct_cache_hit\n") ||
+			g_str_equal(line, "preprocessed_cache_hit\n");
+		misses += g_str_equal(line, "cache_miss\n");
+	}
+	fclose(statistics);
+	reporter_step(job->reporter, "ccache: %d hits, %d misses", hits, misses);
+	json_object_set_new(job->record, "ccache", json_pack("{si si}", "hits", hits, "misses", misses));
+}

@@ -1,0 +1,98 @@
+#include "job/diagnosis.h"
+
+#include <string.h>
+
+#include "diagnose/diagnose.h"
+#include "job/folder.h"
+#include "model/request.h"
+#include "store/store.h"
+
+static Rules *load_rules(const json_t *request, GError **error)
+{
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+
+	document_each(file, request_input(request, "rules")) {
+		g_autofree char *path =
+			document_string(file, "sha256") ? store_path(document_text(file, "sha256")) : NULL;
+		if (path)
+			g_strv_builder_add(builder, path);
+	}
+	g_auto(GStrv) paths = g_strv_builder_end(builder);
+	return rules_load_files((const char *const *)paths, error);
+}
+
+static json_t *read_log(const json_t *record, bool failed)
+{
+	g_autoptr(GError) fault = NULL;
+	g_autofree char *path = job_folder_path(document_text(record, "job"), "log");
+	g_autoptr(Rules) rules = load_rules(json_object_get(record, "request"), &fault);
+	g_autoptr(LogReader) reader = rules ? log_reader_open(path, &fault) : NULL;
+
+	if (reader)
+		return diagnose_log(rules, reader, failed);
+	json_t *diagnosis = diagnosis_new(failed ? "failed" : "ok");
+	if (failed)
+		document_set_string(diagnosis, "cause", "unknown");
+	diagnosis_add_warning(diagnosis, "log-not-read", fault->message);
+	return diagnosis;
+}
+
+/* Keeps only what holds whatever the outcome. */
+static json_t *without_errors(const json_t *found, const char *status)
+{
+	json_t *diagnosis = diagnosis_new(status);
+
+	json_object_set(diagnosis, "warnings", json_object_get(found, "warnings"));
+	json_object_set(diagnosis, "gpu_targets", json_object_get(found, "gpu_targets"));
+	return diagnosis;
+}
+
+/* The cause that pkgferry knows better than the log, or NULL. */
+static const char *own_cause(const json_t *record, const char *logs_cause)
+{
+	const char *outcome = document_text(record, "outcome");
+	const char *cause = document_string(json_object_get(record, "error"), "cause");
+
+	/* A stage knows that a download failed, and the log says why. */
+	if (g_strcmp0(cause, "download-404") == 0 && g_str_equal(logs_cause, "network-closed"))
+		return NULL;
+	if (cause)
+		return g_str_equal(cause, logs_cause) ? NULL : cause;
+	if (!g_str_equal(outcome, "failed"))
+		return g_str_equal(outcome, "lost") ? "job-lost" : "job-cancelled";
+	if (json_object_get(record, "makepkg_status") || !g_str_equal(logs_cause, "unknown"))
+		return NULL;
+	return "stage-failed";
+}
+
+static json_t *from_error(const json_t *record, const json_t *found, const char *cause)
+{
+	json_t *diagnosis = without_errors(found, "failed");
+	const char *message = document_text(json_object_get(record, "error"), "message");
+	/* A message gives the cause, perhaps some details, and last the next step. */
+	const char *step = strrchr(message, '\n');
+	g_autofree char *text = g_strndup(message, step ? (size_t)(step - message) : strlen(message));
+
+	document_set_string(diagnosis, "cause", cause);
+	json_object_set(diagnosis, "stage", json_object_get(found, "stage"));
+	document_set_string(diagnosis, "text", g_strdelimit(text, "\n", ' '));
+	document_set_string(diagnosis, "hint",
+			    step ? step + 1 : "The log's last lines show what led to this.");
+	return diagnosis;
+}
+
+json_t *job_diagnosis_new(const json_t *record)
+{
+	bool failed = !g_str_equal(document_text(record, "outcome"), "ok");
+	g_autoptr(json_t) found = read_log(record, failed);
+
+	if (!failed)
+		return without_errors(found, "ok");
+	const char *cause = own_cause(record, document_text(found, "cause"));
+	json_t *diagnosis = cause ? from_error(record, found, cause) : json_incref(found);
+	/* Within the build stage, makepkg's own name for the step says more. */
+	if (!g_str_equal(document_text(record, "stage"), "build") || !document_string(diagnosis, "stage"))
+		json_object_set_new(diagnosis, "stage",
+				    document_new_string(document_string(record, "stage")));
+	return diagnosis;
+}

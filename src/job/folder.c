@@ -1,0 +1,398 @@
+#include "job/folder.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "agent/launch/launcher.h"
+#include "base/child.h"
+#include "base/digest.h"
+#include "base/files.h"
+#include "base/lock.h"
+#include "base/paths.h"
+#include "job/diagnosis.h"
+#include "model/record.h"
+#include "model/request.h"
+#include "sandbox/proxies.h"
+
+#define PRIVATE_FILE "private.json"
+
+enum {
+	SEAL_ROOM = 64 * 1024
+};
+
+char *job_folder_path(const char *id, const char *name)
+{
+	g_autofree char *stem = job_id_stem(id);
+
+	return paths_state("jobs", stem, name, NULL);
+}
+
+char *job_work_path(const char *id, const char *name)
+{
+	g_autofree char *stem = job_id_stem(id);
+
+	return paths_cache("work", stem, name, NULL);
+}
+
+GStrv job_folder_list(void)
+{
+	g_autofree char *folder = paths_state("jobs", NULL);
+	g_auto(GStrv) names = folder_list(folder);
+	g_autoptr(GStrvBuilder) stems = g_strv_builder_new();
+
+	for (char **name = names; *name; name++)
+		if (job_id_is_valid(*name))
+			g_strv_builder_add(stems, *name);
+	return g_strv_builder_end(stems);
+}
+
+bool job_folder_mark(const char *id, const char *name)
+{
+	g_autofree char *path = job_folder_path(id, name);
+	g_auto(Fd) fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
+
+	return fd >= 0 && futimens(fd, NULL) == 0;
+}
+
+/* Returns a descriptor that keeps a supervisor from starting, or -1. This writes nothing: the disk may be
+ * full or read-only. */
+static int share_lock(const char *id)
+{
+	g_autofree char *path = job_folder_path(id, "lock");
+	g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) == 0 ? g_steal_fd(&fd) : -1;
+}
+
+bool job_folder_is_locked(const char *id)
+{
+	g_auto(Fd) lock = share_lock(id);
+
+	return lock < 0 && errno == EWOULDBLOCK;
+}
+
+/* A file's name can reach the disk before its content does. */
+static bool was_cut_by_power(const char *path)
+{
+	size_t size;
+	g_autofree char *text = file_read(path, RECORD_SIZE_LIMIT, &size, NULL);
+
+	return text && (size == 0 || strlen(text) < size || !g_str_has_suffix(text, "\n}\n"));
+}
+
+static char *read_file(const char *id, const char *name)
+{
+	g_autofree char *path = job_folder_path(id, name);
+
+	return file_read(path, RECORD_SIZE_LIMIT, NULL, NULL);
+}
+
+static bool is_describing(const json_t *record)
+{
+	return g_str_equal(document_text(json_object_get(record, "request"), "action"), "describe");
+}
+
+json_t *job_folder_load(const char *id, GError **error)
+{
+	g_autofree char *path = job_folder_path(id, "record.json");
+
+	if (!file_exists(path)) {
+		error_set(error, ERROR_INPUT,
+			  "there is no job %s on %s\n'pkgferry jobs -H HOST' lists a host's jobs.", id,
+			  g_get_host_name());
+		return NULL;
+	}
+	g_autofree char *first = job_folder_path(id, "submitted.json");
+	json_t *record = record_load(path, NULL);
+	if (!record)
+		record = record_load(was_cut_by_power(path) && file_exists(first) ? first : path, error);
+	if (!record)
+		error_recode(error, ERROR_HOST);
+	/* The answer goes to the driver with the record. */
+	g_autofree char *srcinfo = is_describing(record) ? read_file(id, JOB_SRCINFO) : NULL;
+	if (srcinfo)
+		document_set_string(record, "srcinfo", srcinfo);
+	return record;
+}
+
+/* A describe job is forgotten as soon as it has answered. */
+static bool is_worth_syncing(const json_t *record)
+{
+	return !is_describing(record);
+}
+
+static json_t *load_private_parts(const char *id)
+{
+	g_autofree char *path = job_folder_path(id, PRIVATE_FILE);
+
+	return document_load(path, RECORD_SIZE_LIMIT, NULL);
+}
+
+void job_folder_reveal(json_t *record)
+{
+	g_autoptr(json_t) parts = load_private_parts(document_text(record, "job"));
+
+	json_object_update(json_object_get(record, "request"), parts);
+}
+
+Secrets *job_folder_secrets(const char *id)
+{
+	Secrets *known = secrets_new();
+	g_autoptr(json_t) parts = load_private_parts(id);
+	g_autofree char *srcinfo = read_file(id, JOB_SRCINFO);
+
+	secrets_learn_document(known, parts);
+	secrets_learn(known, srcinfo ?: "");
+	/* A proxy may be given without a scheme. */
+	for (const char *const *name = STRINGS(PROXY_VARIABLES); *name; name++) {
+		const char *proxy = g_getenv(*name) ?: "";
+		g_autofree char *url = g_strconcat(strstr(proxy, "://") ? "" : "http://", proxy, NULL);
+		secrets_learn(known, url);
+	}
+	return known;
+}
+
+static json_t *without_secrets(const json_t *record)
+{
+	g_autoptr(Secrets) known = job_folder_secrets(document_text(record, "job"));
+	json_t *shown = secrets_hide_document(NULL, record);
+
+	json_object_del(shown, "srcinfo");
+	json_object_del(json_object_get(shown, "request"), "described");
+	/* A replay needs these as they were given. */
+	for (const char *const *key = STRINGS("options", "environment", "port"); *key; key++)
+		json_object_set(json_object_get(shown, "request"), *key,
+				json_object_get(json_object_get(record, "request"), *key));
+	/* Only these quote the build. Elsewhere, text that equals a secret is a name or a digest. */
+	for (const char *const *key = STRINGS("error", "diagnosis", "flags", "gpu"); *key; key++)
+		if (json_object_get(shown, *key))
+			json_object_set_new(shown, *key,
+					    secrets_hide_document(known, json_object_get(shown, *key)));
+	return shown;
+}
+
+static bool save_private_parts(const json_t *record, GError **error)
+{
+	g_autofree char *path = job_folder_path(document_text(record, "job"), PRIVATE_FILE);
+	g_autoptr(json_t) shown = without_secrets(record);
+	g_autoptr(json_t) parts = json_object();
+	const char *key;
+	json_t *part;
+
+	json_object_foreach(json_object_get(record, "request"), key, part)
+		if (!json_equal(part, json_object_get(json_object_get(shown, "request"), key)))
+			json_object_set(parts, key, part);
+	g_autofree char *text = document_format(parts);
+	return !json_object_size(parts) || file_write(path, text, -1, 0600, error);
+}
+
+static bool save_as(const json_t *record, const char *name, GError **error)
+{
+	g_autofree char *path = job_folder_path(document_text(record, "job"), name);
+	g_autoptr(json_t) shown = without_secrets(record);
+	g_autofree char *text = document_format(shown);
+
+	/* With room for the seal. */
+	if (strlen(text) > RECORD_SIZE_LIMIT - (record_is_finished(record) ? 0 : SEAL_ROOM))
+		return error_set(
+			error, ERROR_INPUT,
+			"the job's record is larger than the limit of %d MiB\n"
+			"Check the recipe for huge arrays, and its folder for files that it does not need.",
+			RECORD_SIZE_LIMIT >> 20);
+	return file_write(path, text, -1, 0644, error);
+}
+
+bool job_folder_save(const json_t *record, GError **error)
+{
+	return save_as(record, "record.json", error);
+}
+
+static bool sync_file(const char *id, const char *name, GError **error)
+{
+	g_autofree char *path = job_folder_path(id, name);
+
+	return !file_exists(path) || file_sync(path, error);
+}
+
+bool job_folder_create(const json_t *record, GError **error)
+{
+	const char *id = document_text(record, "job");
+
+	return save_private_parts(record, error) && job_folder_save(record, error) &&
+	       (!is_worth_syncing(record) ||
+		(sync_file(id, PRIVATE_FILE, error) && save_as(record, "submitted.json", error) &&
+		 sync_file(id, "submitted.json", error) && sync_file(id, NULL, error)));
+}
+
+/* The files come first, so that no record on the disk names what is not there. */
+static bool save_for_good(const json_t *record, GError **error)
+{
+	const char *id = document_text(record, "job");
+	g_autofree char *folder = job_folder_path(id, "files");
+	g_autofree char *sealed = job_folder_path(id, "sealed.json");
+	g_autofree char *path = job_folder_path(id, "record.json");
+	g_auto(GStrv) names = folder_list(folder);
+
+	for (char **name = names; *name; name++) {
+		g_autofree char *file = g_build_filename(folder, *name, NULL);
+		if (!file_sync(file, error))
+			return false;
+	}
+	return sync_file(id, "files", error) && sync_file(id, "log", error) &&
+	       save_as(record, "sealed.json", error) && file_sync(sealed, error) &&
+	       file_rename(sealed, path, error) && sync_file(id, NULL, error);
+}
+
+void job_folder_set_outcome(json_t *record, const char *outcome, int exit_status, const char *cause,
+			    const char *message)
+{
+	g_autofree char *status = g_strdup(document_text(record, "status"));
+
+	record_set_error(record, status, exit_status, cause, message);
+	document_set_string(record, "outcome", outcome);
+}
+
+static void remove_file(const char *id, const char *name)
+{
+	g_autofree char *path = job_folder_path(id, name);
+
+	unlink(path);
+}
+
+/* A shell in the job's tree may still need the mirrors. */
+static void forget_metadata(const char *id)
+{
+	g_autoptr(json_t) parts = load_private_parts(id);
+
+	remove_file(id, JOB_SRCINFO);
+	json_object_del(parts, "described");
+	if (!json_object_size(parts))
+		remove_file(id, PRIVATE_FILE);
+}
+
+bool job_folder_seal(json_t *record, GError **error)
+{
+	const char *id = document_text(record, "job");
+	g_autofree char *log = job_folder_path(id, "log");
+	g_autofree char *sha256 = file_exists(log) ? digest_of_file(log, error) : digest_of_data("", 0);
+	g_autofree char *now = record_now();
+
+	if (!sha256)
+		return false;
+	document_set_string(json_object_get(record, "log"), "sha256", sha256);
+	document_set_integer(json_object_get(record, "log"), "size", MAX(file_size(log), 0));
+	document_set_string(record, "finished", now);
+	/* A job that died ran no closing stage. */
+	if (!json_is_object(json_object_get(record, "diagnosis")) &&
+	    !g_str_equal(document_text(record, "outcome"), "ok"))
+		json_object_set_new(record, "diagnosis", job_diagnosis_new(record));
+	json_object_set(record, "status", json_object_get(record, "outcome"));
+	json_object_del(record, "outcome");
+	remove_file(id, "progress");
+	remove_file(id, "activity");
+	remove_file(id, "reserve");
+	if (!(is_worth_syncing(record) ? save_for_good(record, error) : job_folder_save(record, error)))
+		return false;
+	remove_file(id, "submitted.json");
+	if (!is_describing(record))
+		forget_metadata(id);
+	return true;
+}
+
+static bool is_alive(const json_t *record)
+{
+	const json_t *request = json_object_get(record, "request");
+	const Launcher *launcher = launcher_for(request, NULL);
+
+	/* The lock is asked twice, since a job may leave its queue in between. */
+	if (job_folder_is_locked(document_text(record, "job")))
+		return true;
+	return launcher && launcher->is_waiting &&
+	       (launcher->is_waiting(request) || job_folder_is_locked(document_text(record, "job")));
+}
+
+/* A power cut before the seal may have taken files that the record names. */
+static void drop_damaged_files(json_t *record, const char *list)
+{
+	g_autofree char *folder = job_folder_path(document_text(record, "job"), "files");
+	json_t *files = json_object_get(record, list);
+
+	for (size_t i = json_array_size(files); i > 0; i--) {
+		const json_t *file = json_array_get(files, i - 1);
+		g_autofree char *path = g_build_filename(folder, document_text(file, "name"), NULL);
+		g_autofree char *sha256 = digest_of_file(path, NULL);
+		if (g_strcmp0(sha256, document_text(file, "sha256")) != 0) {
+			json_array_remove(files, i - 1);
+			json_object_del(record, "outcome");
+		}
+	}
+}
+
+static bool seal_dead(json_t *record, GError **error)
+{
+	g_autofree char *cancel = job_folder_path(document_text(record, "job"), "cancel");
+	const Launcher *launcher = launcher_for(json_object_get(record, "request"), NULL);
+
+	drop_damaged_files(record, "artifacts");
+	drop_damaged_files(record, "attachments");
+	/* A job that died after its last stage has lost nothing. */
+	if (!json_object_get(record, "outcome") && file_exists(cancel))
+		job_folder_set_outcome(record, "cancelled", ERROR_FAILED, NULL, "the job was cancelled");
+	if (!json_object_get(record, "outcome") && launcher && launcher->explain)
+		launcher->explain(record);
+	if (!json_object_get(record, "outcome"))
+		job_folder_set_outcome(
+			record, "lost", ERROR_HOST, NULL,
+			"the job died without a result: it was killed, or its host went down\n"
+			"Build again; 'pkgferry doctor' there looks for what may have killed it.");
+	return job_folder_seal(record, error);
+}
+
+json_t *job_folder_record(const char *id, GError **error)
+{
+	g_autoptr(json_t) first = job_folder_load(id, error);
+
+	if (!first || record_is_finished(first) || is_alive(first))
+		return g_steal_pointer(&first);
+
+	/* It may be starting, or have finished since it was read. */
+	g_autofree char *lock_path = job_folder_path(id, "change.lock");
+	g_auto(Fd) lock = lock_take(lock_path, LOCK_EXCLUSIVE, "the job", NULL, error);
+	G_GNUC_UNUSED g_auto(Fd) bar = share_lock(id);
+	bool alive = lock >= 0 && is_alive(first);
+	g_autoptr(json_t) record = lock >= 0 ? job_folder_load(id, error) : NULL;
+	if (record && !alive && !record_is_finished(record) && !seal_dead(record, error)) {
+		/* On a full disk the seal cannot be saved, but the log can still be fetched by it. */
+		if (!record_is_finished(record))
+			return NULL;
+		g_clear_error(error);
+	}
+	return g_steal_pointer(&record);
+}
+
+int job_folder_hold_tree(const json_t *record, GError **error)
+{
+	const char *id = document_text(record, "job");
+	g_autofree char *lock_path = job_folder_path(id, "lock");
+	g_autofree char *tree = job_work_path(id, "build");
+
+	if (!record_is_finished(record)) {
+		error_set(error, ERROR_INPUT,
+			  "job %s is still running\nWait for it with 'pkgferry attach', or cancel it.", id);
+		return -1;
+	}
+	g_auto(Fd) lock = lock_take(lock_path, LOCK_SHARED, "the job", NULL, error);
+	if (lock >= 0 && (!file_exists(tree) || !json_array_size(json_object_get(record, "installed")))) {
+		error_set(error, ERROR_INPUT,
+			  "job %s has no build tree: %s\nBuild again; a job that fails keeps its tree.", id,
+			  record_has_status(record, "ok") ? "it succeeded"
+							  : "it ended too early, or gc has removed it");
+		return -1;
+	}
+	if (lock >= 0)
+		job_folder_mark(id, JOB_TREE_USED);
+	return g_steal_fd(&lock);
+}

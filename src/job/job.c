@@ -1,0 +1,87 @@
+#include "job/job.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/digest.h"
+#include "base/files.h"
+#include "job/folder.h"
+#include "model/request.h"
+#include "twins/twins.h"
+
+Job *job_new(json_t *record, const Identity *identity, Reporter *reporter, GError **error)
+{
+	g_autoptr(Job) job = g_new0(Job, 1);
+
+	job_folder_reveal(record);
+	job->record = json_incref(record);
+	job->id = document_text(record, "job");
+	job->request = json_object_get(record, "request");
+	job->options = options_resolve(job->request);
+	job->identity = *identity;
+	job->reporter = reporter;
+	job->makepkg_arguments = g_ptr_array_new_with_free_func(g_free);
+
+	/* A user's folders are of use to the build only if it is that user. It must never be root. */
+	if (job->options.binds->len && geteuid() != 0) {
+		job->identity.builder_uid = geteuid();
+		job->identity.builder_gid = getegid();
+	}
+	job->profile = profile_from_document(json_object_get(job->request, "profile"), error);
+	return job->profile ? g_steal_pointer(&job) : NULL;
+}
+
+void job_free(Job *job)
+{
+	g_clear_pointer(&job->copy, copy_free);
+	g_clear_pointer(&job->twins, twins_free);
+	g_clear_pointer(&job->root, root_free);
+	g_clear_pointer(&job->base, root_free);
+	g_clear_pointer(&job->srcinfo, srcinfo_free);
+	g_clear_pointer(&job->profile, profile_free);
+	g_ptr_array_unref(job->makepkg_arguments);
+	options_clear(&job->options);
+	json_decref(job->record);
+	g_free(job);
+}
+
+RootSource job_root_source(const Job *job)
+{
+	return (RootSource){ job->profile, &job->identity, &job->features,
+			     request_input(job->request, "repository"), .reporter = job->reporter };
+}
+
+char *job_make_work_folder(const Job *job, const char *name, GError **error)
+{
+	g_autofree char *path = job_work_path(job->id, name);
+
+	if (!folder_remove(path, error) || !folder_make(path, error))
+		return NULL;
+	if (chown(path, job->identity.builder_uid, job->identity.builder_gid) < 0) {
+		error_set_errno(error, ERROR_HOST, "cannot give %s to the builder", path);
+		return NULL;
+	}
+	return g_steal_pointer(&path);
+}
+
+json_t *job_keep_file(const Job *job, int fd, const char *name, GError **error)
+{
+	g_autofree char *folder = job_folder_path(job->id, "files");
+	g_autofree char *path = g_build_filename(folder, name, NULL);
+	g_auto(Fd) copy =
+		folder_make(folder, error) ? file_open(path, O_WRONLY | O_CREAT | O_TRUNC, 0644, error) : -1;
+
+	if (copy < 0)
+		return NULL;
+	bool is_text = g_str_has_suffix(name, ".log") || g_str_has_suffix(name, ".txt");
+	g_autoptr(Secrets) known = is_text ? job_folder_secrets(job->id) : NULL;
+	if (!(is_text ? secrets_copy(known, fd, copy) : fd_copy(fd, copy, -1))) {
+		error_set_errno(error, ERROR_HOST, "cannot write %s", path);
+		unlink(path);
+		return NULL;
+	}
+	g_autofree char *sha256 = digest_of_file(path, error);
+	return sha256 ? json_pack("{ss ss sI}", "name", name, "sha256", sha256, "size",
+				  (json_int_t)file_size(path))
+		      : NULL;
+}

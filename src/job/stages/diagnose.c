@@ -1,0 +1,96 @@
+/* Explains the job from its log and its build tree, and finds out how to run the failing command again. */
+#include "job/stages/stages.h"
+
+#include <string.h>
+
+#include "diagnose/build_tree.h"
+#include "diagnose/diagnose.h"
+#include "job/diagnosis.h"
+#include "job/evidence.h"
+#include "job/folder.h"
+
+enum {
+	NINJA_FILE_LIMIT = 64 << 20
+};
+
+typedef struct {
+	const char *file;   /* relative to the folder that is sought */
+	const char *target; /* NULL, or what the file must mention */
+	char *folder;	    /* as the build saw it */
+} FolderSearch;
+
+static void look_for_build_file(const TreeFile *file, void *data)
+{
+	FolderSearch *search = data;
+	g_autofree char *path = g_strconcat("/build/", file->path, NULL);
+	g_autofree char *ending = g_strconcat("/", search->file, NULL);
+
+	if (search->folder || !g_str_has_suffix(path, ending))
+		return;
+	g_autofree char *text = search->target ? build_tree_read(file, NINJA_FILE_LIMIT) : NULL;
+	if (!text || strstr(text, search->target))
+		search->folder = g_strndup(path, strlen(path) - strlen(ending));
+}
+
+/* CMake's makefiles and `cmake --build` do not say where they work. */
+static char *find_folder(const char *tree, const json_t *command, const char *recipe_folder)
+{
+	const char *makefile = document_text(command, "makefile");
+	bool is_ninja = g_str_equal(document_text(command, "tool"), "ninja");
+	FolderSearch search = { is_ninja ? "build.ninja" : makefile,
+				is_ninja ? document_text(command, "target") : NULL };
+
+	if (document_string(command, "folder"))
+		return g_canonicalize_filename(document_text(command, "folder"), recipe_folder);
+	if (!is_ninja && !g_str_has_suffix(makefile, "/build.make"))
+		return g_strdup(recipe_folder);
+	build_tree_walk(tree, look_for_build_file, &search);
+	return search.folder;
+}
+
+/* The one compiler run if it is known, else the one target of a CMake makefile; else NULL. */
+static char *find_text(const json_t *command)
+{
+	if (document_string(command, "text") ||
+	    !g_str_has_suffix(document_text(command, "makefile"), "/build.make"))
+		return g_strdup(document_string(command, "text"));
+	g_autofree char *makefile = g_shell_quote(document_text(command, "makefile"));
+	g_autofree char *target = g_shell_quote(document_text(command, "target"));
+	return g_strdup_printf("make -f %s VERBOSE=1 %s", makefile, target);
+}
+
+static void complete_command(const Job *job, const char *tree, json_t *diagnosis)
+{
+	json_t *recipe = evidence_failure(job->id);
+
+	if (!recipe)
+		return;
+	json_t *command = document_object(diagnosis, "command");
+	g_autofree char *start = g_canonicalize_filename(document_text(recipe, "folder"), "/");
+	g_autofree char *text = find_text(command);
+	g_autofree char *folder = text ? find_folder(tree, command, start) : NULL;
+	document_set_string(command, "folder", folder ? folder : start);
+	document_set_string(command, "text", folder ? text : document_text(recipe, "text"));
+	json_object_set_new(command, "recipe", recipe);
+}
+
+bool stage_diagnose(Job *job, GError **error)
+{
+	g_autofree char *tree = job_work_path(job->id, "build");
+	g_autofree char *work = job_work_path(job->id, NULL);
+	json_t *diagnosis = job_diagnosis_new(job->record);
+	json_t *flags = evidence_flags(job->id);
+
+	json_object_set_new(job->record, "diagnosis", diagnosis);
+	if (flags)
+		json_object_set_new(job->record, "flags", flags);
+	if (!json_object_get(job->record, "makepkg_status"))
+		return true;
+	/* A large tree takes a while, and what the log shows should not wait for it. */
+	if (!job_folder_save(job->record, error))
+		return false;
+	complete_command(job, tree, diagnosis);
+	/* The sources that come with a recipe are only linked into the tree. */
+	diagnosis_search_tree(diagnosis, work, STRINGS("/build", "/startdir"), job->profile->machine->name);
+	return true;
+}

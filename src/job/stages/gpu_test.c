@@ -1,0 +1,313 @@
+/* Installs the packages in a fresh copy, and runs the recipe's test.sh or the smoke kernel on a GPU. */
+#include "job/stages/stages.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/child.h"
+#include "gpu/device.h"
+#include "gpu/gpus.h"
+#include "job/folder.h"
+#include "job/gpu.h"
+#include "model/record.h"
+#include "model/request.h"
+#include "root/packages.h"
+#include "store/tree.h"
+
+#define TEST_SCRIPT "test.sh"
+
+enum {
+	TAIL_BYTES = 400,
+	SCRIPT_START_BYTES = 16 * 1024,
+};
+
+typedef struct {
+	Reporter reporter; /* passes the test's output on to the job's */
+	Job *job;
+	const GpuSettings *settings;
+	json_t *result;	 /* the record's `gpu` */
+	json_t *fitting; /* the GPUs that the packages have code for */
+	char *script;	 /* the start of test.sh, or NULL */
+	GString *tail;	 /* of the output */
+} Test;
+
+G_GNUC_PRINTF(3, 4)
+static void set_result(Test *test, const char *status, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_autofree char *reason = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	document_set_string(test->result, "status", status);
+	document_set_string(test->result, "reason", reason);
+}
+
+static char *read_script(const Job *job)
+{
+	g_autofree char *startdir = job_work_path(job->id, "startdir");
+	g_auto(Fd) fd = file_open_beneath(startdir, TEST_SCRIPT, NULL);
+	g_autofree char *start = g_malloc0(SCRIPT_START_BYTES + 1);
+
+	return fd >= 0 && read(fd, start, SCRIPT_START_BYTES) >= 0 ? g_steal_pointer(&start) : NULL;
+}
+
+/* Wrappers such as hipBLAS have no GPU code of their own, and other recipes' test.sh is not ours to run. */
+static bool is_for_gpus(const Test *test)
+{
+	const json_t *table = json_object_get(json_object_get(test->job->record, "checks"), "table");
+
+	return json_array_size(table) || test->settings->needs_code || test->settings->needs_gpu ||
+	       (test->script && strstr(test->script, "hipcc"));
+}
+
+/* Code for one xnack mode is worth a try, since the host's mode is known only to the runtime. */
+static void find_fitting_gpus(Test *test)
+{
+	g_autoptr(json_t) doubtful = json_array();
+
+	document_each(gpu, json_object_get(test->result, "devices")) {
+		const char *verdict = document_text(gpu, "verdict");
+		if (g_strv_contains(STRINGS("exact", "covered", "spirv"), verdict))
+			json_array_append(test->fitting, gpu);
+		else if (g_str_equal(verdict, "partial"))
+			json_array_append(doubtful, gpu);
+	}
+	if (json_array_size(test->fitting) == 0)
+		json_array_extend(test->fitting, doubtful);
+}
+
+/* Sets the result if not. A prefix may be an emulator, which brings a GPU of its own. */
+static bool can_run_here(Test *test)
+{
+	const json_t *devices = json_object_get(test->result, "devices");
+	g_autofree char *present = gpus_describe(devices);
+	const Profile *profile = test->job->profile;
+
+	if (*test->settings->test_prefix)
+		return true;
+	if (json_array_size(devices) == 0)
+		set_result(test, "skipped", "this host has no AMD GPU");
+	else if (!machine_is_native(profile->machine, machine_host_name()))
+		set_result(test, "skipped", "%s is emulated on this host, and qemu cannot reach the GPU",
+			   profile->arch);
+	else if (!gpu_effective_target(json_array_get(devices, 0)))
+		set_result(test, "skipped",
+			   "the kernel does not name this host's GPU; HSA_OVERRIDE_GFX_VERSION can");
+	else if (json_array_size(test->fitting) == 0)
+		set_result(test, "skipped", "the packages have no code for this host's GPU (%s)", present);
+	else
+		return true;
+	return false;
+}
+
+/* "name" from "name-1.0-1-any.pkg.tar.zst". */
+static char *package_name(const char *file)
+{
+	char *name = g_strdup(file);
+
+	for (int fields = 3; fields > 0 && strchr(name, '-'); fields--)
+		*strrchr(name, '-') = '\0';
+	return name;
+}
+
+/* The packages, and those of -I that they do not replace. */
+static json_t *list_installs(const Job *job, GError **error)
+{
+	g_autoptr(json_t) packages = gpu_job_packages(job), names = json_object(), tree = json_array();
+	g_autoptr(json_t) given = packages_given(job->request);
+	const char *file;
+	json_t *path;
+
+	json_object_foreach(packages, file, path) {
+		g_autofree char *name = package_name(file);
+		json_object_set_new(names, name, json_true());
+		if (!g_str_has_suffix(name, "-debug") &&
+		    !tree_add_file(tree, file, json_string_value(path), error))
+			return NULL;
+	}
+	document_each(entry, given) {
+		g_autofree char *name = package_name(document_text(entry, "path"));
+		if (!json_object_get(names, name))
+			json_array_append(tree, entry);
+	}
+	return g_steal_pointer(&tree);
+}
+
+/* Without the makedepends, as on a user's system. */
+static Root *install_packages(const Test *test, GError **error)
+{
+	RootSource source = job_root_source(test->job);
+	g_autoptr(json_t) installs = list_installs(test->job, error);
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+
+	if (!installs)
+		return NULL;
+	source.install = installs;
+	/* A replay's base was not resolved from names. */
+	if (!*test->job->base->names)
+		document_each(package, test->job->base->installed)
+			g_strv_builder_add(builder, document_text(package, "name"));
+	g_strv_builder_addv(builder, (const char **)test->settings->test_depends);
+	g_auto(GStrv) names = g_strv_builder_end(builder);
+	return root_assemble(&source, test->job->base, (const char *const *)names, error);
+}
+
+/* The runtime's settings are the host's. Those that pick GPUs by number would miss the only one in sight. */
+static void pass_environment(Test *test, Sandbox *sandbox)
+{
+	for (char **variable = environ; *variable; variable++) {
+		g_auto(GStrv) pair = g_strsplit(*variable, "=", 2);
+		if (!g_str_has_prefix(*variable, "HSA_") || !pair[1])
+			continue;
+		sandbox_setenv(sandbox, pair[0], pair[1]);
+		document_set_string(document_object(test->result, "environment"), pair[0], pair[1]);
+	}
+}
+
+static void add_gpu(Test *test, Sandbox *sandbox, json_t *gpu)
+{
+	const char *target = gpu_effective_target(gpu);
+	g_autofree char *processor = g_strndup(target, strcspn(target, ":"));
+
+	gpu_device_add(sandbox, gpu);
+	/* Arch's scripts give hipcc no target. */
+	sandbox_setenv(sandbox, "HCC_AMDGPU_TARGET", processor);
+	json_object_set(test->result, "device", gpu);
+	if (document_string(gpu, "override"))
+		reporter_warn(test->job->reporter,
+			      "HSA_OVERRIDE_GFX_VERSION makes this GPU pass for %s, so the test says nothing "
+			      "of its own code",
+			      processor);
+}
+
+static void keep_tail(Reporter *reporter, const char *data, size_t size)
+{
+	Test *test = (Test *)reporter;
+
+	reporter_output(test->job->reporter, data, size);
+	g_string_append_len(test->tail, data, (gssize)size);
+	if (test->tail->len > TAIL_BYTES)
+		g_string_erase(test->tail, 0, (gssize)(test->tail->len - TAIL_BYTES));
+}
+
+static void note_status(Test *test, const char *name, int status)
+{
+	const char *tail = g_strchomp(test->tail->str);
+	const char *last_line = strrchr(tail, '\n') ? strrchr(tail, '\n') + 1 : tail;
+	const char *target = gpu_effective_target(json_object_get(test->result, "device"));
+
+	if (status == 0)
+		set_result(test, "passed", "%s ran %s %s", name, target ? "on" : "under",
+			   target ? target : *test->settings->test_prefix);
+	else if (status == STATUS_SKIPPED)
+		set_result(test, "skipped", "%s", *last_line ? last_line : "the test exited with 77");
+	else if (status == SANDBOX_TIMED_OUT)
+		set_result(test, "failed", "%s did not finish in %d s", name,
+			   (int)test->settings->test_timeout);
+	else
+		set_result(test, "failed", "%s exited with %d%s%s", name, status, *last_line ? ": " : "",
+			   last_line);
+	if (status == SANDBOX_TIMED_OUT)
+		test->job->cause = "test-timeout";
+}
+
+static bool run(Test *test, GError **error)
+{
+	Job *job = test->job;
+	const char *name = test->script ? TEST_SCRIPT : "the smoke kernel";
+	g_autoptr(GError) fault = NULL;
+	g_auto(Fd) lock = -1;
+
+	reporter_step(job->reporter, "Installing the packages for the GPU test...");
+	g_autoptr(Root) root = install_packages(test, error);
+	g_autoptr(Sandbox) sandbox = root ? job_sandbox(job, root, error) : NULL;
+	if (!sandbox)
+		return false;
+	json_t *gpu = json_array_size(test->fitting)
+			      ? gpu_device_take(test->fitting, &lock, job->reporter, &fault)
+			      : NULL;
+	if (fault) {
+		set_result(test, "skipped", "%s", fault->message);
+		return true;
+	}
+	if (gpu)
+		add_gpu(test, sandbox, gpu);
+	/* The test is of what was installed, not of the build tree. */
+	sandbox_unmount(sandbox, "/build");
+	sandbox_setenv(sandbox, "HOME", "/tmp");
+	sandbox->timeout = (int)test->settings->test_timeout;
+	pass_environment(test, sandbox);
+	document_set_string(test->result, "test", test->script ? TEST_SCRIPT : "smoke");
+	json_object_set_new(test->result, "prefix",
+			    document_new_strings((const char *const *)test->settings->test_prefix));
+
+	reporter_step(job->reporter, "Running %s...", name);
+	int status = gpu_job_run(sandbox, (const char *const *)test->settings->test_prefix,
+				 STRINGS("bash", test->script ? TEST_SCRIPT : GPU_HOOKS_FOLDER "/smoke"),
+				 &test->reporter, error);
+	if (status >= 0)
+		note_status(test, name, status);
+	return status >= 0;
+}
+
+static bool conclude(const Test *test, GError **error)
+{
+	const char *status = document_text(test->result, "status"),
+		   *reason = document_text(test->result, "reason");
+	Job *job = test->job;
+
+	if (g_str_equal(status, "failed")) {
+		job->cause = job->cause ? job->cause : "test-failure";
+		return error_set(error, ERROR_FAILED, "the GPU test failed: %s", reason);
+	}
+	if (g_str_equal(status, "skipped") && test->settings->needs_gpu) {
+		job->cause = "gpu-absent";
+		return error_set(error, ERROR_FAILED,
+				 "the GPU test was skipped: %s\nName a host with a GPU with --gpu-host, or "
+				 "leave out --require-gpu.",
+				 reason);
+	}
+	reporter_note(job->reporter, "GPU test %s: %s", status, reason);
+	return true;
+}
+
+static bool run_if_possible(Test *test, GError **error)
+{
+	if (!is_for_gpus(test)) {
+		set_result(test, "skipped", "the packages have no GPU code");
+		return true;
+	}
+	json_object_set_new(test->result, "wanted", json_true());
+	if (test->settings->test_host) {
+		set_result(test, "skipped", "it is left to %s", test->settings->test_host);
+		return true;
+	}
+	if (machine_is_native(test->job->profile->machine, machine_host_name()))
+		find_fitting_gpus(test);
+	if (can_run_here(test) && !run(test, error)) {
+		set_result(test, "failed", "%.*s", (int)strcspn((*error)->message, "\n"), (*error)->message);
+		return false;
+	}
+	return conclude(test, error);
+}
+
+bool stage_gpu_test(Job *job, GError **error)
+{
+	g_autoptr(GpuSettings) settings = gpu_settings_parse(job->request, error);
+	g_autoptr(json_t) fitting = json_array();
+	g_autoptr(GString) tail = g_string_new(NULL);
+	g_autofree char *script = read_script(job);
+	Test test = { { .output = keep_tail },
+		      job,
+		      settings,
+		      document_object(job->record, "gpu"),
+		      fitting,
+		      script,
+		      tail };
+
+	if (settings && run_if_possible(&test, error))
+		return true;
+	record_reject_artifacts(job->record);
+	return false;
+}

@@ -1,0 +1,64 @@
+/* Finds out what the host offers, and claims a place on it. */
+#include "job/stages/stages.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "agent/calls/calls.h"
+#include "agent/launch/launcher.h"
+#include "job/hooks.h"
+
+static bool check_binds(const Job *job, GError **error)
+{
+	for (guint i = 0; i < job->options.binds->len; i++) {
+		const Bind *bind = &g_array_index(job->options.binds, Bind, i);
+		g_autofree char *source = job_bind_source(bind);
+		struct stat status;
+
+		if (stat(source, &status) < 0)
+			return error_set(error, ERROR_INPUT,
+					 "cannot bind %s on %s: %s\n-d and -D take paths on the build host.",
+					 source, g_get_host_name(), g_strerror(errno));
+		if (geteuid() == 0 && bind->is_writable && !(status.st_mode & S_IWOTH) &&
+		    status.st_uid != job->identity.builder_uid)
+			reporter_warn(
+				job->reporter,
+				"the build never runs as root, so it cannot write to %s unless uid %u may",
+				source, job->identity.builder_uid);
+	}
+	return true;
+}
+
+bool stage_host(Job *job, GError **error)
+{
+	json_t *host = agent_describe_host();
+	g_autofree char *warning = launcher_warning(job->id);
+
+	if (warning)
+		reporter_warn(job->reporter, "%s", warning);
+	json_object_set_new(job->record, "host", host);
+	json_object_set_new(job->record, "stage0", json_boolean(profile_is_stage0(job->profile)));
+	if (!sandbox_probe(&job->identity, &job->features, error)) {
+		job->cause = "sandbox-unsupported";
+		return false;
+	}
+	json_object_set_new(host, "overlay", json_boolean(job->features.overlay));
+	json_object_set_new(host, "private_binfmt", json_boolean(job->features.private_binfmt));
+	if (!machine_is_native(job->profile->machine, machine_host_name()) && job->features.private_binfmt) {
+		g_autofree char *qemu = sandbox_find_qemu(job->profile->machine, error);
+		if (!qemu)
+			return false;
+	}
+	if (!job->features.overlay)
+		reporter_note(job->reporter, "This host offers no overlay, so roots are copied");
+
+	if (!check_binds(job, error) || !(job->copy = copy_take(job->options.copy, job->reporter, error)))
+		return false;
+	document_set_string(job->record, "copy", copy_name(job->copy));
+	for (const char *const *name = JOB_WORK_FOLDERS; *name; name++) {
+		g_autofree char *folder = job_make_work_folder(job, *name, error);
+		if (!folder)
+			return false;
+	}
+	return hooks_unpack(job, error);
+}

@@ -1,0 +1,143 @@
+/* Checks the packages' GPU code, machine, RPATHs and needed libraries, in one pass over each. */
+#include "job/stages/stages.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "gpu/gpus.h"
+#include "inspect/check.h"
+#include "inspect/linkage.h"
+#include "job/folder.h"
+#include "job/gpu.h"
+#include "model/record.h"
+
+/* What to say when the first error is of a kind. The last row is for all others. */
+static const struct {
+	const char *kind, *cause, *next_step;
+} failures[] = {
+	{ "missing-target", "missing-gpu-target",
+	  "Make the recipe pass $GPU_TARGETS to its build, or list the file under GpuExceptions in "
+	  "pkgferry.conf." },
+	{ "no-gpu-code", "no-gpu-code",
+	  "Check the option that turns GPU support on. If the package has no GPU code by design, set GpuCode "
+	  "= no "
+	  "in pkgferry.conf." },
+	{ "wrong-machine", "wrong-machine-object",
+	  "Build that file for the target. If it is meant to be foreign, as firmware is, list it under "
+	  "MachineExceptions in pkgferry.conf." },
+	{ NULL, "bad-package", "Mend that file, or list it under GpuExceptions in pkgferry.conf." },
+};
+
+static bool scan_packages(const Job *job, Scan *scan, GError **error)
+{
+	g_autoptr(json_t) packages = gpu_job_packages(job);
+	const char *name;
+	json_t *path;
+
+	json_object_foreach(packages, name, path) {
+		g_auto(Fd) fd = file_open(json_string_value(path), O_RDONLY, 0, error);
+		g_autoptr(FileSource) source = NULL;
+		if (fd < 0 ||
+		    !scan_span(scan, span_of_file(&source, fd, lseek(fd, 0, SEEK_END)), name, error))
+			return false;
+	}
+	return true;
+}
+
+static json_t *read_installed(void *unused G_GNUC_UNUSED, Reporter *reporter G_GNUC_UNUSED, GError **error)
+{
+	return linkage_read_installed("/", error);
+}
+
+static bool check_needed(Job *job, Scan *scan, GError **error)
+{
+	if (!job->root || !linkage_has_needs(scan))
+		return true;
+	g_autoptr(Sandbox) sandbox = job_sandbox(job, job->root, error);
+	g_autoptr(json_t) installed =
+		sandbox ? sandbox_call(sandbox, read_installed, NULL, job->reporter, error) : NULL;
+
+	/* The root's database lacks the relations of stage 0 packages. */
+	document_each(package, installed) {
+		const char *name = json_string_value(json_array_get(json_object_get(package, "provides"), 0));
+		const json_t *resolved = name ? root_package(job->root, name) : NULL;
+		for (const char *const *key = STRINGS("depends", "provides"); *key; key++)
+			json_array_extend(document_array(package, *key), json_object_get(resolved, *key));
+	}
+	if (installed)
+		linkage_check_needed(scan, installed);
+	return installed != NULL;
+}
+
+/* For the GPU test: this host's GPUs, each with the verdict on the packages' code for it. */
+static json_t *judge_gpus(const Scan *scan, const GpuSettings *settings)
+{
+	json_t *gpus = gpus_find(gpus_topology_folder(), (const char *const *)environ);
+
+	document_each(gpu, gpus) {
+		const char *target = gpu_effective_target(gpu);
+		document_set_string(gpu, "verdict",
+				    target ? verdict_name(check_verdict(
+						     scan, target, (const char *const *)settings->exceptions))
+					   : "unknown");
+	}
+	return gpus;
+}
+
+static bool report_findings(Job *job, const json_t *report, GError **error)
+{
+	const json_t *findings = json_object_get(report, "findings");
+	const json_t *first = json_array_get(findings, 0);
+	bool ok = document_flag(report, "ok");
+	size_t row = 0;
+
+	document_each(finding, findings) {
+		g_autofree char *text = check_finding_text(finding);
+		const char *severity = document_text(finding, "severity");
+		if (g_str_equal(severity, "warning"))
+			reporter_warn(job->reporter, "%s", text);
+		else if (!g_str_equal(document_text(finding, "kind"), "debug-file"))
+			reporter_note(job->reporter, "%s: %s",
+				      g_str_equal(severity, "error") ? "fault" : "excepted", text);
+	}
+	if (ok)
+		return true;
+	while (failures[row].kind && !g_str_equal(failures[row].kind, document_text(first, "kind")))
+		row++;
+	g_autofree char *text = check_finding_text(first);
+	job->cause = failures[row].cause;
+	return error_set(error, ERROR_FAILED, "%s\n%s", text, failures[row].next_step);
+}
+
+static bool inspect(Job *job, const GpuSettings *settings, GError **error)
+{
+	g_autofree char *spill_folder = job_work_path(job->id, NULL);
+	g_autoptr(Scan) scan = scan_new(job->profile->machine, spill_folder);
+	const CheckRules rules = {
+		.expected = (const char *const *)settings->targets,
+		.exceptions = (const char *const *)settings->exceptions,
+		.machine_exceptions = (const char *const *)settings->machine_exceptions,
+		.needs_code = settings->needs_code,
+		.needs_every_file = settings->needs_code,
+		.needs_machine = true,
+	};
+
+	reporter_step(job->reporter, "Inspecting the packages...");
+	if (!scan_packages(job, scan, error) || !check_needed(job, scan, error))
+		return false;
+	json_t *report = check_report(scan, &rules);
+	json_object_set_new(job->record, "checks", report);
+	json_object_set_new(document_object(job->record, "gpu"), "devices", judge_gpus(scan, settings));
+	return report_findings(job, report, error);
+}
+
+bool stage_inspect(Job *job, GError **error)
+{
+	g_autoptr(GpuSettings) settings = gpu_settings_parse(job->request, error);
+
+	if (settings && inspect(job, settings, error))
+		return true;
+	record_reject_artifacts(job->record);
+	return false;
+}

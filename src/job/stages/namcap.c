@@ -1,0 +1,45 @@
+/* Runs namcap on the recipe and the packages. As with devtools, what it finds never fails a build. */
+#include "job/stages/stages.h"
+
+#include <string.h>
+
+#include "model/request.h"
+
+#define SCRIPT                                                                                               \
+	"for file in /startdir/PKGBUILD /pkgdest/*; do\n"                                                    \
+	"  echo \"Checking ${file##*/}\"\n"                                                                  \
+	"  namcap \"$file\" 2>&1 | tee \"/logdest/${file##*/}-namcap.log\"\n"                                \
+	"done"
+
+/* A root of its own, so that namcap's Python is no part of the build or its record. */
+static Root *root_with_namcap(const Job *job, GError **error)
+{
+	RootSource source = job_root_source(job);
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+
+	source.install = request_input(job->request, "install");
+	g_strv_builder_addv(builder, (const char **)job->base->names);
+	g_strv_builder_add(builder, "namcap");
+	g_auto(GStrv) names = g_strv_builder_end(builder);
+	return root_assemble(&source, job->root, (const char *const *)names, error);
+}
+
+bool stage_namcap(Job *job, GError **error G_GNUC_UNUSED)
+{
+	g_autoptr(GError) fault = NULL;
+
+	/* A replay resolves nothing. */
+	if (!job->options.namcap || json_object_get(job->request, "pinned"))
+		return true;
+	reporter_step(job->reporter, "Running namcap...");
+	g_autoptr(Root) root = root_with_namcap(job, &fault);
+	g_autoptr(Sandbox) sandbox = root ? job_sandbox(job, root, &fault) : NULL;
+	if (sandbox && sandbox_run(sandbox, STRINGS("bash", "-c", SCRIPT), job->reporter, &fault) >= 0)
+		return true;
+	if (strstr(fault->message, "nothing provides namcap"))
+		reporter_note(job->reporter, "Skipped: no repository of %s has namcap", job->profile->name);
+	else
+		reporter_warn(job->reporter, "namcap did not run: %.*s", (int)strcspn(fault->message, "\n"),
+			      fault->message);
+	return true;
+}

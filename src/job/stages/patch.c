@@ -1,0 +1,60 @@
+/* Lays the port over a private copy of the recipe, and applies its patch. */
+#include "job/stages/stages.h"
+
+#include "base/files.h"
+#include "job/folder.h"
+#include "job/hooks.h"
+#include "model/request.h"
+#include "port/port.h"
+#include "port/port_patch.h"
+#include "store/tree.h"
+
+#define INPUT_FILE ".pkgferry-port.patch"
+
+static bool apply_patch(Job *job, const Sandbox *sandbox, const char *name, GError **error)
+{
+	g_autofree char *startdir = job_work_path(job->id, "startdir");
+	g_autofree char *path = g_build_filename(startdir, name, NULL);
+	g_autofree char *input = g_build_filename(startdir, INPUT_FILE, NULL);
+	g_autofree char *target = g_file_read_link(path, NULL);
+
+	reporter_step(job->reporter, "Applying the port's %s...", name);
+	/* It is read here, outside the sandbox, where a link could lead to any file of the host. */
+	g_auto(Fd) fd = file_open_beneath(
+		startdir, target ? target + (g_str_has_prefix(target, "./") ? 2 : 0) : name, NULL);
+	if (fd < 0)
+		return error_set(
+			error, ERROR_INPUT,
+			"the port's %s is a link to no file of the port\nPut the patch itself there.", name);
+	g_autoptr(PortPatch) patch = port_patch_load(job->profile, startdir, error);
+	if (!patch || !port_patch_write_input(patch, input, error))
+		return false;
+	g_auto(GStrv) command = port_patch_command(patch, INPUT_FILE, error);
+	int status = command ? sandbox_run(sandbox, (const char *const *)command, job->reporter, error) : 1;
+	folder_remove(input, NULL);
+	if (status <= 0)
+		return status == 0;
+	job->cause = "patch-fails";
+	return command && error_set(error, ERROR_FAILED,
+				    "the port's %s does not apply to this recipe\n"
+				    "Bring it up to date with 'pkgferry port edit', or remove it if the "
+				    "recipe has the change.",
+				    name);
+}
+
+bool stage_patch(Job *job, GError **error)
+{
+	g_autofree char *startdir = job_work_path(job->id, "startdir");
+	g_autofree char *name = port_patch_name(job->profile);
+	const json_t *port = request_input(job->request, "port");
+	const Identity *ids = &job->identity;
+
+	if (!tree_write(request_input(job->request, "recipe"), startdir, ids->builder_uid, ids->builder_gid,
+			error) ||
+	    !tree_write(port, startdir, ids->builder_uid, ids->builder_gid, error))
+		return false;
+	g_autoptr(Sandbox) sandbox = job_sandbox(job, job->base, error);
+	/* A file of that name in the recipe itself is one of its sources. */
+	return sandbox && (!tree_find(port, name) || apply_patch(job, sandbox, name, error)) &&
+	       hooks_run(job, sandbox, "post-patch", error);
+}

@@ -1,0 +1,115 @@
+/* The two roots of a job: the profile's base, and on top of it the recipe's dependencies. */
+#include "job/stages/stages.h"
+
+#include "job/ccache.h"
+#include "job/resume.h"
+#include "model/request.h"
+#include "root/named_packages.h"
+#include "twins/twins.h"
+
+static json_t *pinned_packages(const Job *job)
+{
+	return json_object_get(json_object_get(job->request, "pinned"), "installed");
+}
+
+static bool note_root(Job *job, const Root *root, GError *const *error)
+{
+	if (!root) {
+		if (error_is(*error, ERROR_FAILED) && g_strstr_len((*error)->message, -1, "nothing provides"))
+			job->cause = "missing-dependency";
+		return false;
+	}
+	json_object_set(job->record, "installed", root->installed);
+	json_object_set_new(job->record, "layers", document_new_strings((const char *const *)root->keys));
+	return true;
+}
+
+/* A replay of a .BUILDINFO knows its packages by name and version only. */
+static bool pin_named_packages(Job *job, GError **error)
+{
+	json_t *pins = json_object_get(job->request, "pinned");
+	RootSource source = job_root_source(job);
+
+	if (!json_object_get(pins, "named") || pinned_packages(job))
+		return true;
+	source.install = request_input(job->request, "install");
+	json_t *packages = named_packages_provide(&source, json_object_get(pins, "named"),
+						  document_flag(pins, "allow_drift"), error);
+	document_each(package, packages) {
+		json_object_del(package, "signature");
+		json_object_set_new(package, "base", json_true());
+	}
+	return json_object_set_new(pins, "installed", packages) == 0;
+}
+
+bool stage_base(Job *job, GError **error)
+{
+	RootSource source = job_root_source(job);
+	g_auto(GStrv) names = profile_base(job->profile);
+	g_autoptr(json_t) pinned = json_array();
+
+	reporter_step(job->reporter, "Preparing the base root of %s...", job->profile->name);
+	if (!pin_named_packages(job, error))
+		return false;
+	document_each(package, pinned_packages(job))
+		if (document_flag(package, "base"))
+			json_array_append(pinned, package);
+	if (json_array_size(pinned))
+		job->base = root_from_packages(&source, NULL, pinned, error);
+	else
+		job->base = root_assemble(&source, NULL, (const char *const *)names, error);
+	/* The next stage would do this too, and be charged with its time. */
+	return note_root(job, job->base, error) &&
+	       (twins_obstacle(job) || twins_prepare(job, job->base, error));
+}
+
+/* As for makepkg, a split package's own depends are not needed to build it. */
+static GStrv list_dependencies(const Job *job)
+{
+	g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+
+	for (const char *const *key = STRINGS("depends", "makedepends", "checkdepends"); *key; key++) {
+		g_auto(GStrv) values = srcinfo_values(job->srcinfo, NULL, *key, job->profile->arch);
+		if (!g_str_equal(*key, "checkdepends") || !job->options.nocheck)
+			g_strv_builder_addv(names, (const char **)values);
+	}
+	if (job->options.ccache)
+		g_strv_builder_add(names, CCACHE_PACKAGE);
+	return g_strv_builder_end(names);
+}
+
+/* `dependencies` is NULL for a shell, which gets the root that its job had. */
+static Root *root_of_pinned(const Job *job, const RootSource *source, const char *const *dependencies,
+			    GError **error)
+{
+	g_autoptr(json_t) packages =
+		dependencies && resume_source(job)
+			? resume_packages(job, source, pinned_packages(job), dependencies, error)
+			: json_incref(pinned_packages(job));
+
+	return packages ? root_from_packages(source, job->base, packages, error) : NULL;
+}
+
+bool stage_root(Job *job, GError **error)
+{
+	RootSource source = job_root_source(job);
+	g_auto(GStrv) names = job->srcinfo ? list_dependencies(job) : NULL;
+	bool is_pinned = !names || json_array_size(pinned_packages(job));
+
+	source.install = request_input(job->request, "install");
+	reporter_step(job->reporter, "Resolving dependencies...");
+	if (is_pinned)
+		job->root = root_of_pinned(job, &source, (const char *const *)names, error);
+	else if (*names || json_array_size(source.install))
+		job->root = root_assemble(&source, job->base, (const char *const *)names, error);
+	else
+		job->root = root_from_packages(&source, job->base, job->base->installed, error);
+	if (!note_root(job, job->root, error))
+		return false;
+	if (names)
+		json_object_set_new(job->record, "root_depends",
+				    document_new_strings((const char *const *)names));
+	if (is_pinned)
+		ccache_add_to_root(job);
+	return true;
+}

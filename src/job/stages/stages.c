@@ -1,0 +1,120 @@
+#include "job/stages/stages.h"
+
+#include <string.h>
+
+#include "base/settings.h"
+#include "job/folder.h"
+#include "job/recipe_watch.h"
+
+typedef struct {
+	const char *name;
+	const char *actions; /* those of a request that it is part of */
+	StageFunction *run;
+} Stage;
+
+static bool stage_watched_build(Job *job, GError **error)
+{
+	return recipe_watch_during(job, stage_build_with_twins, error);
+}
+
+/* clang-format off */
+static const Stage stages[] = {
+	{ "host",      "describe build gpu-test", stage_host },
+	{ "upstream",  "build",                   stage_upstream },
+	{ "base",      "describe build gpu-test", stage_base },
+	{ "patch",     "describe build gpu-test", stage_patch },
+	{ "describe",  "describe build",          stage_describe },
+	{ "root",      "build",                   stage_root },
+	{ "twins",     "build",                   stage_twins },
+	{ "gpu-probe", "build",                   stage_gpu_probe },
+	{ "sources",   "build",                   stage_sources },
+	{ "build",     "build",                   stage_watched_build },
+	{ "collect",   "build",                   stage_collect },
+	{ "inspect",   "build gpu-test",          stage_inspect },
+	{ "namcap",    "build",                   stage_namcap },
+	{ "gpu-test",  "build gpu-test",          stage_gpu_test },
+	{ NULL },
+};
+
+static const Stage closing_stages[] = {
+	{ "twins",    "build",          stage_twin_runs },
+	{ "diagnose", "build",          stage_diagnose },
+	{ "caches",   "build",          stage_caches },
+	{ "logs",     "build",          stage_logs },
+	{ NULL },
+};
+/* clang-format on */
+
+static bool applies(const Stage *stage, const Job *job)
+{
+	g_auto(GStrv) actions = settings_split(stage->actions);
+
+	return g_strv_contains((const char *const *)actions, document_text(job->request, "action"));
+}
+
+const char *stages_cause_of(const GError *error)
+{
+	return strstr(error->message, g_strerror(ENOSPC)) || strstr(error->message, g_strerror(EDQUOT))
+		       ? "disk-full"
+		       : NULL;
+}
+
+static bool run_timed(const Stage *stage, Job *job, GError **error)
+{
+	gint64 start = g_get_monotonic_time();
+
+	job->cause = NULL;
+	document_set_string(job->record, "stage", stage->name);
+	bool ok = job_folder_save(job->record, error) && stage->run(job, error);
+	gint64 milliseconds = (g_get_monotonic_time() - start) / 1000;
+	json_array_append_new(
+		document_array(job->record, "stages"),
+		json_pack("{ss sf}", "name", stage->name, "seconds", (double)milliseconds / 1000));
+	reporter_progress(job->reporter, NULL, 0, 0);
+	return ok;
+}
+
+static void set_failure(json_t *record, const GError *error, const char *cause)
+{
+	job_folder_set_outcome(record, "failed", error_exit_status(error),
+			       stages_cause_of(error) ? stages_cause_of(error) : cause, error->message);
+}
+
+/* If the record has outgrown its limit or the disk, the last one that was saved tells of that. */
+static void save_outcome(const Job *job)
+{
+	g_autoptr(GError) error = NULL;
+	g_autoptr(json_t) saved =
+		job_folder_save(job->record, &error) ? NULL : job_folder_load(job->id, NULL);
+
+	if (saved) {
+		set_failure(saved, error, NULL);
+		job_folder_save(saved, NULL);
+	}
+}
+
+void stages_run(Job *job)
+{
+	g_autoptr(GError) error = NULL;
+	const Stage *stage = stages;
+
+	while (stage->name && (!applies(stage, job) || run_timed(stage, job, &error)))
+		stage++;
+	if (!json_array_size(json_object_get(job->record, "stages")) && !error)
+		error_set(&error, ERROR_HOST, "the pkgferry on %s does not know the action '%s'\nUpgrade it.",
+			  g_get_host_name(), document_text(job->request, "action"));
+	if (error)
+		set_failure(job->record, error, job->cause);
+	else
+		document_set_string(job->record, "outcome", "ok");
+	save_outcome(job);
+}
+
+void stages_close(Job *job)
+{
+	for (const Stage *stage = closing_stages; stage->name; stage++) {
+		g_autoptr(GError) error = NULL;
+		if (applies(stage, job) && !(stage->run(job, &error) && job_folder_save(job->record, &error)))
+			reporter_warn(job->reporter, "%s: %s", stage->name, error->message);
+	}
+}

@@ -1,0 +1,156 @@
+/* Chooses the build's twins, and answers for them afterwards. */
+#include "job/stages/stages.h"
+
+#include "base/files.h"
+#include "job/folder.h"
+#include "twins/kit.h"
+#include "twins/twins.h"
+
+#define FIELD "twins"
+
+static json_t *describe_packages(const Job *job, const TwinEntry *entry)
+{
+	json_t *packages = json_array();
+
+	for (char **name = entry->twin_packages; *name; name++) {
+		const json_t *package = root_package(job->twins->root, *name);
+		json_array_append_new(packages, json_pack("{ss ss ss}", "name", *name, "version",
+							  document_text(package, "version"), "sha256",
+							  document_text(package, "sha256")));
+	}
+	return packages;
+}
+
+static void note_candidates(Job *job)
+{
+	const Twins *twins = job->twins;
+	json_t *note = document_object(job->record, FIELD);
+	json_t *used = json_array(), *unused = json_array();
+
+	for (guint i = 0; i < twins->candidates->len; i++) {
+		const Candidate *candidate = &g_array_index(twins->candidates, Candidate, i);
+		json_t *item = json_pack("{ss}", "name", candidate->entry->name);
+		document_set_string(item, "reason", candidate->refusal);
+		if (!candidate->refusal)
+			json_object_set_new(item, "packages", describe_packages(job, candidate->entry));
+		json_array_append_new(candidate->refusal ? unused : used, item);
+	}
+	json_object_set_new(note, "used", used);
+	json_object_set_new(note, "unused", unused);
+	if (twins->root)
+		json_object_set_new(note, "layers",
+				    document_new_strings((const char *const *)twins->root->keys));
+}
+
+/* One line for each reason. */
+static void tell_refusals(const Job *job, const json_t *unused)
+{
+	g_autoptr(json_t) names_by_reason = json_object();
+	const char *reason;
+	json_t *names;
+
+	document_each(item, unused)
+		json_array_append(document_array(names_by_reason, document_text(item, "reason")),
+				  json_object_get(item, "name"));
+	json_object_foreach(names_by_reason, reason, names) {
+		g_auto(GStrv) list = document_strings(names);
+		g_autofree char *joined = g_strjoinv(", ", list);
+		reporter_note(job->reporter, "%s %s emulated: %s", joined, list[1] ? "stay" : "stays",
+			      reason);
+	}
+}
+
+bool stage_twins(Job *job, GError **error)
+{
+	const char *obstacle = twins_obstacle(job);
+
+	if (machine_is_native(job->profile->machine, machine_host_name()))
+		return true;
+	json_t *note = document_object(job->record, FIELD);
+	document_set_string(note, "mode", obstacle ? "off" : twin_mode_name(job->options.twins));
+	document_set_string(note, "reason", obstacle);
+	if (obstacle) {
+		reporter_step(job->reporter, "Emulating everything, with no twins: %s", obstacle);
+		return true;
+	}
+	if (!twins_prepare(job, job->root, error))
+		return false;
+	note_candidates(job);
+	reporter_step(job->reporter, "Running %zu of %u tools natively, as twins%s",
+		      json_array_size(json_object_get(note, "used")), job->twins->candidates->len,
+		      job->options.twins == TWINS_AUDIT ? ", under audit" : "");
+	tell_refusals(job, json_object_get(note, "unused"));
+	return twins_kit_reset_runs(job->twins->kit, &job->identity, error);
+}
+
+bool stage_twin_runs(Job *job, GError **error)
+{
+	g_autofree char *kit = job_work_path(job->id, TWINS_WORK_FOLDER);
+	json_t *note = json_object_get(job->record, FIELD);
+
+	if (!json_object_get(note, "used") || json_object_get(note, "runs") || !file_exists(kit))
+		return true;
+	json_t *runs = twins_kit_read_runs(kit, error);
+	return runs && json_object_set_new(note, "runs", runs) == 0;
+}
+
+/* False if the report names no twin that is in use. */
+static bool withdraw(Job *job, const json_t *shortfall)
+{
+	for (guint i = 0; i < job->twins->candidates->len; i++) {
+		Candidate *candidate = &g_array_index(job->twins->candidates, Candidate, i);
+		const char *name = candidate->entry->name;
+		if (candidate->refusal || !g_str_equal(name, document_text(shortfall, "twin")))
+			continue;
+		twins_refuse(candidate, "its twin cannot %.300s", document_text(shortfall, "text"));
+		reporter_warn(job->reporter, "building again with %s emulated: %s", name, candidate->refusal);
+		reporter_note(job->reporter,
+			      "'SkipTwins = %s' under [port] in pkgferry.conf spares the first try.", name);
+		return true;
+	}
+	return false;
+}
+
+static bool start_over(Job *job, GError **error)
+{
+	note_candidates(job);
+	json_object_del(json_object_get(job->record, FIELD), "runs");
+	json_object_del(job->record, "makepkg_status");
+	g_ptr_array_add(job->makepkg_arguments, g_strdup("--cleanbuild"));
+	g_autofree char *products = job_make_work_folder(job, "pkgdest", error);
+	return products && twins_write_plan(job, job->root, job->twins->candidates->len, error) &&
+	       twins_kit_reset_runs(job->twins->kit, &job->identity, error);
+}
+
+static bool fail_audit(Job *job, const json_t *difference, GError **error)
+{
+	const char *name = document_text(difference, "twin");
+
+	job->cause = "twin-difference";
+	return error_set(error, ERROR_FAILED,
+			 "the twin of %s failed its audit: %s\n"
+			 "Put 'SkipTwins = %s' under [port] in pkgferry.conf, or build with --twins off.",
+			 name, document_text(difference, "text"), name);
+}
+
+/* Which modules a program will load cannot always be told before it runs. A build in which a twin fell
+ * short is void even if it succeeded, and is run again without that twin. */
+bool stage_build_with_twins(Job *job, GError **error)
+{
+	for (;;) {
+		g_autoptr(GError) fault = NULL;
+		bool is_built = stage_build(job, &fault);
+		if (!stage_twin_runs(job, error))
+			return false;
+		const json_t *runs = json_object_get(json_object_get(job->record, FIELD), "runs");
+		if (json_object_get(runs, "difference"))
+			return fail_audit(job, json_object_get(runs, "difference"), error);
+		if (!runs || !withdraw(job, json_object_get(runs, "shortfall"))) {
+			if (fault)
+				g_propagate_error(error, g_steal_pointer(&fault));
+			return is_built;
+		}
+		if (!start_over(job, error))
+			return false;
+	}
+}

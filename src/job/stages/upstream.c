@@ -1,0 +1,99 @@
+/* Takes in the packages of the jobs that this one was queued behind. The driver may have left long ago, so
+ * they come from those jobs' folders. The request then stands in the record as if the driver had sent them.
+ */
+#include "job/stages/stages.h"
+
+#include "base/files.h"
+#include "job/folder.h"
+#include "model/record.h"
+#include "model/request.h"
+#include "repo/local_repo.h"
+#include "store/store.h"
+
+/* Both hold files of a tree by their digests, so that what several jobs hand on counts once. */
+typedef struct {
+	json_t *held;  /* by the driver's repository at the time */
+	json_t *built; /* since, by jobs on this cluster; these win */
+} Inheritance;
+
+static void add_files(json_t *files, const json_t *tree)
+{
+	document_each(file, tree)
+		if (!g_str_equal(document_text(file, "path"), LOCAL_REPOSITORY_DATABASE))
+			json_object_set(files, document_text(file, "sha256"), file);
+}
+
+static bool add_artifact(Inheritance *inheritance, const char *id, const json_t *artifact, GError **error)
+{
+	const char *name = document_text(artifact, "name");
+	const char *sha256 = document_text(artifact, "sha256");
+	g_autofree char *folder = job_folder_path(id, "files");
+	g_autofree char *path = g_build_filename(folder, name, NULL);
+	g_autofree char *found = store_has(sha256) ? g_strdup(sha256) : store_add_file(path, error);
+
+	if (!found)
+		return error_recode(error, ERROR_HOST);
+	if (!g_str_equal(found, sha256))
+		return error_set(error, ERROR_HOST,
+				 "%s has changed since job %s made it\nBuild it again, with --rebuild.", path,
+				 id);
+	json_object_set_new(inheritance->built, sha256, json_pack("{ss ss}", "path", name, "sha256", sha256));
+	return true;
+}
+
+static bool inherit(Inheritance *inheritance, const char *id, GError **error)
+{
+	g_autoptr(json_t) record = job_folder_load(id, error);
+	const json_t *request = json_object_get(record, "request");
+
+	if (!record)
+		return error_recode(error, ERROR_HOST);
+	if (!record_has_status(record, "ok"))
+		return error_set(error, ERROR_FAILED,
+				 "it needs %s, which was not built\n'pkgferry log %s' tells why.",
+				 document_text(record, "name"), id);
+	add_files(inheritance->held, request_input(request, "repository"));
+	add_files(inheritance->built, json_object_get(json_object_get(request, "farm"), "received"));
+	document_each(artifact, json_object_get(record, "artifacts"))
+		if (!add_artifact(inheritance, id, artifact, error))
+			return false;
+	return true;
+}
+
+static json_t *values_of(json_t *object)
+{
+	json_t *values = json_array();
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(object, key, value)
+		json_array_append(values, value);
+	return values;
+}
+
+bool stage_upstream(Job *job, GError **error)
+{
+	json_t *farm = json_object_get(job->request, "farm");
+	g_auto(GStrv) upstream = document_strings(json_object_get(farm, "upstream"));
+	g_autoptr(json_t) held = json_object();
+	g_autoptr(json_t) built = json_object();
+
+	if (!*upstream)
+		return true;
+	for (char **id = upstream; *id; id++) {
+		if (!job_id_is_valid(*id))
+			return error_set(error, ERROR_INPUT, "the request names a damaged job id");
+		if (!inherit(&(Inheritance){ held, built }, *id, error))
+			return false;
+	}
+	add_files(held, request_input(job->request, "repository"));
+
+	g_autoptr(json_t) files = values_of(held);
+	json_object_set_new(farm, "received", values_of(built));
+	json_array_extend(files, json_object_get(farm, "received"));
+
+	json_t *tree = local_repo_from_files(files, error);
+	if (tree)
+		json_object_set_new(document_object(job->request, "inputs"), "repository", tree);
+	return tree;
+}

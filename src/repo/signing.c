@@ -1,0 +1,64 @@
+#include "repo/signing.h"
+
+#include <unistd.h>
+
+#include "base/child.h"
+#include "base/files.h"
+
+enum {
+	GPG_BAD_SIGNATURE = 1 /* an unknown key gives 2 */
+};
+
+const char *signing_chosen_key(void)
+{
+	return g_getenv("GPGKEY") ?: "";
+}
+
+bool signing_check_key(GError **error)
+{
+	const char *key = signing_chosen_key();
+	const Child gpg = { STRINGS("gpg", "--batch", "--with-colons", "--list-secret-keys", "--",
+				    *key ? key : NULL) };
+	g_autofree char *keys = NULL;
+
+	if (child_run(&gpg, &keys, NULL, error) < 0)
+		return false;
+	return *keys || error_set(error, ERROR_INPUT,
+				  "--sign finds no secret key%s%s\nSet GPGKEY to one that 'gpg -K' lists.",
+				  *key ? " for " : "", key);
+}
+
+char *signature_path(const char *file)
+{
+	return g_strconcat(file, ".sig", NULL);
+}
+
+bool signature_exists(const char *file)
+{
+	g_autofree char *signature = signature_path(file);
+
+	return file_size(signature) >= 0;
+}
+
+bool signing_ensure(const char *file, const char *key, GError **error)
+{
+	g_autofree char *signature = signature_path(file);
+	g_autofree char *partial = g_strdup_printf("%s.%08x.part", signature, g_random_int());
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	const Child verify = { STRINGS("gpg", "--batch", "--no-auto-key-retrieve", "--verify", "--",
+				       signature, file) };
+
+	if (file_size(signature) > 0 && child_run(&verify, NULL, NULL, NULL) != GPG_BAD_SIGNATURE)
+		return true;
+	g_strv_builder_add_many(builder, "gpg", "--batch", "--yes", "--no-armor", "--output", partial, NULL);
+	if (*key)
+		g_strv_builder_add_many(builder, "--local-user", key, NULL);
+	g_strv_builder_add_many(builder, "--detach-sign", "--", file, NULL);
+
+	g_auto(GStrv) argv = g_strv_builder_end(builder);
+	if (child_check(&(Child){ (const char *const *)argv }, NULL, error) && file_sync(partial, error))
+		return file_rename(partial, signature, error);
+	unlink(partial);
+	g_prefix_error(error, "cannot sign %s: ", file);
+	return false;
+}

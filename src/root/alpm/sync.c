@@ -1,0 +1,218 @@
+/* Repository databases: one shared, locked download, and a private copy for each resolution. */
+#include "root/alpm/alpm.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/child.h"
+#include "base/files.h"
+#include "base/lock.h"
+#include "base/paths.h"
+#include "root/keyring.h"
+#include "store/store.h"
+#include "store/tree.h"
+
+enum {
+	DETOUR_SECONDS = 10 * 60
+};
+
+typedef struct {
+	const json_t *repository;
+	const char *keyring;
+	const char *folder;
+	bool refresh;
+} Update;
+
+static char *database_path(const char *folder, const char *name, const char *suffix)
+{
+	return g_strconcat(folder, "/sync/", name, ".db", suffix, NULL);
+}
+
+/* If-Modified-Since counts whole seconds, so it cannot be trusted for a file fetched as soon as it was made.
+ */
+static bool may_have_changed_unseen(const char *database)
+{
+	struct stat status;
+
+	return stat(database, &status) < 0 || status.st_ctime - status.st_mtime < 2;
+}
+
+G_GNUC_PRINTF(3, 0)
+static void keep_first_error(void *context, alpm_loglevel_t level, const char *format, va_list arguments)
+{
+	char **complaint = context;
+
+	if (level == ALPM_LOG_ERROR && !*complaint)
+		*complaint = g_strchomp(g_strdup_vprintf(format, arguments));
+}
+
+static bool update_from(const Update *update, const char *server, bool force, GError **error)
+{
+	const char *name = document_text(update->repository, "name");
+	g_autofree char *sync = g_build_filename(update->folder, "sync", NULL);
+	g_autofree char *stale_lock = g_build_filename(update->folder, "db.lck", NULL);
+	g_autofree char *complaint = NULL;
+
+	unlink(stale_lock);
+	if (force && !folder_remove(sync, error))
+		return false;
+	alpm_handle_t *handle = handle_open("/", update->folder, update->keyring, error);
+	if (!handle)
+		return false;
+	alpm_db_t *database = alpm_register_syncdb(
+		handle, name, handle_siglevel(json_object_get(update->repository, "siglevel")));
+	alpm_option_set_logcb(handle, keep_first_error, &complaint);
+	/* An empty repository is valid, so it is the error that tells a damaged one. */
+	bool ok = database && alpm_db_add_server(database, server) == 0 &&
+		  alpm_db_update(handle, alpm_get_syncdbs(handle), force) >= 0 &&
+		  alpm_db_get_valid(database) == 0 &&
+		  (alpm_db_get_pkgcache(database) || alpm_errno(handle) == ALPM_ERR_OK);
+	bool is_unreachable =
+		alpm_errno(handle) == ALPM_ERR_LIBCURL || alpm_errno(handle) == ALPM_ERR_RETRIEVE;
+	if (!ok)
+		error_set(error, is_unreachable ? ERROR_LINK : ERROR_HOST, "%s: %s", server,
+			  complaint ? complaint : alpm_strerror(alpm_errno(handle)));
+	alpm_release(handle);
+	return ok;
+}
+
+/* A server that has lately stood in for the first goes first, so that a stall does not cost every job. */
+static GStrv order_servers(const Update *update, const char *detour)
+{
+	GStrv servers = document_strings(json_object_get(update->repository, "servers"));
+	struct stat status;
+
+	if (update->refresh || stat(detour, &status) < 0 || time(NULL) - status.st_mtime > DETOUR_SECONDS)
+		return servers;
+	g_autofree char *chosen = file_read(detour, PATH_MAX, NULL, NULL);
+	for (char **server = servers; *server; server++)
+		if (g_strcmp0(*server, chosen) == 0) {
+			char *first = *servers;
+			*servers = *server;
+			*server = first;
+		}
+	return servers;
+}
+
+/* What is cached may be corrupt, so a server that did answer gets a second try without it. */
+static bool update_cached(const Update *update, const char *server, GError **error)
+{
+	g_autofree char *database =
+		database_path(update->folder, document_text(update->repository, "name"), "");
+
+	if (!update->refresh && !may_have_changed_unseen(database) && !g_str_has_prefix(server, "file:")) {
+		if (update_from(update, server, false, error))
+			return true;
+		if (error_is(*error, ERROR_LINK))
+			return false;
+		g_clear_error(error);
+	}
+	return update_from(update, server, true, error);
+}
+
+static json_t *update_database(void *data, Reporter *reporter, GError **error)
+{
+	const Update *update = data;
+	const char *name = document_text(update->repository, "name");
+	g_autofree char *detour = g_build_filename(update->folder, "detour", NULL);
+	g_auto(GStrv) servers = order_servers(update, detour);
+	g_autoptr(GError) fault = NULL;
+
+	if (*servers && update_cached(update, *servers, &fault))
+		return json_true();
+	for (char **server = servers; *server && server[1]; server++) {
+		reporter_warn(reporter, "%s; trying the next mirror", fault->message);
+		g_clear_error(&fault);
+		if (update_from(update, server[1], true, &fault)) {
+			file_write(detour, server[1], -1, 0644, NULL);
+			return json_true();
+		}
+	}
+	error_set(error, ERROR_HOST,
+		  "cannot get a valid database for the repository '%s': %s\n"
+		  "Check the profile's servers, SigLevel and Keyring, and the host's network.",
+		  name, fault ? fault->message : "it has no Server");
+	return NULL;
+}
+
+static bool add_synced(Repositories *repositories, json_t *repository, bool refresh, GError **error)
+{
+	const char *name = document_text(repository, "name");
+	Reporter *reporter = repositories->source->reporter;
+	g_autofree char *key = document_digest(repository);
+	g_autofree char *folder = paths_cache("sync", key, NULL);
+	g_autofree char *lock_path = g_build_filename(folder, "lock", NULL);
+	g_autofree char *what = g_strdup_printf("the database of %s", name);
+
+	if (!file_name_is_plain(name))
+		return error_set(error, ERROR_INPUT,
+				 "'%s' cannot be a repository's name\nRename it in pacman.conf.", name);
+	g_auto(Fd) lock = lock_take(lock_path, LOCK_EXCLUSIVE, what, reporter, error);
+	if (lock < 0)
+		return false;
+	g_autoptr(json_t) updated =
+		relay_call(update_database, &(Update){ repository, repositories->keyring, folder, refresh },
+			   reporter, error);
+	if (!updated)
+		return false;
+	for (const char *const *suffix = STRINGS("", ".sig"); *suffix; suffix++) {
+		g_autofree char *shared = database_path(folder, name, *suffix);
+		g_autofree char *own = database_path(repositories->folder, name, *suffix);
+		if (file_exists(shared) && !file_copy(shared, own, 0644, error))
+			return false;
+	}
+	json_array_append(repositories->list, repository);
+	return true;
+}
+
+char *repositories_database(const Repositories *repositories, const char *name)
+{
+	return database_path(repositories->folder, name, "");
+}
+
+bool repositories_add(Repositories *repositories, const char *name, const char *database, GError **error)
+{
+	g_autofree char *own = database_path(repositories->folder, name, "");
+
+	if (!file_exists(own))
+		json_array_append_new(repositories->list, json_pack("{ss}", "name", name));
+	return folder_remove(own, error) && file_copy(database, own, 0644, error);
+}
+
+static bool add_local(Repositories *repositories, GError **error)
+{
+	const json_t *entry = tree_find(repositories->source->repository, LOCAL_REPOSITORY_DATABASE);
+	g_autofree char *database =
+		document_string(entry, "sha256") ? store_path(document_text(entry, "sha256")) : NULL;
+
+	return !database || repositories_add(repositories, LOCAL_REPOSITORY, database, error);
+}
+
+Repositories *repositories_open(const RootSource *source, bool refresh, GError **error)
+{
+	g_autoptr(Repositories) repositories = g_new0(Repositories, 1);
+	const json_t *configured = json_object_get(source->profile->document, "repositories");
+
+	repositories->source = source;
+	repositories->list = json_array();
+	repositories->folder = store_scratch(error);
+	if (!repositories->folder)
+		return NULL;
+	g_autofree char *sync = g_build_filename(repositories->folder, "sync", NULL);
+	if (!folder_make(sync, error) || !add_local(repositories, error))
+		return NULL;
+	if (json_array_size(configured) && !(repositories->keyring = keyring_prepare(source->profile, error)))
+		return NULL;
+	document_each(repository, configured)
+		if (!add_synced(repositories, repository, refresh, error))
+			return NULL;
+	return g_steal_pointer(&repositories);
+}
+
+void repositories_free(Repositories *repositories)
+{
+	g_clear_pointer(&repositories->folder, scratch_remove);
+	g_free(repositories->keyring);
+	json_decref(repositories->list);
+	g_free(repositories);
+}

@@ -1,0 +1,198 @@
+/* A list has 70,000 stanzas and a root needs 200, so a stanza is parsed only when it is asked for. */
+#include "root/stage0/index.h"
+
+#include <string.h>
+
+#include "base/digest.h"
+
+typedef struct Stanza {
+	const char *text;
+	size_t size;
+	DebianPackage *package;
+	struct Stanza *earlier; /* of the same name */
+} Stanza;
+
+struct DebianIndex {
+	GPtrArray *lists;
+	GPtrArray *stanzas;
+	GHashTable *by_name;
+};
+
+static void package_free(DebianPackage *package)
+{
+	g_free(package->name);
+	g_free(package->version);
+	g_free(package->summary);
+	g_free(package->homepage);
+	g_free(package->sha256);
+	g_strfreev(package->needs);
+	g_strfreev(package->provides);
+	g_free(package->provides_text);
+	g_free(package->multi_arch);
+	g_free(package);
+}
+
+static void stanza_free(void *data)
+{
+	Stanza *stanza = data;
+
+	g_clear_pointer(&stanza->package, package_free);
+	g_free(stanza);
+}
+
+DebianIndex *debian_index_new(void)
+{
+	DebianIndex *index = g_new0(DebianIndex, 1);
+
+	index->lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+	index->stanzas = g_ptr_array_new_with_free_func(stanza_free);
+	index->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	return index;
+}
+
+void debian_index_free(DebianIndex *index)
+{
+	g_hash_table_unref(index->by_name);
+	g_ptr_array_unref(index->stanzas);
+	g_ptr_array_unref(index->lists);
+	g_free(index);
+}
+
+static const char *next_line(const char *line, const char *end)
+{
+	const char *feed = memchr(line, '\n', end - line);
+
+	return feed ? feed + 1 : end;
+}
+
+/* A field with its continuation lines, or "". */
+static char *read_field(const Stanza *stanza, const char *name)
+{
+	const char *end = stanza->text + stanza->size;
+	size_t length = strlen(name);
+
+	for (const char *line = stanza->text; line < end; line = next_line(line, end)) {
+		if ((size_t)(end - line) <= length || line[length] != ':' ||
+		    g_ascii_strncasecmp(line, name, length) != 0)
+			continue;
+		const char *value = line + length + 1;
+		do
+			line = next_line(line, end);
+		while (line < end && (*line == ' ' || *line == '\t'));
+		return g_strstrip(g_strndup(value, line - value));
+	}
+	return g_strdup("");
+}
+
+static char *read_folded(const Stanza *stanza, const char *name)
+{
+	return g_strdelimit(read_field(stanza, name), "\r\n", ' ');
+}
+
+static char *read_first_line(const Stanza *stanza, const char *name)
+{
+	char *value = read_field(stanza, name);
+
+	value[strcspn(value, "\r\n")] = '\0';
+	return value;
+}
+
+void debian_index_add(DebianIndex *index, GBytes *list)
+{
+	size_t size;
+	const char *text = g_bytes_get_data(list, &size);
+	const char *line = text;
+
+	g_ptr_array_add(index->lists, g_bytes_ref(list));
+	while (size > 0 && line < text + size) {
+		Stanza *stanza = g_new0(Stanza, 1);
+		stanza->text = line;
+		do
+			line = next_line(line, text + size);
+		while (line < text + size && *line != '\n');
+		stanza->size = line - stanza->text;
+
+		char *name = read_first_line(stanza, "Package");
+		stanza->earlier = g_hash_table_lookup(index->by_name, name);
+		g_hash_table_insert(index->by_name, name, stanza);
+		g_ptr_array_add(index->stanzas, stanza);
+	}
+}
+
+bool debian_name_is_valid(const char *name)
+{
+	return g_ascii_isalnum(name[0]) && !name[strspn(name, G_CSET_a_2_z G_CSET_DIGITS "+-.")];
+}
+
+GStrv debian_relation_names(const char *field)
+{
+	g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+	g_auto(GStrv) relations = g_strsplit_set(field, ",|", -1);
+
+	for (char **relation = relations; *relation; relation++) {
+		char *name = g_strchug(*relation);
+		name[strcspn(name, " \t(:")] = '\0';
+		if (debian_name_is_valid(name))
+			g_strv_builder_add(names, name);
+	}
+	return g_strv_builder_end(names);
+}
+
+static DebianPackage *parse_package(const Stanza *stanza)
+{
+	DebianPackage *package = g_new0(DebianPackage, 1);
+	g_autofree char *size = read_first_line(stanza, "Size");
+	g_autofree char *architecture = read_first_line(stanza, "Architecture");
+	g_autofree char *early = read_folded(stanza, "Pre-Depends");
+	g_autofree char *late = read_folded(stanza, "Depends");
+	g_autofree char *needs = g_strconcat(early, ",", late, NULL);
+
+	package->name = read_first_line(stanza, "Package");
+	package->version = read_first_line(stanza, "Version");
+	package->summary = read_first_line(stanza, "Description");
+	package->homepage = read_first_line(stanza, "Homepage");
+	package->sha256 = read_first_line(stanza, "SHA256");
+	package->multi_arch = read_first_line(stanza, "Multi-Arch");
+	g_ascii_string_to_signed(size, 10, 0, INT64_C(1) << 40, &package->size, NULL);
+	package->is_portable = g_str_equal(architecture, "all");
+	package->needs = debian_relation_names(needs);
+	package->provides_text = read_folded(stanza, "Provides");
+	package->provides = debian_relation_names(package->provides_text);
+	return package;
+}
+
+static const DebianPackage *package_of(Stanza *stanza)
+{
+	if (!stanza->package)
+		stanza->package = parse_package(stanza);
+	const DebianPackage *package = stanza->package;
+	return debian_name_is_valid(package->name) && digest_is_valid(package->sha256) ? package : NULL;
+}
+
+const DebianPackage *debian_index_find(DebianIndex *index, const char *name, const char *version)
+{
+	for (Stanza *stanza = g_hash_table_lookup(index->by_name, name); stanza; stanza = stanza->earlier) {
+		const DebianPackage *package = package_of(stanza);
+		if (package && (!version || g_str_equal(package->version, version)))
+			return package;
+	}
+	return NULL;
+}
+
+const DebianPackage *debian_index_sole_provider(DebianIndex *index, const char *name)
+{
+	const DebianPackage *found = NULL;
+
+	for (unsigned i = 0; i < index->stanzas->len; i++) {
+		Stanza *stanza = index->stanzas->pdata[i];
+		if (!memmem(stanza->text, stanza->size, name, strlen(name)))
+			continue;
+		const DebianPackage *package = package_of(stanza);
+		if (!package || !g_strv_contains((const char *const *)package->provides, name))
+			continue;
+		if (found && !g_str_equal(found->name, package->name))
+			return NULL;
+		found = package;
+	}
+	return found;
+}

@@ -1,0 +1,52 @@
+/* Writes pacman packages. The same input gives the same bytes. */
+#pragma once
+
+#include "base/archives.h"
+#include "base/document.h"
+#include "root/stage0/index.h"
+
+/* Raise this when the same input would give other bytes. */
+#define STAGE0_PACKAGE_FORMAT "1"
+
+/* A package of the repository. */
+typedef struct {
+	char *name;
+	char *version;
+	const char *arch;
+	const DebianPackage *debian; /* NULL: it holds only what its fixups add */
+	GPtrArray *fixups;
+	GPtrArray *depends; /* names; these and `provides` stand in the database alone */
+	GPtrArray *provides;
+	json_t *made; /* {"sha256", "size", "installed_size"}, once it is in the store */
+} Stage0Package;
+
+void stage0_package_free(Stage0Package *package);
+const char *stage0_package_summary(const Stage0Package *package);
+
+typedef struct PackageWriter PackageWriter;
+
+/* `folder` is for the writer alone. */
+PackageWriter *package_writer_new(const char *folder, GError **error);
+void package_writer_free(PackageWriter *writer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PackageWriter, package_writer_free)
+
+/* Adds an entry after the folders that lead to it. Its content is the current entry of `source`, or else
+ * `data`. The first entry of a path wins. */
+bool package_writer_add(PackageWriter *writer, ArchiveEntry *entry, ArchiveReader *source, const void *data,
+			GError **error);
+
+/* Puts the package into the store, and returns what belongs in its `made`. */
+json_t *package_writer_finish(PackageWriter *writer, const Stage0Package *package, GError **error);
+
+/* An entry of root's, from the start of time. */
+ArchiveEntry *stage0_entry_new(const char *path, mode_t mode, int64_t size);
+
+/* A tar archive that grows in `bytes`, complete once it is closed. */
+ArchiveWriter *stage0_tar_new(GByteArray *bytes, bool compressed);
+void stage0_tar_add(ArchiveWriter *tar, const char *path, const void *data, size_t size);
+
+/* Makes the package from a .deb (NULL for one of fixups alone), with its temporary files in `folder`. */
+json_t *stage0_convert(const Stage0Package *package, const char *deb, const char *folder, GError **error);
+
+/* The bytes of a pacman database of packages that have been made. */
+GByteArray *stage0_database(const GPtrArray *packages);

@@ -1,0 +1,25 @@
+/* The two steps from names to packages in the store. */
+#pragma once
+
+#include "root/stage0/apt.h"
+#include "root/stage0/package.h"
+#include "root/stage0/rules.h"
+
+typedef struct {
+	const Profile *profile;
+	const Stage0Rules *rules;
+	Apt *apt;
+	DebianIndex *index;
+	Reporter *reporter;
+} Stage0Source;
+
+/* The Stage0Packages for these names, which carry no versions, sorted by name. They borrow from `source`.
+ * What the names in the profile's Base bring in does not depend on the other names. */
+GPtrArray *stage0_plan(const Stage0Source *source, const char *const *names, GError **error);
+
+/* {name, version, provides[], depends[]} of what stage0_plan() may make for these names. apt is not asked, so
+ * every alternative of a dependency is among them. */
+json_t *stage0_plan_offers(const Stage0Source *source, const char *const *names);
+
+/* Sets each package's `made`. Those that the store lacks are downloaded and converted by child processes. */
+bool stage0_make(const Stage0Source *source, const GPtrArray *packages, GError **error);

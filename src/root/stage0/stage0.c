@@ -1,0 +1,237 @@
+/* A repository is a folder named by all that decides its content. Its manifest is written last, and a
+ * job that finds it, and its packages in the store, takes no lock and runs no program. */
+#include "root/stage0/stage0.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/child.h"
+#include "base/digest.h"
+#include "base/files.h"
+#include "base/settings.h"
+#include "root/stage0/plan.h"
+#include "store/store.h"
+
+enum {
+	MANIFEST_SIZE_LIMIT = 16 * 1024 * 1024,
+	DEFAULT_REFRESH_SECONDS = 24 * 60 * 60,
+	RETRY_SECONDS = 5 * 60,
+	UNUSED_SECONDS = 7 * 24 * 60 * 60,
+};
+
+#define DATABASE_NAME STAGE0_REPOSITORY ".db"
+#define MANIFEST_NAME "manifest.json"
+
+typedef struct {
+	const Profile *profile;
+	const char *const *names;
+	const char *folder; /* of the lists */
+	Reporter *reporter;
+} Request;
+
+static int compare_strings(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* Sorted, and each once. libalpm checks the versions. */
+static GStrv bare_names(const char *const *dependencies)
+{
+	g_autoptr(GHashTable) set = g_hash_table_new(g_str_hash, g_str_equal);
+	unsigned count;
+
+	for (; *dependencies; dependencies++) {
+		g_autofree char *name = g_strndup(*dependencies, strcspn(*dependencies, "<>="));
+		if (!g_hash_table_contains(set, name))
+			g_hash_table_add(set, g_steal_pointer(&name));
+	}
+	GStrv names = (GStrv)g_hash_table_get_keys_as_array(set, &count);
+	qsort(names, count, sizeof(*names), compare_strings);
+	return names;
+}
+
+/* In seconds. A file that is missing, or from the future, is as old as can be. */
+static int64_t age_of(const char *folder, const char *name)
+{
+	g_autofree char *path = g_build_filename(folder, name, NULL);
+	struct stat status;
+
+	if (stat(path, &status) < 0 || status.st_mtime > time(NULL) + 60)
+		return INT64_MAX;
+	return MAX(time(NULL) - status.st_mtime, 0);
+}
+
+static bool lists_are_due(const Request *request)
+{
+	const char *setting = profile_get(request->profile, "stage0", "Refresh");
+	g_autofree char *lists = apt_lists_digest(request->folder);
+	gint64 limit = DEFAULT_REFRESH_SECONDS;
+
+	if (setting)
+		settings_parse_duration(setting, &limit);
+	/* A mirror that is down should not cost every job its time-outs. */
+	return !lists || (age_of(request->folder, "sources.list") >= limit &&
+			  age_of(request->folder, "unreachable") >= MIN(limit, RETRY_SECONDS));
+}
+
+/* NULL if there are no lists. */
+static char *repository_folder(const Request *request)
+{
+	g_autofree char *lists = apt_lists_digest(request->folder);
+	g_autofree char *profile = document_digest(request->profile->document);
+	g_autoptr(Digest) digest = digest_new();
+
+	if (!lists)
+		return NULL;
+	for (const char *const *field = STRINGS(PKGFERRY_VERSION, STAGE0_PACKAGE_FORMAT, lists, profile);
+	     *field; field++)
+		digest_add_field(digest, *field);
+	for (const char *const *name = request->names; *name; name++)
+		digest_add_field(digest, *name);
+	g_autofree char *key = digest_hex(digest);
+	return g_build_filename(request->folder, "repositories", key, NULL);
+}
+
+/* The database, if it and all its packages are in order. */
+static char *find_repository(const Request *request)
+{
+	g_autofree char *folder = repository_folder(request);
+
+	if (!folder)
+		return NULL;
+	g_autofree char *path = g_build_filename(folder, MANIFEST_NAME, NULL);
+	g_autofree char *database = g_build_filename(folder, DATABASE_NAME, NULL);
+	g_autoptr(json_t) manifest = document_load(path, MANIFEST_SIZE_LIMIT, NULL);
+	g_autofree char *found = digest_of_file(database, NULL);
+	if (!found || !g_str_equal(found, document_text(manifest, "database")))
+		return NULL;
+	g_auto(GStrv) packages = document_strings(json_object_get(manifest, "packages"));
+	for (char **sha256 = packages; *sha256; sha256++)
+		if (!digest_is_valid(*sha256) || !store_has_sealed(*sha256))
+			return NULL;
+	utimensat(AT_FDCWD, folder, NULL, 0);
+	return g_steal_pointer(&database);
+}
+
+static char *write_repository(const Request *request, const GPtrArray *packages, GError **error)
+{
+	g_autofree char *folder = repository_folder(request);
+
+	if (!folder) {
+		error_set(error, ERROR_HOST,
+			  "the mirror has no packages for the profile '%s'\n"
+			  "Check Suite, Components and Architecture in its [stage0] section.",
+			  request->profile->name);
+		return NULL;
+	}
+	g_autofree char *database = g_build_filename(folder, DATABASE_NAME, NULL);
+	g_autofree char *path = g_build_filename(folder, MANIFEST_NAME, NULL);
+	g_autoptr(GByteArray) bytes = stage0_database(packages);
+	g_autofree char *sha256 = digest_of_data(bytes->data, bytes->len);
+	g_autoptr(json_t) manifest = json_pack("{ss}", "database", sha256);
+
+	for (unsigned i = 0; i < packages->len; i++)
+		json_array_append(document_array(manifest, "packages"),
+				  json_object_get(((Stage0Package *)packages->pdata[i])->made, "sha256"));
+	if (!folder_make(folder, error) || !file_write(database, bytes->data, bytes->len, 0644, error) ||
+	    !document_save(manifest, path, error))
+		return NULL;
+	return g_steal_pointer(&database);
+}
+
+static char *make_repository(const Request *request, const Stage0Rules *rules, Apt *apt, GError **error)
+{
+	char *database = find_repository(request);
+
+	if (database)
+		return database;
+	g_autoptr(DebianIndex) index = apt_read_index(apt, error);
+	Stage0Source source = { request->profile, rules, apt, index, request->reporter };
+	g_autoptr(GPtrArray) packages = index ? stage0_plan(&source, request->names, error) : NULL;
+	if (!packages || !stage0_make(&source, packages, error))
+		return NULL;
+	return write_repository(request, packages, error);
+}
+
+static void remove_unused_repositories(const Request *request)
+{
+	g_autofree char *parent = g_build_filename(request->folder, "repositories", NULL);
+	g_auto(GStrv) names = folder_list(parent);
+
+	for (char **name = names; *name; name++) {
+		g_autofree char *folder = g_build_filename(parent, *name, NULL);
+		if (age_of(parent, *name) > UNUSED_SECONDS)
+			folder_remove(folder, NULL);
+	}
+}
+
+static bool refresh_lists(const Request *request, Apt *apt, GError **error)
+{
+	g_autoptr(GError) fault = NULL;
+
+	reporter_step(request->reporter, "Fetching Debian's package lists for %s...", request->profile->arch);
+	if (apt_update(apt, &fault)) {
+		remove_unused_repositories(request);
+		return true;
+	}
+	g_autofree char *lists = apt_lists_digest(request->folder);
+	if (!lists)
+		return error_set(error, ERROR_HOST, "%s", fault->message);
+	g_autofree char *mark = g_build_filename(request->folder, "unreachable", NULL);
+	reporter_warn(request->reporter, "going on with the old lists: %s", fault->message);
+	return file_write(mark, fault->message, -1, 0600, error);
+}
+
+char *stage0_provide(const Profile *profile, const char *const *dependencies, bool refresh,
+		     Reporter *reporter, GError **error)
+{
+	g_auto(GStrv) names = bare_names(dependencies);
+	g_autofree char *folder = apt_folder(profile);
+	const Request request = { profile, (const char *const *)names, folder, reporter };
+	char *database = refresh || lists_are_due(&request) ? NULL : find_repository(&request);
+
+	if (database)
+		return database;
+	g_autoptr(Stage0Rules) rules = stage0_rules_load(profile, error);
+	g_autoptr(Apt) apt = rules ? apt_open(profile, reporter, error) : NULL;
+	if (!apt || ((refresh || lists_are_due(&request)) && !refresh_lists(&request, apt, error)))
+		return NULL;
+
+	g_autoptr(GError) fault = NULL;
+	database = make_repository(&request, rules, apt, &fault);
+	if (database)
+		return database;
+	if (!apt_error_is_stale(fault)) {
+		g_propagate_error(error, g_steal_pointer(&fault));
+		return NULL;
+	}
+	reporter_note(reporter, "The mirror lacks a package that the lists name");
+	return refresh_lists(&request, apt, error) ? make_repository(&request, rules, apt, error) : NULL;
+}
+
+char *stage0_provide_packages(const Profile *profile, const json_t *packages, Reporter *reporter,
+			      GError **error)
+{
+	g_autofree const char **names = g_new0(const char *, json_array_size(packages) + 1);
+
+	document_each(package, packages)
+		names[package_index] = document_text(package, "name");
+	return stage0_provide(profile, names, false, reporter, error);
+}
+
+json_t *stage0_offers(const Profile *profile, const char *const *dependencies, GError **error)
+{
+	g_auto(GStrv) names = bare_names(dependencies);
+	g_autofree char *folder = apt_folder(profile);
+	const Request request = { profile, (const char *const *)names, folder };
+	g_autoptr(Stage0Rules) rules = stage0_rules_load(profile, error);
+	g_autoptr(Apt) apt = rules ? apt_open(profile, NULL, error) : NULL;
+
+	if (!apt || (lists_are_due(&request) && !refresh_lists(&request, apt, error)))
+		return NULL;
+
+	g_autoptr(DebianIndex) index = apt_read_index(apt, error);
+	return index ? stage0_plan_offers(&(Stage0Source){ profile, rules, apt, index }, request.names)
+		     : NULL;
+}

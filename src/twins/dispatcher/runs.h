@@ -1,0 +1,12 @@
+/* Writes to the file of counts and reports that the agent reads after a build. */
+#pragma once
+
+#include "twins/plan.h"
+
+/* NULL if the file is unusable. A build goes on without its counts. */
+Runs *runs_map(void);
+
+/* The entry of that name, which is added if need be. */
+RunsProgram *runs_program(Runs *runs, const char *name);
+
+void runs_report(RunsReport *report, const char *twin, const char *text);

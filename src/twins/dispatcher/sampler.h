@@ -1,0 +1,11 @@
+/* Measures the processor time of emulated programs. Waiting for each as its parent would change process
+ * ids and signals under the build, so one process for the whole sandbox reads their clocks. */
+#pragma once
+
+#include "twins/plan.h"
+
+/* Charges this process's time from now on to the program. Starts the sampling process if there is none. */
+void sampler_watch(Runs *runs, const RunsProgram *program);
+
+/* Ends the charge, for a process that is about to become another program. */
+void sampler_forget(Runs *runs);

@@ -1,0 +1,200 @@
+#include "twins/twins.h"
+
+#include <string.h>
+
+#include "base/child.h"
+#include "base/files.h"
+#include "base/settings.h"
+#include "store/tree.h"
+#include "twins/kit.h"
+
+static void candidate_clear(void *data)
+{
+	Candidate *candidate = data;
+
+	g_strfreev(candidate->makeup);
+	g_free(candidate->refusal);
+}
+
+void twins_free(Twins *twins)
+{
+	g_clear_pointer(&twins->root, root_free);
+	g_array_unref(twins->candidates);
+	g_clear_pointer(&twins->profile, profile_free);
+	g_clear_pointer(&twins->table, twins_table_free);
+	json_decref(twins->files);
+	g_free(twins->served);
+	g_free(twins->kit);
+	g_free(twins);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Twins, twins_free)
+
+void twins_refuse(Candidate *candidate, const char *format, ...)
+{
+	va_list arguments;
+
+	if (candidate->refusal)
+		return;
+	va_start(arguments, format);
+	candidate->refusal = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+}
+
+/* A pair is listed here once a test shows that its packages are the same with twins and without. */
+static bool is_tested_pair(const Machine *machine)
+{
+	return g_str_equal(machine_host_name(), "x86_64") &&
+	       g_strv_contains(STRINGS("riscv64", "aarch64"), machine->name);
+}
+
+static bool is_allowed_pair(const Job *job)
+{
+	g_auto(GStrv) hosts = profile_get_list(job->profile, "twins", "UntestedHosts");
+
+	return is_tested_pair(job->profile->machine) || job->options.twins == TWINS_AUDIT ||
+	       g_strv_contains((const char *const *)hosts, machine_host_name());
+}
+
+const char *twins_obstacle(const Job *job)
+{
+	g_autofree char *table = profile_file(job->profile, TWINS_TABLE_FILE);
+
+	if (machine_is_native(job->profile->machine, machine_host_name()))
+		return "the build is native";
+	if (job->options.twins == TWINS_OFF)
+		return "they are turned off";
+	if (!is_allowed_pair(job))
+		return "no test covers this pair of architectures; see UntestedHosts in pkgferry.conf(5)";
+	if (!table)
+		return "the profile has no " TWINS_TABLE_FILE;
+	if (!json_is_object(json_object_get(job->request, "twin_profile")))
+		return "the profile names none for this host's architecture in [twins] Profile";
+	if (!job->features.private_binfmt)
+		return "this host offers no private binfmt_misc (Linux 6.7)";
+	if (!job->features.overlay)
+		return "this host offers no overlay mounts";
+	return NULL;
+}
+
+static TwinsTable *load_table(const Profile *profile, GError **error)
+{
+	g_autofree char *path = profile_file(profile, TWINS_TABLE_FILE);
+	g_autoptr(GError) fault = NULL;
+	TwinsTable *table = twins_table_load(path, profile->machine, &fault);
+
+	/* The path is the store's, which says nothing to the user. */
+	if (!table)
+		error_set(error, ERROR_INPUT, "profile %s: " TWINS_TABLE_FILE "%s", profile->name,
+			  fault->message + (g_str_has_prefix(fault->message, path) ? strlen(path) : 0));
+	return table;
+}
+
+static json_t *files_for_kit(const Profile *profile)
+{
+	json_t *files = json_array();
+
+	document_each(file, json_object_get(profile->document, "files"))
+		if (g_str_has_prefix(document_text(file, "path"), TWINS_FILES_FOLDER "/"))
+			json_array_append(files, file);
+	return files;
+}
+
+static Twins *twins_new(const Job *job, GError **error)
+{
+	g_autoptr(Twins) twins = g_new0(Twins, 1);
+
+	twins->candidates = g_array_new(FALSE, FALSE, sizeof(Candidate));
+	g_array_set_clear_func(twins->candidates, candidate_clear);
+	twins->files = files_for_kit(job->profile);
+	twins->table = load_table(job->profile, error);
+	if (twins->table)
+		twins->profile = profile_from_document(json_object_get(job->request, "twin_profile"), error);
+	if (twins->profile)
+		twins->kit = job_make_work_folder(job, TWINS_WORK_FOLDER, error);
+	if (!twins->kit || !twins_kit_write(twins->kit, twins->files, error) ||
+	    !twins_kit_reset_runs(twins->kit, &job->identity, error))
+		return NULL;
+	return g_steal_pointer(&twins);
+}
+
+static void find_candidates(const Job *job, const Root *root)
+{
+	Twins *twins = job->twins;
+	char **unwanted = job->options.skip_twins;
+
+	g_array_set_size(twins->candidates, 0);
+	for (guint i = 0; i < twins->table->entries->len; i++) {
+		Candidate candidate = { twins->table->entries->pdata[i] };
+		if (!root_package(root, candidate.entry->packages[0]))
+			continue;
+		for (char **name = candidate.entry->packages; *name; name++)
+			if (!root_package(root, *name))
+				twins_refuse(&candidate, "the root lacks %s", *name);
+		for (char **pattern = unwanted; *pattern; pattern++)
+			if (g_pattern_match_simple(*pattern, candidate.entry->name))
+				twins_refuse(&candidate, "the port asks for that");
+		g_array_append_val(twins->candidates, candidate);
+	}
+}
+
+bool twins_write_plan(const Job *job, const Root *root, guint count, GError **error)
+{
+	const Twins *twins = job->twins;
+	g_autofree char *loader = twins_kit_loader();
+	g_autoptr(GString) plan = twins_plan_new(twins->table, loader, job->options.twins == TWINS_AUDIT);
+
+	for (guint i = 0; i < count; i++) {
+		const Candidate *candidate = &g_array_index(twins->candidates, Candidate, i);
+		const json_t *package = root_package(root, candidate->entry->packages[0]);
+		if (!candidate->refusal)
+			twins_plan_add(plan, twins->table, candidate->entry,
+				       document_text(package, "version"));
+	}
+	return twins_kit_set_plan(twins->kit, plan, error);
+}
+
+/* The same files make the same root, wherever their packages came from. */
+static char *identify(const Job *job, const Root *root)
+{
+	GString *text = g_string_new(root->keys[0]);
+
+	document_each(package, root->installed)
+		if (!twins_share_origin(job, package))
+			g_string_append_printf(text, " %s", document_text(package, "name"));
+	return g_string_free(text, FALSE);
+}
+
+bool twins_prepare(Job *job, const Root *root, GError **error)
+{
+	if (!job->twins)
+		job->twins = twins_new(job, error);
+	Twins *twins = job->twins;
+	if (!twins)
+		return false;
+	g_autofree char *identity = identify(job, root);
+	if (g_strcmp0(twins->served, identity) == 0)
+		return true;
+
+	/* From here on the probes' own sandboxes find the twins prepared. */
+	g_free(twins->served);
+	twins->served = g_steal_pointer(&identity);
+	g_clear_pointer(&twins->root, root_free);
+	find_candidates(job, root);
+	if (!twins_find_makeups(job, root, error))
+		return false;
+	twins_assemble(job, root);
+	return !twins->root ||
+	       (twins_probe(job, root, error) && twins_write_plan(job, root, twins->candidates->len, error));
+}
+
+bool twins_enter(Job *job, const Root *root, Sandbox *sandbox, GError **error)
+{
+	if (twins_obstacle(job))
+		return true;
+	if (!twins_prepare(job, root, error))
+		return false;
+	if (job->twins->root)
+		twins_kit_attach(job->twins->kit, (const char *const *)job->twins->root->layers, sandbox);
+	return true;
+}
