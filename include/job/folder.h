@@ -22,6 +22,7 @@
 #pragma once
 
 #include "base/secrets.h"
+#include "model/record.h"
 
 #define JOB_SRCINFO "SRCINFO"
 #define JOB_FETCHED "fetched"
@@ -61,7 +62,7 @@ bool job_folder_save(const json_t *record, GError **error);
 bool job_folder_create(const json_t *record, GError **error);
 
 /* Notes how a job has ended, in `outcome` and `error`. Its status stays as it is until it is sealed. */
-void job_folder_set_outcome(json_t *record, const char *outcome, int exit_status, const char *cause,
+void job_folder_set_outcome(json_t *record, Status outcome, int exit_status, const char *cause,
 			    const char *message);
 
 /* Makes the outcome the status, adds the log's digest and the time, and saves the record. From then on it

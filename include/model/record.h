@@ -1,28 +1,73 @@
-/* A record says what a job was asked, what it used and how it ended. docs/formats.md lists the fields.
- *
- *   format, job, name, status, request, pkgferry (its version)
- *   started, finished          UTC, ISO 8601
- *   host                       {name, machine, kernel, cpus, memory}
- *   stage, stages[]            the current or failed stage; {name, seconds} for each that ran
- *   recipe                     {pkgbase, version, pkgnames[], provides[], depends[]} for the target;
- *                              depends has every kind. A describe job also has `srcinfo`, the text
- *   installed[]                {name, version, arch, sha256, size, installed_size, file, origin, base}
- *   layers[], stage0           the keys of the root's layers, top first; whether it is a stage 0 root
- *   sources[], environment, peak_memory (bytes)
- *   log, artifacts[]           {name, sha256, size}; a package that failed a check is also `rejected`
- *   attachments[]              {kind, name, sha256, size}: other files that come back with the record
- *   error                      {status, message, cause}: the exit status, and a cause if pkgferry knows it
- *   checks, hip_compiler       the report on the packages, and the compiler that was probed
- *   gpu, diagnosis             see the contract in docs/formats.md
- */
+/* A record says what a job was asked, what it used and how it ended. Only this folder names its keys. */
 #pragma once
 
-#include "base/document.h"
+#include "model/items.h"
 
 enum {
 	RECORD_FORMAT = 1,
 	RECORD_SIZE_LIMIT = 16 * 1024 * 1024,
 };
+
+typedef enum {
+	STATUS_UNKNOWN,
+	STATUS_QUEUED,
+	STATUS_RUNNING,
+	STATUS_OK,
+	STATUS_FAILED,
+	STATUS_CANCELLED,
+	STATUS_LOST,
+} Status;
+extern const char *const status_names[];
+
+TEXT_FIELD(record_job, "job");
+TEXT_FIELD(record_name, "name");	 /* the pkgbase, as far as the driver knew it */
+TEXT_FIELD(record_pkgferry, "pkgferry"); /* its version */
+OBJECT_FIELD(record_request, "request");
+ENUM_FIELD(Status, status_names, record_status, "status");
+/* What `status` becomes once the log is closed. */
+ENUM_FIELD(Status, status_names, record_outcome, "outcome");
+OBJECT_FIELD(record_error, "error");
+TEXT_FIELD(record_error_message, "error", "message");
+OPTIONAL_FIELD(record_error_cause, "error", "cause");
+OPTIONAL_FIELD(record_started, "started"); /* UTC, ISO 8601 */
+OPTIONAL_FIELD(record_finished, "finished");
+OPTIONAL_FIELD(record_stage, "stage");		  /* the current or failed one */
+ARRAY_FIELD(record_stages, "stages");		  /* {name, seconds} */
+INTEGER_FIELD(record_peak_memory, "peak_memory"); /* bytes */
+OBJECT_FIELD(record_host, "host");		  /* {name, machine, kernel, cpus, memory} */
+
+OBJECT_FIELD(record_recipe, "recipe"); /* for the target, with the port applied */
+TEXT_FIELD(record_pkgbase, "recipe", "pkgbase");
+TEXT_FIELD(record_version, "recipe", "version");
+ARRAY_FIELD(record_pkgnames, "recipe", "pkgnames");
+ARRAY_FIELD(record_provides, "recipe", "provides");
+ARRAY_FIELD(record_depends, "recipe", "depends"); /* of every kind */
+TEXT_FIELD(record_srcinfo, "srcinfo");		  /* only a describe job has it */
+ARRAY_FIELD(record_recipe_read, "recipe_read");	  /* see job/recipe_watch.h */
+
+ARRAY_FIELD(record_installed, "installed"); /* of Package */
+ARRAY_FIELD(record_layers, "layers");	    /* the keys of the root's layers, top first */
+FLAG_FIELD(record_stage0, "stage0");
+TEXT_FIELD(record_copy, "copy");
+ARRAY_FIELD(record_sources, "sources"); /* of File */
+OBJECT_FIELD(record_environment, "environment");
+OBJECT_FIELD(record_flags, "flags");
+OPTIONAL_FIELD(record_network, "network");
+OPTIONAL_FIELD(record_resumed_from, "resumed_from");
+INTEGER_FIELD(record_makepkg_status, "makepkg_status");
+
+OBJECT_FIELD(record_log, "log"); /* a File, like the items of the next three */
+TEXT_FIELD(record_log_name, "log", "name");
+ARRAY_FIELD(record_artifacts, "artifacts");
+ARRAY_FIELD(record_attachments, "attachments");
+ARRAY_FIELD(record_step_logs, "step_logs");
+
+OBJECT_FIELD(record_twins, "twins"); /* these are reports, each with a shape of its own */
+OBJECT_FIELD(record_ccache, "ccache");
+OBJECT_FIELD(record_hip_compiler, "hip_compiler");
+OBJECT_FIELD(record_checks, "checks");
+OBJECT_FIELD(record_gpu, "gpu");
+OBJECT_FIELD(record_diagnosis, "diagnosis");
 
 /* The record of a job that is queued. */
 json_t *record_new(json_t *request);
@@ -36,14 +81,11 @@ bool record_recognise(const char *path, const char *head);
 /* Reads and validates. A damaged record, or one of a newer format, is bad input. */
 json_t *record_load(const char *path, GError **error);
 
-bool record_has_status(const json_t *record, const char *status);
-
 /* Neither queued nor running. */
 bool record_is_finished(const json_t *record);
 
 /* Ends the record with a status other than "ok". `cause` may be NULL. */
-void record_set_error(json_t *record, const char *status, int exit_status, const char *cause,
-		      const char *message);
+void record_set_error(json_t *record, Status status, int exit_status, const char *cause, const char *message);
 
 /* Marks its packages as having failed a check or the GPU test. */
 void record_reject_artifacts(json_t *record);

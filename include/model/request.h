@@ -1,32 +1,61 @@
-/* A request is all that a host needs to run a job. It is stored with the job and inside its record.
- *
- *   format, job, submitted
- *   action         "build", or "describe", which stops once the record has `srcinfo`; or
- *                    "gpu-test", which tests the input `packages`
- *   name           the pkgbase as far as the driver knows it; names the log and the record
- *   profile        a profile's document; twin_profile is the one for the host's own architecture
- *   inputs         trees by name; the driver sends whatever files of them the host lacks:
- *                    recipe, port, hooks, install (-I), and repository (local.db and its packages)
- *   port           the [port] settings, as strings
- *   options        what the user gave; see model/options.h
- *   environment    variables for makepkg
- *   pinned         installed[]: exactly these packages, as a record lists them, with no resolving
- *   launcher       {name, …}: how the host starts the job
- *   described      {recipe, srcinfo}: the metadata, if `recipe` is still its request_recipe_digest()
- *   published      versions that are taken, so that the build gets the next suffix of pkgrel
- *   farm           which step of a plan it is; see src/driver/farm/jobs.c
- */
+/* A request is all that a host needs to run a job. It is stored with the job and inside its record. Only this
+ * folder names its keys. */
 #pragma once
 
-#include "base/document.h"
+#include "model/items.h"
 
 enum {
 	REQUEST_FORMAT = 1,
 	REQUEST_SIZE_LIMIT = 8 * 1024 * 1024, /* half of a record, which holds it */
 };
 
+typedef enum {
+	ACTION_UNKNOWN,
+	ACTION_BUILD,
+	ACTION_DESCRIBE, /* stops once the record has the recipe's metadata */
+	ACTION_GPU_TEST,
+} Action;
+extern const char *const action_names[];
+
+TEXT_FIELD(request_job, "job");
+TEXT_FIELD(request_name,
+	   "name"); /* the pkgbase as far as the driver knows it; names the log and the record */
+TEXT_FIELD(request_submitted, "submitted");
+ENUM_FIELD(Action, action_names, request_action, "action");
+OBJECT_FIELD(request_profile, "profile"); /* a profile's document */
+TEXT_FIELD(request_profile_name, "profile", "name");
+OBJECT_FIELD(request_twin_profile, "twin_profile"); /* the one for the host's own architecture */
+OBJECT_FIELD(request_options, "options");	    /* what the user gave; see model/options.h */
+OBJECT_FIELD(request_port_settings, "port");	    /* as strings */
+OBJECT_FIELD(request_environment, "environment");   /* for makepkg */
+OBJECT_FIELD(request_launcher, "launcher");	    /* how the host starts the job */
+OBJECT_FIELD(request_described, "described");	    /* the metadata, if the driver has it already */
+ARRAY_FIELD(request_published,
+	    "published"); /* versions that are taken, so that the build gets the next suffix of pkgrel */
+OBJECT_FIELD(request_farm, "farm");	  /* which step of a plan it is; see driver/farm/jobs.c */
+OPTIONAL_FIELD(request_resume, "resume"); /* the job in whose tree it goes on */
+OPTIONAL_FIELD(request_replay_of, "replay_of");
+
+OBJECT_FIELD(request_inputs, "inputs"); /* trees; the driver sends the files that the host lacks */
+ARRAY_FIELD(request_recipe, "inputs", "recipe");
+ARRAY_FIELD(request_port, "inputs", "port");
+ARRAY_FIELD(request_hooks, "inputs", "hooks");
+ARRAY_FIELD(request_rules, "inputs", "rules");
+ARRAY_FIELD(request_sources, "inputs", "sources"); /* from $SRCDEST */
+ARRAY_FIELD(request_keys, "inputs", "keys");
+ARRAY_FIELD(request_install, "inputs", "install");	     /* -I */
+ARRAY_FIELD(request_repository, "inputs", "repository");     /* the local one: its database and packages */
+ARRAY_FIELD(request_repositories, "inputs", "repositories"); /* a bundle's */
+ARRAY_FIELD(request_packages, "inputs", "packages");	     /* to test on a GPU */
+
+OBJECT_FIELD(request_pinned, "pinned");
+ARRAY_FIELD(request_pinned_installed, "pinned", "installed"); /* exactly these Packages, with no resolving */
+ARRAY_FIELD(request_pinned_named, "pinned", "named");	      /* packages by name and version alone */
+ARRAY_FIELD(request_pinned_sources, "pinned", "sources");
+FLAG_FIELD(request_allows_drift, "pinned", "allow_drift");
+
 /* Starts a request with a new job id. `host` is NULL for this machine. */
-json_t *request_new(const char *action, const char *name, const char *host);
+json_t *request_new(Action action, const char *name, const char *host);
 
 /* Gives a copy of an earlier request a new job id and time. It is no longer a step of a plan. */
 void request_renew(json_t *request, const char *host);
@@ -39,9 +68,6 @@ bool request_validate(const json_t *request, GError **error);
 
 /* An input tree, or NULL, which reads as an empty one. Borrowed. */
 json_t *request_input(const json_t *request, const char *name);
-
-/* The `options` object. Borrowed. */
-json_t *request_options(const json_t *request);
 
 /* A digest of all that the recipe's metadata can depend on. */
 char *request_recipe_digest(const json_t *request);

@@ -71,7 +71,7 @@ static bool is_unfetched(const char *stem, const json_t *record)
 {
 	g_autofree char *mark = job_folder_path(stem, JOB_FETCHED);
 
-	return json_array_size(json_object_get(record, "artifacts")) > 0 && !file_exists(mark);
+	return json_array_size(record_artifacts(record)) > 0 && !file_exists(mark);
 }
 
 json_t *gc_unfetched(void)
@@ -82,8 +82,8 @@ json_t *gc_unfetched(void)
 	for (char **stem = stems; *stem && json_array_size(jobs) < LIST_LIMIT; stem++) {
 		g_autoptr(json_t) record = job_folder_load(*stem, NULL);
 		if (record && record_is_finished(record) && is_unfetched(*stem, record))
-			json_array_append_new(jobs, json_pack("{ss ss}", "job", document_text(record, "job"),
-							      "name", document_text(record, "name")));
+			json_array_append_new(jobs, json_pack("{ss ss}", "job", record_job(record), "name",
+							      record_name(record)));
 	}
 	return jobs;
 }
@@ -271,7 +271,7 @@ static void read_rules(Collector *collector, const json_t *rules)
 	document_each(record, json_object_get(rules, "keep")) {
 		keep_named(collector, record);
 		if (job_id_is_valid(document_string(record, "job")))
-			g_hash_table_add(collector->kept, job_id_stem(document_text(record, "job")));
+			g_hash_table_add(collector->kept, job_id_stem(record_job(record)));
 	}
 }
 

@@ -7,6 +7,7 @@
 #include "driver/jobs/jobs.h"
 #include "driver/jobs/note.h"
 #include "model/record.h"
+#include "model/request.h"
 
 Session *session_new(Host *host, bool json)
 {
@@ -58,7 +59,7 @@ json_t *session_collect(Session *session, const char *id, const char *output, GE
 
 json_t *session_run(Session *session, json_t *request, const JobFolders *folders, bool detach, GError **error)
 {
-	const char *id = document_text(request, "job");
+	const char *id = request_job(request);
 	g_autoptr(json_t) record =
 		note_create(request, session->host, folders, !session->has_foreign_options, error)
 			? jobs_submit(session->connection, request, error)

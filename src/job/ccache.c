@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "job/folder.h"
+#include "model/record.h"
 #include "root/packages.h"
 
 #define CACHE_INSIDE SANDBOX_RUN "/ccache"
@@ -53,7 +54,7 @@ void ccache_add_to_root(Job *job)
 static void hide_additions(const Job *job, GString *conf)
 {
 	g_autoptr(json_t) added =
-		packages_without(job->root->installed, json_object_get(job->record, "installed"), "name");
+		packages_without(job->root->installed, record_installed(job->record), "name");
 
 	if (!json_array_size(added))
 		return;
@@ -104,7 +105,7 @@ bool ccache_enter(const Job *job, Sandbox *sandbox, GError **error)
 		{ "CMAKE_CXX_COMPILER_LAUNCHER", "ccache" },
 		{ "CMAKE_HIP_COMPILER_LAUNCHER", "ccache" },
 	};
-	const char *pkgbase = document_string(json_object_get(job->record, "recipe"), "pkgbase");
+	const char *pkgbase = document_string(record_recipe(job->record), "pkgbase");
 
 	if (!job->options.ccache || !pkgbase)
 		return true;
@@ -143,5 +144,5 @@ void ccache_report(Job *job)
 	}
 	fclose(statistics);
 	reporter_step(job->reporter, "ccache: %d hits, %d misses", hits, misses);
-	json_object_set_new(job->record, "ccache", json_pack("{si si}", "hits", hits, "misses", misses));
+	record_ccache_set(job->record, json_pack("{si si}", "hits", hits, "misses", misses));
 }

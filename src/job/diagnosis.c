@@ -4,6 +4,7 @@
 
 #include "diagnose/diagnose.h"
 #include "job/folder.h"
+#include "model/record.h"
 #include "model/request.h"
 #include "store/store.h"
 
@@ -11,7 +12,7 @@ static Rules *load_rules(const json_t *request, GError **error)
 {
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 
-	document_each(file, request_input(request, "rules")) {
+	document_each(file, request_rules(request)) {
 		g_autofree char *path =
 			document_string(file, "sha256") ? store_path(document_text(file, "sha256")) : NULL;
 		if (path)
@@ -24,8 +25,8 @@ static Rules *load_rules(const json_t *request, GError **error)
 static json_t *read_log(const json_t *record, bool failed)
 {
 	g_autoptr(GError) fault = NULL;
-	g_autofree char *path = job_folder_path(document_text(record, "job"), "log");
-	g_autoptr(Rules) rules = load_rules(json_object_get(record, "request"), &fault);
+	g_autofree char *path = job_folder_path(record_job(record), "log");
+	g_autoptr(Rules) rules = load_rules(record_request(record), &fault);
 	g_autoptr(LogReader) reader = rules ? log_reader_open(path, &fault) : NULL;
 
 	if (reader)
@@ -51,7 +52,7 @@ static json_t *without_errors(const json_t *found, const char *status)
 static const char *own_cause(const json_t *record, const char *logs_cause)
 {
 	const char *outcome = document_text(record, "outcome");
-	const char *cause = document_string(json_object_get(record, "error"), "cause");
+	const char *cause = record_error_cause(record);
 
 	/* A stage knows that a download failed, and the log says why. */
 	if (g_strcmp0(cause, "download-404") == 0 && g_str_equal(logs_cause, "network-closed"))
@@ -68,7 +69,7 @@ static const char *own_cause(const json_t *record, const char *logs_cause)
 static json_t *from_error(const json_t *record, const json_t *found, const char *cause)
 {
 	json_t *diagnosis = without_errors(found, "failed");
-	const char *message = document_text(json_object_get(record, "error"), "message");
+	const char *message = record_error_message(record);
 	/* A message gives the cause, perhaps some details, and last the next step. */
 	const char *step = strrchr(message, '\n');
 	g_autofree char *text = g_strndup(message, step ? (size_t)(step - message) : strlen(message));
@@ -92,7 +93,6 @@ json_t *job_diagnosis_new(const json_t *record)
 	json_t *diagnosis = cause ? from_error(record, found, cause) : json_incref(found);
 	/* Within the build stage, makepkg's own name for the step says more. */
 	if (!g_str_equal(document_text(record, "stage"), "build") || !document_string(diagnosis, "stage"))
-		json_object_set_new(diagnosis, "stage",
-				    document_new_string(document_string(record, "stage")));
+		json_object_set_new(diagnosis, "stage", document_new_string(record_stage(record)));
 	return diagnosis;
 }

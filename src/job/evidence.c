@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "job/folder.h"
 #include "job/resume.h"
+#include "model/record.h"
 
 #define FLAGS_FILE "pkgferry-flags"
 #define FAILURE_FILE "pkgferry-failure"
@@ -104,7 +105,7 @@ static void append_choice(GString *script, const char *pattern, const json_t *co
 
 char *evidence_rerun_function(const json_t *record)
 {
-	const json_t *command = json_object_get(json_object_get(record, "diagnosis"), "command");
+	const json_t *command = json_object_get(record_diagnosis(record), "command");
 	const json_t *recipe = json_object_get(command, "recipe");
 
 	if (!recipe)

@@ -92,7 +92,7 @@ static char *read_file(const char *id, const char *name)
 
 static bool is_describing(const json_t *record)
 {
-	return g_str_equal(document_text(json_object_get(record, "request"), "action"), "describe");
+	return request_action(record_request(record)) == ACTION_DESCRIBE;
 }
 
 json_t *job_folder_load(const char *id, GError **error)
@@ -114,7 +114,7 @@ json_t *job_folder_load(const char *id, GError **error)
 	/* The answer goes to the driver with the record. */
 	g_autofree char *srcinfo = is_describing(record) ? read_file(id, JOB_SRCINFO) : NULL;
 	if (srcinfo)
-		document_set_string(record, "srcinfo", srcinfo);
+		record_srcinfo_set(record, srcinfo);
 	return record;
 }
 
@@ -133,9 +133,9 @@ static json_t *load_private_parts(const char *id)
 
 void job_folder_reveal(json_t *record)
 {
-	g_autoptr(json_t) parts = load_private_parts(document_text(record, "job"));
+	g_autoptr(json_t) parts = load_private_parts(record_job(record));
 
-	json_object_update(json_object_get(record, "request"), parts);
+	json_object_update(record_request(record), parts);
 }
 
 Secrets *job_folder_secrets(const char *id)
@@ -157,7 +157,7 @@ Secrets *job_folder_secrets(const char *id)
 
 static json_t *without_secrets(const json_t *record)
 {
-	g_autoptr(Secrets) known = job_folder_secrets(document_text(record, "job"));
+	g_autoptr(Secrets) known = job_folder_secrets(record_job(record));
 	json_t *shown = secrets_hide_document(NULL, record);
 
 	json_object_del(shown, "srcinfo");
@@ -165,7 +165,7 @@ static json_t *without_secrets(const json_t *record)
 	/* A replay needs these as they were given. */
 	for (const char *const *key = STRINGS("options", "environment", "port"); *key; key++)
 		json_object_set(json_object_get(shown, "request"), *key,
-				json_object_get(json_object_get(record, "request"), *key));
+				json_object_get(record_request(record), *key));
 	/* Only these quote the build. Elsewhere, text that equals a secret is a name or a digest. */
 	for (const char *const *key = STRINGS("error", "diagnosis", "flags", "gpu"); *key; key++)
 		if (json_object_get(shown, *key))
@@ -176,13 +176,13 @@ static json_t *without_secrets(const json_t *record)
 
 static bool save_private_parts(const json_t *record, GError **error)
 {
-	g_autofree char *path = job_folder_path(document_text(record, "job"), PRIVATE_FILE);
+	g_autofree char *path = job_folder_path(record_job(record), PRIVATE_FILE);
 	g_autoptr(json_t) shown = without_secrets(record);
 	g_autoptr(json_t) parts = json_object();
 	const char *key;
 	json_t *part;
 
-	json_object_foreach(json_object_get(record, "request"), key, part)
+	json_object_foreach(record_request(record), key, part)
 		if (!json_equal(part, json_object_get(json_object_get(shown, "request"), key)))
 			json_object_set(parts, key, part);
 	g_autofree char *text = document_format(parts);
@@ -191,7 +191,7 @@ static bool save_private_parts(const json_t *record, GError **error)
 
 static bool save_as(const json_t *record, const char *name, GError **error)
 {
-	g_autofree char *path = job_folder_path(document_text(record, "job"), name);
+	g_autofree char *path = job_folder_path(record_job(record), name);
 	g_autoptr(json_t) shown = without_secrets(record);
 	g_autofree char *text = document_format(shown);
 
@@ -219,7 +219,7 @@ static bool sync_file(const char *id, const char *name, GError **error)
 
 bool job_folder_create(const json_t *record, GError **error)
 {
-	const char *id = document_text(record, "job");
+	const char *id = record_job(record);
 
 	return save_private_parts(record, error) && job_folder_save(record, error) &&
 	       (!is_worth_syncing(record) ||
@@ -230,7 +230,7 @@ bool job_folder_create(const json_t *record, GError **error)
 /* The files come first, so that no record on the disk names what is not there. */
 static bool save_for_good(const json_t *record, GError **error)
 {
-	const char *id = document_text(record, "job");
+	const char *id = record_job(record);
 	g_autofree char *folder = job_folder_path(id, "files");
 	g_autofree char *sealed = job_folder_path(id, "sealed.json");
 	g_autofree char *path = job_folder_path(id, "record.json");
@@ -246,13 +246,11 @@ static bool save_for_good(const json_t *record, GError **error)
 	       file_rename(sealed, path, error) && sync_file(id, NULL, error);
 }
 
-void job_folder_set_outcome(json_t *record, const char *outcome, int exit_status, const char *cause,
+void job_folder_set_outcome(json_t *record, Status outcome, int exit_status, const char *cause,
 			    const char *message)
 {
-	g_autofree char *status = g_strdup(document_text(record, "status"));
-
-	record_set_error(record, status, exit_status, cause, message);
-	document_set_string(record, "outcome", outcome);
+	record_set_error(record, record_status(record), exit_status, cause, message);
+	record_outcome_set(record, outcome);
 }
 
 static void remove_file(const char *id, const char *name)
@@ -275,20 +273,19 @@ static void forget_metadata(const char *id)
 
 bool job_folder_seal(json_t *record, GError **error)
 {
-	const char *id = document_text(record, "job");
+	const char *id = record_job(record);
 	g_autofree char *log = job_folder_path(id, "log");
 	g_autofree char *sha256 = file_exists(log) ? digest_of_file(log, error) : digest_of_data("", 0);
 	g_autofree char *now = record_now();
 
 	if (!sha256)
 		return false;
-	document_set_string(json_object_get(record, "log"), "sha256", sha256);
-	document_set_integer(json_object_get(record, "log"), "size", MAX(file_size(log), 0));
-	document_set_string(record, "finished", now);
+	document_set_string(record_log(record), "sha256", sha256);
+	document_set_integer(record_log(record), "size", MAX(file_size(log), 0));
+	record_finished_set(record, now);
 	/* A job that died ran no closing stage. */
-	if (!json_is_object(json_object_get(record, "diagnosis")) &&
-	    !g_str_equal(document_text(record, "outcome"), "ok"))
-		json_object_set_new(record, "diagnosis", job_diagnosis_new(record));
+	if (!json_is_object(record_diagnosis(record)) && !g_str_equal(document_text(record, "outcome"), "ok"))
+		record_diagnosis_set(record, job_diagnosis_new(record));
 	json_object_set(record, "status", json_object_get(record, "outcome"));
 	json_object_del(record, "outcome");
 	remove_file(id, "progress");
@@ -304,20 +301,20 @@ bool job_folder_seal(json_t *record, GError **error)
 
 static bool is_alive(const json_t *record)
 {
-	const json_t *request = json_object_get(record, "request");
+	const json_t *request = record_request(record);
 	const Launcher *launcher = launcher_for(request, NULL);
 
 	/* The lock is asked twice, since a job may leave its queue in between. */
-	if (job_folder_is_locked(document_text(record, "job")))
+	if (job_folder_is_locked(record_job(record)))
 		return true;
 	return launcher && launcher->is_waiting &&
-	       (launcher->is_waiting(request) || job_folder_is_locked(document_text(record, "job")));
+	       (launcher->is_waiting(request) || job_folder_is_locked(record_job(record)));
 }
 
 /* A power cut before the seal may have taken files that the record names. */
 static void drop_damaged_files(json_t *record, const char *list)
 {
-	g_autofree char *folder = job_folder_path(document_text(record, "job"), "files");
+	g_autofree char *folder = job_folder_path(record_job(record), "files");
 	json_t *files = json_object_get(record, list);
 
 	for (size_t i = json_array_size(files); i > 0; i--) {
@@ -333,19 +330,19 @@ static void drop_damaged_files(json_t *record, const char *list)
 
 static bool seal_dead(json_t *record, GError **error)
 {
-	g_autofree char *cancel = job_folder_path(document_text(record, "job"), "cancel");
-	const Launcher *launcher = launcher_for(json_object_get(record, "request"), NULL);
+	g_autofree char *cancel = job_folder_path(record_job(record), "cancel");
+	const Launcher *launcher = launcher_for(record_request(record), NULL);
 
 	drop_damaged_files(record, "artifacts");
 	drop_damaged_files(record, "attachments");
 	/* A job that died after its last stage has lost nothing. */
 	if (!json_object_get(record, "outcome") && file_exists(cancel))
-		job_folder_set_outcome(record, "cancelled", ERROR_FAILED, NULL, "the job was cancelled");
+		job_folder_set_outcome(record, STATUS_CANCELLED, ERROR_FAILED, NULL, "the job was cancelled");
 	if (!json_object_get(record, "outcome") && launcher && launcher->explain)
 		launcher->explain(record);
 	if (!json_object_get(record, "outcome"))
 		job_folder_set_outcome(
-			record, "lost", ERROR_HOST, NULL,
+			record, STATUS_LOST, ERROR_HOST, NULL,
 			"the job died without a result: it was killed, or its host went down\n"
 			"Build again; 'pkgferry doctor' there looks for what may have killed it.");
 	return job_folder_seal(record, error);
@@ -375,7 +372,7 @@ json_t *job_folder_record(const char *id, GError **error)
 
 int job_folder_hold_tree(const json_t *record, GError **error)
 {
-	const char *id = document_text(record, "job");
+	const char *id = record_job(record);
 	g_autofree char *lock_path = job_folder_path(id, "lock");
 	g_autofree char *tree = job_work_path(id, "build");
 
@@ -385,11 +382,11 @@ int job_folder_hold_tree(const json_t *record, GError **error)
 		return -1;
 	}
 	g_auto(Fd) lock = lock_take(lock_path, LOCK_SHARED, "the job", NULL, error);
-	if (lock >= 0 && (!file_exists(tree) || !json_array_size(json_object_get(record, "installed")))) {
+	if (lock >= 0 && (!file_exists(tree) || !json_array_size(record_installed(record)))) {
 		error_set(error, ERROR_INPUT,
 			  "job %s has no build tree: %s\nBuild again; a job that fails keeps its tree.", id,
-			  record_has_status(record, "ok") ? "it succeeded"
-							  : "it ended too early, or gc has removed it");
+			  record_status(record) == STATUS_OK ? "it succeeded"
+							     : "it ended too early, or gc has removed it");
 		return -1;
 	}
 	if (lock >= 0)

@@ -2,6 +2,7 @@
 
 #include "base/child.h"
 #include "job/folder.h"
+#include "model/record.h"
 #include "model/request.h"
 #include "store/store.h"
 #include "store/tree.h"
@@ -23,7 +24,7 @@ void gpu_job_export_targets(const Job *job, Sandbox *sandbox)
 	sandbox_setenv(sandbox, "HCC_AMDGPU_TARGET", for_hipcc);
 
 	g_autofree char *command = job_work_path(job->id, "hooks/gpu/" TARGETS_COMMAND);
-	if (tree_find(request_input(job->request, "hooks"), "gpu/" TARGETS_COMMAND))
+	if (tree_find(request_hooks(job->request), "gpu/" TARGETS_COMMAND))
 		sandbox_mount(sandbox, MOUNT_READ_ONLY, command, "/usr/local/bin/" TARGETS_COMMAND);
 }
 
@@ -45,13 +46,13 @@ json_t *gpu_job_packages(const Job *job)
 	g_autofree char *folder = job_folder_path(job->id, "files");
 	json_t *packages = json_object();
 
-	document_each(artifact, json_object_get(job->record, "artifacts")) {
+	document_each(artifact, record_artifacts(job->record)) {
 		const char *name = document_text(artifact, "name");
 		g_autofree char *path = g_build_filename(folder, name, NULL);
 		if (!g_str_has_suffix(name, ".sig"))
 			json_object_set_new(packages, name, json_string_nocheck(path));
 	}
-	document_each(entry, request_input(job->request, "packages")) {
+	document_each(entry, request_packages(job->request)) {
 		g_autofree char *path =
 			document_string(entry, "sha256") ? store_path(document_text(entry, "sha256")) : NULL;
 		json_object_set_new(packages, document_text(entry, "path"), json_string_nocheck(path));

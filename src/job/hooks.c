@@ -30,15 +30,15 @@ bool hooks_unpack(const Job *job, GError **error)
 {
 	g_autofree char *folder = job_work_path(job->id, "hooks");
 
-	return tree_write(request_input(job->request, "hooks"), folder, job->identity.root_uid,
-			  job->identity.root_gid, error);
+	return tree_write(request_hooks(job->request), folder, job->identity.root_uid, job->identity.root_gid,
+			  error);
 }
 
 void hooks_add(const Job *job, Sandbox *sandbox, GString *makepkg_conf)
 {
 	g_autofree char *folder = job_work_path(job->id, "hooks");
 
-	if (!json_array_size(request_input(job->request, "hooks")))
+	if (!json_array_size(request_hooks(job->request)))
 		return;
 	sandbox_mount(sandbox, MOUNT_READ_ONLY, folder, HOOKS_FOLDER);
 	g_string_append(makepkg_conf, wrapper);
@@ -50,7 +50,7 @@ bool hooks_run(const Job *job, const Sandbox *sandbox, const char *stage, GError
 	g_autofree char *stage_variable = g_strconcat("PKGFERRY_STAGE=", stage, NULL);
 	g_autofree char *arch_variable = g_strconcat("CARCH=", job->profile->arch, NULL);
 
-	document_each(hook, request_input(job->request, "hooks")) {
+	document_each(hook, request_hooks(job->request)) {
 		const char *name = document_text(hook, "path");
 		if (!g_str_has_prefix(name, prefix) || !document_flag(hook, "executable"))
 			continue;

@@ -6,6 +6,7 @@
 #include "base/digest.h"
 #include "base/files.h"
 #include "job/folder.h"
+#include "model/record.h"
 #include "model/request.h"
 #include "twins/twins.h"
 
@@ -15,8 +16,8 @@ Job *job_new(json_t *record, const Identity *identity, Reporter *reporter, GErro
 
 	job_folder_reveal(record);
 	job->record = json_incref(record);
-	job->id = document_text(record, "job");
-	job->request = json_object_get(record, "request");
+	job->id = record_job(record);
+	job->request = record_request(record);
 	job->options = options_resolve(job->request);
 	job->identity = *identity;
 	job->reporter = reporter;
@@ -27,7 +28,7 @@ Job *job_new(json_t *record, const Identity *identity, Reporter *reporter, GErro
 		job->identity.builder_uid = geteuid();
 		job->identity.builder_gid = getegid();
 	}
-	job->profile = profile_from_document(json_object_get(job->request, "profile"), error);
+	job->profile = profile_from_document(request_profile(job->request), error);
 	return job->profile ? g_steal_pointer(&job) : NULL;
 }
 
@@ -47,8 +48,8 @@ void job_free(Job *job)
 
 RootSource job_root_source(const Job *job)
 {
-	return (RootSource){ job->profile, &job->identity, &job->features,
-			     request_input(job->request, "repository"), .reporter = job->reporter };
+	return (RootSource){ job->profile, &job->identity, &job->features, request_repository(job->request),
+			     .reporter = job->reporter };
 }
 
 char *job_make_work_folder(const Job *job, const char *name, GError **error)

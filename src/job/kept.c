@@ -11,6 +11,8 @@
 #include "job/evidence.h"
 #include "job/folder.h"
 #include "job/stages/stages.h"
+#include "model/record.h"
+#include "model/request.h"
 
 #define RC_FILE SANDBOX_RUN "/bashrc"
 
@@ -45,8 +47,7 @@ KeptJob *kept_open(const char *id, const char *twins, Reporter *reporter, GError
 	    !(kept->job = job_new(record, &identity, reporter, error)))
 		return NULL;
 	Job *job = kept->job;
-	json_object_set(document_object(job->request, "pinned"), "installed",
-			json_object_get(record, "installed"));
+	json_object_set(request_pinned_open(job->request), "installed", record_installed(record));
 	if (twins)
 		job->options.twins = twin_mode_from_name(twins);
 	if (!sandbox_probe(&job->identity, &job->features, error) ||
@@ -69,21 +70,21 @@ void kept_free(KeptJob *kept)
 Sandbox *kept_sandbox(const KeptJob *kept, GError **error)
 {
 	Job *job = kept->job;
-	const char *pkgbase = document_string(json_object_get(job->record, "recipe"), "pkgbase");
+	const char *pkgbase = document_string(record_recipe(job->record), "pkgbase");
 	g_autoptr(Sandbox) sandbox = job_sandbox(job, job->root, error);
 
 	if (!sandbox || !ccache_enter(job, sandbox, error))
 		return NULL;
 	if (job->options.network >= NETWORK_ON)
 		job_sandbox_connect(job, sandbox);
-	sandbox_setenv(sandbox, "PKGFERRY_PKGBASE", pkgbase ? pkgbase : document_text(job->record, "name"));
+	sandbox_setenv(sandbox, "PKGFERRY_PKGBASE", pkgbase ? pkgbase : record_name(job->record));
 	return g_steal_pointer(&sandbox);
 }
 
 /* A command whose secrets the record hides would not work. The build tree has the recipe's as it was. */
 static void restore_command(const Job *job)
 {
-	json_t *command = json_object_get(json_object_get(job->record, "diagnosis"), "command");
+	json_t *command = json_object_get(record_diagnosis(job->record), "command");
 	json_t *recipe = command ? evidence_failure(job->id) : NULL;
 
 	if (!recipe)

@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "job/folder.h"
+#include "model/record.h"
 #include "model/request.h"
 
 #define EVENTS                                                                                               \
@@ -70,7 +71,7 @@ static json_t *list_read(int events, GHashTable *prefixes)
 /* An earlier job's tree or a hook may carry what was read before the watch began. */
 static bool was_read_earlier(const Job *job)
 {
-	document_each(hook, request_input(job->request, "hooks"))
+	document_each(hook, request_hooks(job->request))
 		if (g_str_has_prefix(document_text(hook, "path"), "post-patch.d/"))
 			return true;
 	return json_object_get(job->request, "resume");
@@ -86,6 +87,6 @@ bool recipe_watch_during(Job *job, bool (*stage)(Job *job, GError **error), GErr
 	if (!stage(job, error))
 		return false;
 	if (is_watched)
-		json_object_set_new(job->record, "recipe_read", list_read(events, prefixes));
+		record_recipe_read_set(job->record, list_read(events, prefixes));
 	return true;
 }

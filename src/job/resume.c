@@ -9,6 +9,7 @@
 #include "base/embed.h"
 #include "base/files.h"
 #include "job/folder.h"
+#include "model/record.h"
 #include "model/request.h"
 #include "recipe/dependency.h"
 #include "root/folder_copy.h"
@@ -32,7 +33,7 @@ enum {
 
 const char *resume_source(const Job *job)
 {
-	const char *id = document_string(job->request, "resume");
+	const char *id = request_resume(job->request);
 
 	return job_id_is_valid(id) ? id : NULL;
 }
@@ -56,7 +57,7 @@ static bool is_installed(const json_t *packages, const char *dependency)
 static bool check_same_recipe(const Job *job, const json_t *earlier, GError **error)
 {
 	const char *then = document_text(json_object_get(earlier, "recipe"), "pkgbase");
-	const char *now = document_text(json_object_get(job->record, "recipe"), "pkgbase");
+	const char *now = record_pkgbase(job->record);
 
 	return g_str_equal(then, now) ||
 	       error_set(error, ERROR_INPUT,
@@ -94,8 +95,7 @@ json_t *resume_packages(const Job *job, const RootSource *source, json_t *pinned
 		return json_incref(pinned);
 	/* The profile's package must not stand in for one of the user's own. */
 	const json_t *request = json_object_get(earlier, "request");
-	if (!source->repository &&
-	    (json_object_get(request, "farm") || request_input(request, "repository"))) {
+	if (!source->repository && (request_farm(request) || request_repository(request))) {
 		error_set(error, ERROR_INPUT,
 			  "the recipe now needs %s, and job %s was built against a local repository\nGive "
 			  "--local-repo again, or build without --resume.",
@@ -118,7 +118,7 @@ bool resume_copy_tree(Job *job, GError **error)
 	g_auto(Fd) hold = job_folder_hold_tree(earlier, error);
 	if (hold < 0)
 		return false;
-	document_set_string(job->record, "resumed_from", id);
+	record_resumed_from_set(job->record, id);
 	reporter_step(job->reporter, "Resuming in the build tree of job %s...", id);
 	return folder_remove(own, error) && folder_copy(kept, own, error);
 }

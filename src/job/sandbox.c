@@ -10,6 +10,7 @@
 #include "job/folder.h"
 #include "job/gpu.h"
 #include "job/hooks.h"
+#include "model/request.h"
 #include "sandbox/network.h"
 #include "twins/twins.h"
 
@@ -39,7 +40,7 @@ static void set_environment(const Job *job, Sandbox *sandbox)
 	for (size_t i = 0; i < G_N_ELEMENTS(fixed); i++)
 		sandbox_setenv(sandbox, fixed[i][0], fixed[i][1]);
 	sandbox_setenv(sandbox, "MAKEFLAGS", parallel);
-	json_object_foreach(json_object_get(job->request, "environment"), name, value)
+	json_object_foreach(request_environment(job->request), name, value)
 		if (json_is_string(value) && *name && !strchr(name, '='))
 			sandbox_setenv(sandbox, name, json_string_value(value));
 }
@@ -47,7 +48,7 @@ static void set_environment(const Job *job, Sandbox *sandbox)
 /* The recipe's metadata keeps the recipe's own version. */
 static void avoid_published(const Job *job, GString *makepkg_conf)
 {
-	g_auto(GStrv) versions = document_strings(json_object_get(job->request, "published"));
+	g_auto(GStrv) versions = document_strings(request_published(job->request));
 
 	if (!*versions || !job->srcinfo)
 		return;
@@ -65,7 +66,7 @@ static bool add_makepkg_configuration(const Job *job, Sandbox *sandbox, GError *
 	g_autofree char *path = profile_file(job->profile, "makepkg.conf");
 	g_autofree char *own = file_read(path ? path : "makepkg.conf", SETTINGS_SIZE_LIMIT, NULL, error);
 	g_autoptr(GString) text = g_string_new(own);
-	const char *makeflags = document_string(json_object_get(job->request, "environment"), "MAKEFLAGS");
+	const char *makeflags = document_string(request_environment(job->request), "MAKEFLAGS");
 	g_autofree char *quoted = makeflags ? g_shell_quote(makeflags) : NULL;
 
 	if (!own)

@@ -53,7 +53,7 @@ static G_NORETURN void be_worker(const Supervisor *supervisor, void (*work)(Job 
 		work(job);
 		job_free(job);
 	} else if (!json_object_get(supervisor->record, "outcome")) {
-		job_folder_set_outcome(supervisor->record, "failed", error_exit_status(error), NULL,
+		job_folder_set_outcome(supervisor->record, STATUS_FAILED, error_exit_status(error), NULL,
 				       error->message);
 		job_folder_save(supervisor->record, NULL);
 	}
@@ -146,25 +146,25 @@ static void conclude(Supervisor *supervisor, int status, const GError *error)
 	json_t *record = supervisor->record;
 
 	if (is_cancelled(supervisor)) {
-		job_folder_set_outcome(record, "cancelled", ERROR_FAILED, NULL, "the job was cancelled");
+		job_folder_set_outcome(record, STATUS_CANCELLED, ERROR_FAILED, NULL, "the job was cancelled");
 	} else if (error_is(error, ERROR_INTERRUPTED) || status == 128 + SIGKILL || status == 128 + SIGTERM) {
-		job_folder_set_outcome(record, "lost", ERROR_HOST, NULL,
+		job_folder_set_outcome(record, STATUS_LOST, ERROR_HOST, NULL,
 				       "the job was killed on its host\nBuild again.");
 	} else if (error) {
-		job_folder_set_outcome(record, "failed", error_exit_status(error),
+		job_folder_set_outcome(record, STATUS_FAILED, error_exit_status(error),
 				       error_is(error, ERROR_FAILED) ? "subprocess-timeout"
 								     : stages_cause_of(error),
 				       error->message);
 	} else if (status == 0) {
 		job_folder_set_outcome(
-			record, "failed", ERROR_HOST, "disk-full",
+			record, STATUS_FAILED, ERROR_HOST, "disk-full",
 			"the job could not save its record: the host's disk is full\n"
 			"Free some space there, for example with 'pkgferry gc', and try again.");
 	} else {
 		g_autofree char *message = g_strdup_printf(
 			"pkgferry's worker crashed with status %d\nReport this, with the log and the record.",
 			status);
-		job_folder_set_outcome(record, "failed", ERROR_HOST, NULL, message);
+		job_folder_set_outcome(record, STATUS_FAILED, ERROR_HOST, NULL, message);
 	}
 }
 
@@ -196,8 +196,8 @@ static void run_stages(Supervisor *supervisor)
 	int status = -1;
 
 	document_set_string(supervisor->record, "status", "running");
-	document_set_string(supervisor->record, "started", now);
-	g_auto(Options) options = options_resolve(json_object_get(supervisor->record, "request"));
+	record_started_set(supervisor->record, now);
+	g_auto(Options) options = options_resolve(record_request(supervisor->record));
 	watch_start(&supervisor->watch, supervisor->id, &options);
 	bool ready = job_folder_save(supervisor->record, &error) && make_private_cache(&error) &&
 		     identity_load(&supervisor->identity, &error) &&
@@ -209,12 +209,11 @@ static void run_stages(Supervisor *supervisor)
 	if (!json_object_get(supervisor->record, "outcome"))
 		conclude(supervisor, status, error);
 
-	g_autofree char *message =
-		g_strdup(document_string(json_object_get(supervisor->record, "error"), "message"));
+	g_autofree char *message = g_strdup(document_string(record_error(supervisor->record), "message"));
 	if (message)
 		job_log_error(supervisor->log, message);
 	watch_finish(&supervisor->watch, supervisor->record);
-	const char *revised = document_string(json_object_get(supervisor->record, "error"), "message");
+	const char *revised = document_string(record_error(supervisor->record), "message");
 	if (g_strcmp0(message, revised) != 0)
 		job_log_error(supervisor->log, revised);
 
@@ -252,7 +251,7 @@ bool supervisor_run(const char *id, bool detach, GError **error)
 	lock_set_holder(holder);
 	g_auto(Fd) lock = lock_take(lock_path, LOCK_EXCLUSIVE, "the job", NULL, error);
 	g_autoptr(json_t) submitted = lock >= 0 ? job_folder_load(id, error) : NULL;
-	if (!submitted || !record_has_status(submitted, "queued"))
+	if (!submitted || record_status(submitted) != STATUS_QUEUED)
 		return submitted != NULL;
 	g_autoptr(JobLog) log = job_log_open(id, error);
 	if (!log)
@@ -267,7 +266,7 @@ bool supervisor_run(const char *id, bool detach, GError **error)
 	run_stages(&supervisor);
 	g_autoptr(json_t) record = supervisor.record;
 	bool is_needed = !g_str_equal(document_text(record, "outcome"), "ok") &&
-			 g_str_equal(document_text(json_object_get(record, "request"), "action"), "build");
+			 request_action(record_request(record)) == ACTION_BUILD;
 	if (!job_folder_seal(record, error))
 		return false;
 	return is_needed || folder_remove(work, error);

@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "job/folder.h"
 #include "job/process_tree.h"
+#include "model/record.h"
 
 enum {
 	LOOK_INTERVAL_US = 250 * 1000,
@@ -170,13 +171,13 @@ static bool ran_out_of_space(const Watch *watch)
 void watch_finish(Watch *watch, json_t *record)
 {
 	const char *outcome = document_text(record, "outcome");
-	const char *cause = document_string(json_object_get(record, "error"), "cause");
+	const char *cause = record_error_cause(record);
 	struct rusage usage;
 
 	/* This catches a single process whose peak fell between two looks. */
 	getrusage(RUSAGE_CHILDREN, &usage);
 	int64_t peak = MAX(watch->peak_memory, (int64_t)usage.ru_maxrss * 1024);
-	document_set_integer(record, "peak_memory", peak);
+	record_peak_memory_set(record, peak);
 
 	if (!g_str_equal(outcome, "failed") && !g_str_equal(outcome, "lost"))
 		return;
@@ -187,10 +188,10 @@ void watch_finish(Watch *watch, json_t *record)
 			"reached %s\n"
 			"Lower MAKEFLAGS' -j, turn LTO off in the port, or use a host with more memory.",
 			size);
-		job_folder_set_outcome(record, "failed", ERROR_FAILED, "oom-kill", message);
+		job_folder_set_outcome(record, STATUS_FAILED, ERROR_FAILED, "oom-kill", message);
 	} else if (!cause && g_str_equal(outcome, "failed") && ran_out_of_space(watch)) {
 		job_folder_set_outcome(
-			record, "failed", ERROR_HOST, "disk-full",
+			record, STATUS_FAILED, ERROR_HOST, "disk-full",
 			"the build filled the host's disk\n"
 			"Free some space there, for example with 'pkgferry gc', and try again.");
 	}

@@ -3,13 +3,14 @@
 #include <string.h>
 
 #include "model/changes.h"
+#include "model/record.h"
 
 /* Each of these gives one kind of a record's facts, as an object of strings. */
 typedef void Flattener(const json_t *record, json_t *facts);
 
 static json_t *of_request(const json_t *record, const char *key)
 {
-	return json_object_get(json_object_get(record, "request"), key);
+	return json_object_get(record_request(record), key);
 }
 
 static void add_value(json_t *facts, const char *name, const json_t *value)
@@ -41,19 +42,19 @@ static void add_tree(json_t *facts, const json_t *tree)
 
 static void flatten_outcome(const json_t *record, json_t *facts)
 {
-	const json_t *diagnosis = json_object_get(record, "diagnosis");
+	const json_t *diagnosis = record_diagnosis(record);
 
 	add_value(facts, "status", json_object_get(record, "status"));
 	add_value(facts, "stage", json_object_get(diagnosis, "stage"));
 	add_value(facts, "cause", json_object_get(diagnosis, "cause"));
 	add_value(facts, "error", json_object_get(diagnosis, "text"));
-	add_value(facts, "GPU test", json_object_get(json_object_get(record, "gpu"), "status"));
+	add_value(facts, "GPU test", json_object_get(record_gpu(record), "status"));
 }
 
 static void flatten_recipe(const json_t *record, json_t *facts)
 {
 	add_value(facts, "(pkgbase)", json_object_get(record, "name"));
-	add_value(facts, "(version)", json_object_get(json_object_get(record, "recipe"), "version"));
+	add_value(facts, "(version)", json_object_get(record_recipe(record), "version"));
 	add_tree(facts, json_object_get(of_request(record, "inputs"), "recipe"));
 }
 
@@ -65,14 +66,14 @@ static void flatten_patch(const json_t *record, json_t *facts)
 
 static void flatten_sources(const json_t *record, json_t *facts)
 {
-	document_each(source, json_object_get(record, "sources"))
+	document_each(source, record_sources(record))
 		add_value(facts, document_text(source, "name"),
 			  json_object_get(source, document_string(source, "commit") ? "commit" : "sha256"));
 }
 
 static void flatten_packages(const json_t *record, json_t *facts)
 {
-	document_each(package, json_object_get(record, "installed")) {
+	document_each(package, record_installed(record)) {
 		g_autofree char *text = g_strdup_printf("%s (%.12s)", document_text(package, "version"),
 							document_text(package, "sha256"));
 		document_set_string(facts, document_text(package, "name"), text);
@@ -81,13 +82,13 @@ static void flatten_packages(const json_t *record, json_t *facts)
 
 static void flatten_flags(const json_t *record, json_t *facts)
 {
-	add_members(facts, "", json_object_get(record, "flags"));
+	add_members(facts, "", record_flags(record));
 }
 
 static void flatten_environment(const json_t *record, json_t *facts)
 {
 	add_members(facts, "", of_request(record, "environment"));
-	add_members(facts, "", json_object_get(record, "environment"));
+	add_members(facts, "", record_environment(record));
 }
 
 static void flatten_options(const json_t *record, json_t *facts)
@@ -121,13 +122,13 @@ static void flatten_hooks(const json_t *record, json_t *facts)
 
 static void flatten_host(const json_t *record, json_t *facts)
 {
-	add_members(facts, "", json_object_get(record, "host"));
+	add_members(facts, "", record_host(record));
 	add_value(facts, "pkgferry", json_object_get(record, "pkgferry"));
 }
 
 static void flatten_results(const json_t *record, json_t *facts)
 {
-	document_each(artifact, json_object_get(record, "artifacts"))
+	document_each(artifact, record_artifacts(record))
 		add_value(facts, document_text(artifact, "name"), json_object_get(artifact, "sha256"));
 }
 

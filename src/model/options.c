@@ -5,6 +5,7 @@
 #include "base/child.h"
 #include "base/files.h"
 #include "base/settings.h"
+#include "model/request.h"
 
 #define MEMBER(name) #name, offsetof(Options, name)
 #define ANYWHERE (OPTION_IN_PORT | OPTION_IN_PROFILE)
@@ -207,14 +208,14 @@ bool options_check_settings(GKeyFile *file, const char *group, const char *path,
 
 static const json_t *profile_settings(const json_t *request)
 {
-	return json_object_get(json_object_get(request, "profile"), "settings");
+	return json_object_get(request_profile(request), "settings");
 }
 
 static const json_t *look_up(const json_t *request, const Option *option, Origin *origin)
 {
 	const json_t *values[] = {
-		[FROM_FLAG] = json_object_get(json_object_get(request, "options"), option->key),
-		[FROM_PORT] = json_object_get(json_object_get(request, "port"), option->setting),
+		[FROM_FLAG] = json_object_get(request_options(request), option->key),
+		[FROM_PORT] = json_object_get(request_port_settings(request), option->setting),
 		[FROM_PROFILE] = json_object_get(json_object_get(profile_settings(request), "profile"),
 						 option->setting),
 		[FROM_NOWHERE] = NULL,
@@ -242,10 +243,10 @@ bool option_blame(const json_t *request, const char *key, GError **error)
 		g_prefix_error(error, "--%s: ", option->flag ?: key);
 	else if (origin == FROM_PORT)
 		g_prefix_error(error, "%s in the pkgferry.conf of %s: ", option->setting,
-			       document_text(request, "name"));
+			       request_name(request));
 	else
 		g_prefix_error(error, "%s in the profile %s: ", option->setting,
-			       document_text(json_object_get(request, "profile"), "name"));
+			       request_profile_name(request));
 	return error_recode(error, ERROR_INPUT);
 }
 

@@ -11,6 +11,8 @@ enum {
 	JOB_NAME_LIMIT = 200 /* leaves room in a file name for the id and a suffix */
 };
 
+const char *const status_names[] = { "", "queued", "running", "ok", "failed", "cancelled", "lost", NULL };
+
 char *record_now(void)
 {
 	g_autoptr(GDateTime) now = g_date_time_new_now_utc();
@@ -27,69 +29,62 @@ json_t *record_new(json_t *request)
 		"skipped", "reason", "no test was run", "diagnosis", "request", request);
 	g_autofree char *log = record_file_name(record, ".log");
 
-	json_object_set_new(record, "log", json_pack("{ss sn}", "name", log, "sha256"));
+	record_log_set(record, json_pack("{ss sn}", "name", log, "sha256"));
 	return record;
-}
-
-bool record_has_status(const json_t *record, const char *status)
-{
-	return g_str_equal(document_text(record, "status"), status);
 }
 
 bool record_is_finished(const json_t *record)
 {
-	return !record_has_status(record, "queued") && !record_has_status(record, "running");
+	return record_status(record) != STATUS_QUEUED && record_status(record) != STATUS_RUNNING;
 }
 
-void record_set_error(json_t *record, const char *status, int exit_status, const char *cause,
-		      const char *message)
+void record_set_error(json_t *record, Status status, int exit_status, const char *cause, const char *message)
 {
-	document_set_string(record, "status", status);
-	json_object_set_new(record, "error",
-			    json_pack("{si so ss*}", "status", exit_status, "message",
-				      document_new_string(message), "cause", cause));
+	record_status_set(record, status);
+	record_error_set(record, json_pack("{si so ss*}", "status", exit_status, "message",
+					   document_new_string(message), "cause", cause));
 }
 
 void record_reject_artifacts(json_t *record)
 {
-	document_each(artifact, json_object_get(record, "artifacts"))
+	document_each(artifact, record_artifacts(record))
 		json_object_set_new(artifact, "rejected", json_true());
 }
 
 int record_exit_status(const json_t *record)
 {
-	int64_t status = document_integer(json_object_get(record, "error"), "status");
+	int64_t status = document_integer(record_error(record), "status");
 
-	if (record_has_status(record, "lost"))
+	if (record_status(record) == STATUS_LOST)
 		return ERROR_HOST;
-	if (record_has_status(record, "failed"))
+	if (record_status(record) == STATUS_FAILED)
 		return status == ERROR_INPUT || status == ERROR_HOST ? (int)status : ERROR_FAILED;
-	return record_has_status(record, "cancelled") ? ERROR_FAILED : 0;
+	return record_status(record) == STATUS_CANCELLED ? ERROR_FAILED : 0;
 }
 
 double record_seconds(const json_t *record)
 {
 	double total = 0;
 
-	document_each(stage, json_object_get(record, "stages"))
+	document_each(stage, record_stages(record))
 		total += json_number_value(json_object_get(stage, "seconds"));
 	return total;
 }
 
 char *record_file_name(const json_t *record, const char *suffix)
 {
-	g_autofree char *stem = job_id_stem(document_text(record, "job"));
+	g_autofree char *stem = job_id_stem(record_job(record));
 
-	return g_strconcat(document_text(record, "name"), "-", stem, suffix, NULL);
+	return g_strconcat(record_name(record), "-", stem, suffix, NULL);
 }
 
 json_t *record_files(const json_t *record)
 {
 	json_t *files = json_array();
 
-	json_array_append(files, json_object_get(record, "log"));
-	json_array_extend(files, json_object_get(record, "artifacts"));
-	json_array_extend(files, json_object_get(record, "attachments"));
+	json_array_append(files, record_log(record));
+	json_array_extend(files, record_artifacts(record));
+	json_array_extend(files, record_attachments(record));
 	return files;
 }
 
@@ -121,13 +116,12 @@ static bool check_names(const json_t *record, GError **error)
 	g_autofree char *prefix = record_file_name(record, ".");
 	g_autofree char *log = record_file_name(record, ".log");
 
-	if (!file_name_is_plain(log) ||
-	    !g_str_equal(document_text(json_object_get(record, "log"), "name"), log))
+	if (!file_name_is_plain(log) || !g_str_equal(record_log_name(record), log))
 		return damaged("log.name", error);
-	document_each(artifact, json_object_get(record, "artifacts"))
+	document_each(artifact, record_artifacts(record))
 		if (!record_is_package_name(document_string(artifact, "name")))
 			return damaged("artifacts[].name", error);
-	document_each(attachment, json_object_get(record, "attachments")) {
+	document_each(attachment, record_attachments(record)) {
 		const char *name = document_string(attachment, "name");
 		if (!file_name_is_plain(name) || !g_str_has_prefix(name, prefix) || g_str_equal(name, log) ||
 		    g_str_has_suffix(name, ".ferry.json"))
@@ -140,7 +134,7 @@ static bool check_digests(const json_t *record, GError **error)
 {
 	g_autoptr(json_t) files = record_files(record);
 
-	document_each(package, json_object_get(record, "installed"))
+	document_each(package, record_installed(record))
 		if (!document_string(package, "name") || !document_string(package, "version") ||
 		    !digest_is_valid(document_string(package, "sha256")))
 			return damaged("installed[]", error);
@@ -168,8 +162,7 @@ bool record_validate(const json_t *record, GError **error)
 		return damaged("job", error);
 	if (!record_is_job_name(document_string(record, "name")))
 		return damaged("name", error);
-	if (!g_strv_contains(STRINGS("queued", "running", "ok", "failed", "cancelled", "lost"),
-			     document_text(record, "status")))
+	if (record_status(record) == STATUS_UNKNOWN)
 		return damaged("status", error);
 	for (const char *const *list = STRINGS("installed", "artifacts"); *list; list++)
 		if (!json_is_array(json_object_get(record, *list)))

@@ -11,6 +11,8 @@ enum {
 	STEM_LENGTH = sizeof("20261225-122028-a1b2c3") - 1
 };
 
+const char *const action_names[] = { "", "build", "describe", "gpu-test", NULL };
+
 bool job_id_is_valid(const char *id)
 {
 	return id && g_utf8_validate(id, -1, NULL) &&
@@ -37,15 +39,16 @@ void request_renew(json_t *request, const char *host)
 				g_random_int_range(0, 0x10000), host ? "@" : "", host ? host : "");
 	g_autofree char *submitted = record_now();
 
-	document_set_string(request, "job", id);
-	document_set_string(request, "submitted", submitted);
-	json_object_del(request, "farm");
+	request_job_set(request, id);
+	request_submitted_set(request, submitted);
+	request_farm_set(request, NULL);
 }
 
-json_t *request_new(const char *action, const char *name, const char *host)
+json_t *request_new(Action action, const char *name, const char *host)
 {
-	json_t *request = json_pack("{si ss so s{} s{} s{}}", "format", REQUEST_FORMAT, "action", action,
-				    "name", document_new_string(name), "inputs", "options", "environment");
+	json_t *request =
+		json_pack("{si ss so s{} s{} s{}}", "format", REQUEST_FORMAT, "action", action_names[action],
+			  "name", document_new_string(name), "inputs", "options", "environment");
 
 	request_renew(request, host);
 	return request;
@@ -58,18 +61,13 @@ void request_aim_at_version(json_t *request, const char *version)
 
 	if (suffix > 0)
 		json_array_append_new(
-			document_array(request, "published"),
+			request_published_open(request),
 			json_sprintf("%.*s.%" G_GINT64_FORMAT, (int)(dot - version), version, suffix - 1));
 }
 
 json_t *request_input(const json_t *request, const char *name)
 {
-	return json_object_get(json_object_get(request, "inputs"), name);
-}
-
-json_t *request_options(const json_t *request)
-{
-	return json_object_get(request, "options");
+	return json_object_get(request_inputs(request), name);
 }
 
 static json_t *list_trees(const json_t *request)
@@ -78,10 +76,10 @@ static json_t *list_trees(const json_t *request)
 	const char *name;
 	json_t *tree;
 
-	json_object_foreach(json_object_get(request, "inputs"), name, tree)
+	json_object_foreach(request_inputs(request), name, tree)
 		json_array_append(trees, tree);
-	json_array_append(trees, json_object_get(json_object_get(request, "profile"), "files"));
-	json_array_append(trees, json_object_get(json_object_get(request, "twin_profile"), "files"));
+	json_array_append(trees, json_object_get(request_profile(request), "files"));
+	json_array_append(trees, json_object_get(request_twin_profile(request), "files"));
 	return trees;
 }
 
@@ -97,7 +95,7 @@ bool request_validate(const json_t *request, GError **error)
 				 format, REQUEST_FORMAT);
 	if (format < 1 || !job_id_is_valid(document_string(request, "job")) ||
 	    !record_is_job_name(document_string(request, "name")) || !document_string(request, "action") ||
-	    !json_is_object(json_object_get(request, "profile")))
+	    !json_is_object(request_profile(request)))
 		return error_set(
 			error, ERROR_INPUT,
 			"the request is damaged: its format, job, name, action or profile is missing");
@@ -115,10 +113,9 @@ bool request_validate(const json_t *request, GError **error)
 
 char *request_recipe_digest(const json_t *request)
 {
-	g_autoptr(json_t) inputs = json_pack("[O? O? O? O? O?]", request_input(request, "recipe"),
-					     request_input(request, "port"), request_input(request, "hooks"),
-					     json_object_get(request, "profile"),
-					     json_object_get(request_options(request), "binds"));
+	g_autoptr(json_t) inputs = json_pack(
+		"[O? O? O? O? O?]", request_recipe(request), request_port(request), request_hooks(request),
+		request_profile(request), json_object_get(request_options(request), "binds"));
 
 	return document_digest(inputs);
 }

@@ -205,7 +205,7 @@ static bool is_step_log(const char *folder, const char *name)
 		g_autoptr(json_t) record =
 			g_str_has_suffix(path, ".ferry.json") ? record_load(path, NULL) : NULL;
 
-		document_each(log, json_object_get(record, "step_logs"))
+		document_each(log, record_step_logs(record))
 			if (g_str_equal(document_text(log, "name"), name))
 				return true;
 	}

@@ -14,13 +14,13 @@ typedef struct {
 	const char *name, *profile, *version;
 	const json_t *recipe; /* of the newest job that got as far as to know it */
 	json_t *jobs;
-	GPtrArray *needs; /* of Package, with repeats */
+	GPtrArray *needs; /* of PackageRow, with repeats */
 	size_t index;
-} Package;
+} PackageRow;
 
 static void package_free(void *data)
 {
-	Package *package = data;
+	PackageRow *package = data;
 
 	json_decref(package->jobs);
 	g_ptr_array_unref(package->needs);
@@ -33,14 +33,14 @@ static char *key_of(const char *profile, const char *name)
 	return g_strconcat(profile, "\n", name, NULL);
 }
 
-static Package *package_for(GHashTable *packages, const char *profile, const char *name)
+static PackageRow *package_for(GHashTable *packages, const char *profile, const char *name)
 {
 	g_autofree char *key = key_of(profile, name);
-	Package *package = g_hash_table_lookup(packages, key);
+	PackageRow *package = g_hash_table_lookup(packages, key);
 
 	if (!package) {
-		package = g_new(Package, 1);
-		*package = (Package){ name, profile, .jobs = json_array(), .needs = g_ptr_array_new() };
+		package = g_new(PackageRow, 1);
+		*package = (PackageRow){ name, profile, .jobs = json_array(), .needs = g_ptr_array_new() };
 		g_hash_table_insert(packages, g_steal_pointer(&key), package);
 	}
 	return package;
@@ -48,7 +48,7 @@ static Package *package_for(GHashTable *packages, const char *profile, const cha
 
 static void add_job(GHashTable *packages, json_t *summary)
 {
-	Package *package =
+	PackageRow *package =
 		package_for(packages, document_text(summary, "profile"), document_text(summary, "name"));
 
 	if (!package->recipe)
@@ -88,7 +88,7 @@ static void add_plan(GHashTable *packages, const json_t *plan, const char *profi
 	const json_t *steps = json_object_get(plan, "steps");
 
 	document_each(step, steps) {
-		Package *package = package_for(packages, profile, document_text(step, "pkgbase"));
+		PackageRow *package = package_for(packages, profile, document_text(step, "pkgbase"));
 		if (!package->version)
 			package->version = document_string(step, "version");
 		document_each(index, json_object_get(step, "after")) {
@@ -116,17 +116,17 @@ static void apply_plan(GHashTable *packages, const json_t *plan, const GPtrArray
 		add_plan(packages, plan, arch);
 }
 
-static bool is_built(const Package *package)
+static bool is_built(const PackageRow *package)
 {
-	return record_has_status(json_array_get(package->jobs, 0), "ok");
+	return record_status(json_array_get(package->jobs, 0)) == STATUS_OK;
 }
 
 /* Of several packages that offer a name, one that is built is what others would install. */
-static void offer(GHashTable *providers, Package *package, const char *provision)
+static void offer(GHashTable *providers, PackageRow *package, const char *provision)
 {
 	g_autofree char *name = dependency_name(provision);
 	g_autofree char *key = key_of(package->profile, name);
-	const Package *other = g_hash_table_lookup(providers, key);
+	const PackageRow *other = g_hash_table_lookup(providers, key);
 
 	if (!other || (is_built(package) && !is_built(other)))
 		g_hash_table_replace(providers, g_steal_pointer(&key), package);
@@ -137,7 +137,7 @@ static GHashTable *index_providers(const GPtrArray *packages)
 	GHashTable *providers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
 	for (guint i = 0; i < packages->len; i++) {
-		Package *package = packages->pdata[i];
+		PackageRow *package = packages->pdata[i];
 		g_auto(GStrv) names = document_strings(json_object_get(package->recipe, "pkgnames"));
 		for (char **name = names; *name; name++)
 			offer(providers, package, *name);
@@ -145,7 +145,7 @@ static GHashTable *index_providers(const GPtrArray *packages)
 			offer(providers, package, package->name);
 	}
 	for (guint i = 0; i < packages->len; i++) {
-		Package *package = packages->pdata[i];
+		PackageRow *package = packages->pdata[i];
 		g_auto(GStrv) provisions = document_strings(json_object_get(package->recipe, "provides"));
 		for (char **provision = provisions; *provision; provision++)
 			offer(providers, package, *provision);
@@ -153,7 +153,7 @@ static GHashTable *index_providers(const GPtrArray *packages)
 	return providers;
 }
 
-static json_t *needed_indexes(Package *package, GHashTable *providers)
+static json_t *needed_indexes(PackageRow *package, GHashTable *providers)
 {
 	g_auto(GStrv) depends = document_strings(json_object_get(package->recipe, "depends"));
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
@@ -165,7 +165,7 @@ static json_t *needed_indexes(Package *package, GHashTable *providers)
 		g_ptr_array_add(package->needs, g_hash_table_lookup(providers, key));
 	}
 	for (guint i = 0; i < package->needs->len; i++) {
-		Package *needed = package->needs->pdata[i];
+		PackageRow *needed = package->needs->pdata[i];
 		if (needed && needed != package && g_hash_table_add(seen, needed))
 			json_array_append_new(indexes, json_integer(needed->index));
 	}
@@ -174,7 +174,7 @@ static json_t *needed_indexes(Package *package, GHashTable *providers)
 
 static int by_name(const void *a, const void *b)
 {
-	const Package *first = *(Package *const *)a, *second = *(Package *const *)b;
+	const PackageRow *first = *(PackageRow *const *)a, *second = *(PackageRow *const *)b;
 	int order = strcmp(first->name, second->name);
 
 	return order ? order : strcmp(first->profile, second->profile);
@@ -190,7 +190,7 @@ static GPtrArray *in_order(GHashTable *table)
 		g_ptr_array_add(packages, package);
 	g_ptr_array_sort(packages, by_name);
 	for (guint i = 0; i < packages->len; i++)
-		((Package *)packages->pdata[i])->index = i;
+		((PackageRow *)packages->pdata[i])->index = i;
 	return packages;
 }
 
@@ -207,7 +207,7 @@ json_t *report_packages(const GPtrArray *summaries, const json_t *plan)
 	g_autoptr(GPtrArray) packages = in_order(table);
 	g_autoptr(GHashTable) providers = index_providers(packages);
 	for (guint i = 0; i < packages->len; i++) {
-		Package *package = packages->pdata[i];
+		PackageRow *package = packages->pdata[i];
 		g_auto(GStrv) names = document_strings(json_object_get(package->recipe, "pkgnames"));
 		json_array_append_new(list,
 				      json_pack("{ss ss ss* so so sO}", "name", package->name, "profile",

@@ -54,7 +54,7 @@ static void say_totals(const char *output, const json_t *packages, Reporter *rep
 
 	document_each(package, packages) {
 		const json_t *job = json_array_get(json_object_get(package, "jobs"), 0);
-		built += record_has_status(job, "ok");
+		built += record_status(job) == STATUS_OK;
 		failed += document_string(job, "cause") != NULL;
 	}
 	reporter_step(reporter, "Wrote %s", index);

@@ -35,11 +35,11 @@ static void set_text(json_t *summary, const char *key, const char *text, const c
 
 static void add_failure(json_t *summary, const json_t *record)
 {
-	const json_t *diagnosis = json_object_get(record, "diagnosis");
-	const json_t *fault = json_object_get(record, "error");
+	const json_t *diagnosis = record_diagnosis(record);
+	const json_t *fault = record_error(record);
 	g_auto(GStrv) message = g_strsplit(document_text(fault, "message"), "\n", 2);
 	const char *cause = document_text(diagnosis, "cause");
-	const char *fallback = record_has_status(record, "lost") ? "lost" : "unknown";
+	const char *fallback = record_status(record) == STATUS_LOST ? "lost" : "unknown";
 
 	set_text(summary, "cause", *cause ? cause : document_text(fault, "cause"), fallback);
 	set_text(summary, "text", document_text(diagnosis, "text"), message[0] ? message[0] : "");
@@ -62,10 +62,10 @@ static void add_targets(json_t *summary, const json_t *record)
 	g_autoptr(json_t) found = json_object();
 	json_t *targets = document_array(summary, "targets");
 
-	document_each(row, json_object_get(json_object_get(record, "checks"), "table"))
+	document_each(row, json_object_get(record_checks(record), "table"))
 		add_strings(found, json_object_get(row, "targets"));
 	if (json_object_size(found) == 0)
-		add_strings(found, json_object_get(json_object_get(record, "diagnosis"), "gpu_targets"));
+		add_strings(found, json_object_get(record_diagnosis(record), "gpu_targets"));
 	for (void *each = json_object_iter(found); each; each = json_object_iter_next(found, each))
 		json_array_append_new(targets, json_string(json_object_iter_key(each)));
 }
@@ -76,16 +76,16 @@ static void add_lists(json_t *summary, const json_t *record)
 	json_t *artifacts = document_array(summary, "artifacts");
 	json_t *warnings = document_array(summary, "warnings");
 
-	document_each(stage, json_object_get(record, "stages")) {
+	document_each(stage, record_stages(record)) {
 		double seconds = json_number_value(json_object_get(stage, "seconds"));
 		json_array_append_new(stages, json_pack("{ss sf}", "name", document_text(stage, "name"),
 							"seconds", MAX(seconds, 0.0)));
 	}
-	document_each(file, json_object_get(record, "artifacts"))
+	document_each(file, record_artifacts(record))
 		json_array_append_new(artifacts,
 				      json_pack("{ss sI}", "name", document_text(file, "name"), "size",
 						(json_int_t)document_integer(file, "size")));
-	document_each(warning, json_object_get(json_object_get(record, "diagnosis"), "warnings"))
+	document_each(warning, json_object_get(record_diagnosis(record), "warnings"))
 		if (json_array_size(warnings) < MOST_WARNINGS)
 			json_array_append_new(warnings, short_text(document_text(warning, "text")));
 }
@@ -93,13 +93,13 @@ static void add_lists(json_t *summary, const json_t *record)
 /* Sorts as text: the last time that the record knows of, then the id. */
 static char *job_order(const json_t *record)
 {
-	const char *time = document_string(record, "finished");
+	const char *time = record_finished(record);
 
 	if (!time)
-		time = document_string(record, "started");
+		time = record_started(record);
 	if (!time)
-		time = document_text(json_object_get(record, "request"), "submitted");
-	return g_strconcat(time, " ", document_text(record, "job"), NULL);
+		time = request_submitted(record_request(record));
+	return g_strconcat(time, " ", record_job(record), NULL);
 }
 
 /* The records and logs of earlier releases have them. */
@@ -108,7 +108,7 @@ static void hide_secrets(json_t *summary, const json_t *record)
 	g_autoptr(Secrets) known = secrets_new();
 	json_t *urls = document_array(json_object_get(summary, "private"), "urls");
 
-	document_each(source, json_object_get(record, "sources"))
+	document_each(source, record_sources(record))
 		json_array_append(urls, json_object_get(source, "url"));
 	secrets_learn_document(known, urls);
 	for (const char *const *key = STRINGS("text", "hint"); *key; key++)
@@ -119,33 +119,32 @@ static void hide_secrets(json_t *summary, const json_t *record)
 
 static json_t *summarize(const json_t *record, const char *path)
 {
-	json_t *recipe = json_object_get(record, "recipe");
-	const json_t *profile = json_object_get(json_object_get(record, "request"), "profile");
+	json_t *recipe = record_recipe(record);
+	const json_t *profile = request_profile(record_request(record));
 	const json_t *settings = json_object_get(json_object_get(profile, "settings"), "profile");
-	const json_t *gpu = json_object_get(record, "gpu");
-	const char *host = job_id_host(document_text(record, "job"));
+	const json_t *gpu = record_gpu(record);
+	const char *host = job_id_host(record_job(record));
 	g_autofree char *folder = g_path_get_dirname(path);
 	g_autofree char *file = record_file_name(record, ".ferry.json");
 	g_autofree char *order = job_order(record);
 	json_t *summary = json_pack("{ss sb sI s{so ss sO sO*}}", "record", file, "stage0",
-				    document_flag(record, "stage0"), "memory",
-				    (json_int_t)document_integer(record, "peak_memory"), "private", "folder",
-				    json_string_nocheck(folder), "order", order, "log",
-				    json_object_get(record, "log"), "recipe", recipe);
+				    record_stage0(record), "memory", (json_int_t)record_peak_memory(record),
+				    "private", "folder", json_string_nocheck(folder), "order", order, "log",
+				    record_log(record), "recipe", recipe);
 
 	set_text(json_object_get(summary, "private"), "arch", document_text(settings, "Arch"), "");
 	for (const char *const *key = STRINGS("job", "status", "finished"); *key; key++)
 		set_text(summary, *key, document_text(record, *key), "");
-	set_text(summary, "name", document_text(recipe, "pkgbase"), document_text(record, "name"));
+	set_text(summary, "name", document_text(recipe, "pkgbase"), record_name(record));
 	set_text(summary, "version", document_text(recipe, "version"), "");
 	set_text(summary, "profile", document_text(profile, "name"), "");
-	set_text(summary, "host", host ? host : "", document_text(json_object_get(record, "host"), "name"));
+	set_text(summary, "host", host ? host : "", document_text(record_host(record), "name"));
 	g_autofree char *test =
 		g_strjoin(": ", document_text(gpu, "status"), document_string(gpu, "reason"), NULL);
 	set_text(summary, "gpu", test, "");
 	add_lists(summary, record);
 	add_targets(summary, record);
-	if (record_has_status(record, "failed") || record_has_status(record, "lost"))
+	if (record_status(record) == STATUS_FAILED || record_status(record) == STATUS_LOST)
 		add_failure(summary, record);
 	hide_secrets(summary, record);
 	return summary;
@@ -177,7 +176,7 @@ static bool add_record(Search *search, const char *path, GError **error)
 	if (!record)
 		return false;
 	g_autoptr(json_t) summary = summarize(record, path);
-	g_autofree char *stem = job_id_stem(document_text(record, "job"));
+	g_autofree char *stem = job_id_stem(record_job(record));
 	const json_t *other = g_hash_table_lookup(search->jobs, stem);
 
 	if (!other || completeness(summary) > completeness(other))

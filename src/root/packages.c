@@ -101,13 +101,13 @@ json_t *packages_given(const json_t *request)
 	g_autoptr(json_t) pinned = json_array();
 	json_t *tree = json_array();
 
-	document_each(package, json_object_get(json_object_get(request, "pinned"), "installed"))
+	document_each(package, request_pinned_installed(request))
 		if (packages_is_users_own(package))
 			json_array_append_new(pinned,
 					      json_pack("{ss sI ss}", "path", document_text(package, "file"),
 							"size", (json_int_t)document_integer(package, "size"),
 							"sha256", document_text(package, "sha256")));
 	tree_overlay(tree, pinned);
-	tree_overlay(tree, request_input(request, "install"));
+	tree_overlay(tree, request_install(request));
 	return tree;
 }

@@ -5,6 +5,7 @@
 #include "base/child.h"
 #include "base/files.h"
 #include "base/settings.h"
+#include "model/request.h"
 #include "store/tree.h"
 #include "twins/kit.h"
 
@@ -68,7 +69,7 @@ const char *twins_obstacle(const Job *job)
 		return "no test covers this pair of architectures; see UntestedHosts in pkgferry.conf(5)";
 	if (!table)
 		return "the profile has no " TWINS_TABLE_FILE;
-	if (!json_is_object(json_object_get(job->request, "twin_profile")))
+	if (!json_is_object(request_twin_profile(job->request)))
 		return "the profile names none for this host's architecture in [twins] Profile";
 	if (!job->features.private_binfmt)
 		return "this host offers no private binfmt_misc (Linux 6.7)";
@@ -109,7 +110,7 @@ static Twins *twins_new(const Job *job, GError **error)
 	twins->files = files_for_kit(job->profile);
 	twins->table = load_table(job->profile, error);
 	if (twins->table)
-		twins->profile = profile_from_document(json_object_get(job->request, "twin_profile"), error);
+		twins->profile = profile_from_document(request_twin_profile(job->request), error);
 	if (twins->profile)
 		twins->kit = job_make_work_folder(job, TWINS_WORK_FOLDER, error);
 	if (!twins->kit || !twins_kit_write(twins->kit, twins->files, error) ||

@@ -53,7 +53,7 @@ static void test_requests(void)
 	g_assert_true(request_validate(request, NULL));
 	try_damaged(property_request, "tests/fuzz/seeds/request/build");
 	for (const char *const *name = STRINGS("-a", ".a", "a/b", ""); *name; name++) {
-		document_set_string(request, "name", *name);
+		request_name_set(request, *name);
 		g_assert_false(request_validate(request, NULL));
 	}
 }

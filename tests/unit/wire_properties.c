@@ -78,7 +78,7 @@ void property_record(const uint8_t *data, size_t size)
 		return;
 	}
 	g_autoptr(json_t) files = record_files(record);
-	g_autofree char *stem = job_id_stem(document_text(record, "job"));
+	g_autofree char *stem = job_id_stem(record_job(record));
 	g_autofree char *own_name = record_file_name(record, ".ferry.json");
 	check_stays_in_its_folder(own_name);
 	document_each(file, files) {
@@ -101,7 +101,7 @@ void property_request(const uint8_t *data, size_t size)
 		return;
 	}
 	g_autoptr(json_t) files = request_files(request);
-	g_autofree char *stem = job_id_stem(document_text(request, "job"));
+	g_autofree char *stem = job_id_stem(request_job(request));
 	check_stays_in_its_folder(stem);
 	document_each(file, files)
 		g_assert_true(digest_is_valid(document_string(file, "sha256")));

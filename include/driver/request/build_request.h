@@ -16,9 +16,9 @@ typedef struct {
 
 /* Reads a recipe's folder, its port, the hooks and the environment, and puts their files into the driver's
  * store. It connects once the input is known to be good, and may run a describe job there to learn the
- * pkgbase or the sources' names. `action` is "build" or "describe". */
-json_t *build_request_new(const BuildSettings *settings, const char *folder, const char *action,
-			  Connection *connection, GError **error);
+ * pkgbase or the sources' names. */
+json_t *build_request_new(const BuildSettings *settings, const char *folder, Connection *connection,
+			  GError **error);
 
 /* Makes a request, which has no twin profile, a new job for this connection's host. */
 bool build_request_readdress(json_t *request, const Profile *profile, Connection *connection, GError **error);

@@ -20,11 +20,10 @@ enum {
 
 static json_t *summarise(const json_t *record)
 {
-	const json_t *farm = json_object_get(json_object_get(record, "request"), "farm");
-	json_t *job = json_pack("{ss ss ss sI sf}", "job", document_text(record, "job"), "name",
-				document_text(record, "name"), "status", document_text(record, "status"),
-				"peak_memory", (json_int_t)document_integer(record, "peak_memory"), "seconds",
-				record_seconds(record));
+	const json_t *farm = request_farm(record_request(record));
+	json_t *job = json_pack("{ss ss ss sI sf}", "job", record_job(record), "name", record_name(record),
+				"status", document_text(record, "status"), "peak_memory",
+				(json_int_t)record_peak_memory(record), "seconds", record_seconds(record));
 
 	if (farm)
 		json_object_set_new(job, "farm",
@@ -42,15 +41,14 @@ static void add_jobs(json_t *inventory, const char *arch)
 
 	for (guint i = count - MIN(count, JOB_LIMIT); i < count; i++) {
 		g_autoptr(json_t) record = job_folder_record(stems[i], NULL);
-		const json_t *request = json_object_get(record, "request");
+		const json_t *request = record_request(record);
 		g_autoptr(Profile) profile =
-			record ? profile_from_document(json_object_get(request, "profile"), NULL) : NULL;
+			record ? profile_from_document(request_profile(request), NULL) : NULL;
 
-		if (!profile || !g_str_equal(profile->arch, arch) ||
-		    !g_str_equal(document_text(request, "action"), "build"))
+		if (!profile || !g_str_equal(profile->arch, arch) || request_action(request) != ACTION_BUILD)
 			continue;
 		json_array_append_new(document_array(inventory, "jobs"), summarise(record));
-		document_each(package, count - i <= LAYER_JOBS ? json_object_get(record, "installed") : NULL)
+		document_each(package, count - i <= LAYER_JOBS ? record_installed(record) : NULL)
 			if (g_hash_table_add(seen, g_strdup(document_text(package, "name"))))
 				json_array_append(document_array(inventory, "layers"),
 						  json_object_get(package, "name"));

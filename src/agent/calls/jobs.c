@@ -28,7 +28,7 @@ const char *call_job_id(const json_t *call, GError **error)
 
 static bool start_once(json_t *request, const Launcher *launcher, GError **error)
 {
-	const char *id = document_text(request, "job");
+	const char *id = request_job(request);
 	g_autofree char *lock_path = job_folder_path(id, "change.lock");
 	g_autofree char *record_path = job_folder_path(id, "record.json");
 	g_auto(Fd) lock = lock_take(lock_path, LOCK_EXCLUSIVE, "the job", NULL, error);
@@ -38,7 +38,7 @@ static bool start_once(json_t *request, const Launcher *launcher, GError **error
 	/* The link may have dropped before the reply, or an agent died before the start. */
 	g_autoptr(json_t) record =
 		file_exists(record_path) ? job_folder_load(id, error) : record_new(request);
-	if (!record || !record_has_status(record, "queued") || job_folder_is_locked(id) ||
+	if (!record || record_status(record) != STATUS_QUEUED || job_folder_is_locked(id) ||
 	    (file_exists(record_path) && launcher->is_waiting && launcher->is_waiting(request)))
 		return record != NULL;
 	if (job_folder_create(record, error) && launcher->start(request, error))
@@ -57,8 +57,7 @@ json_t *call_submit(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error
 	if (!launcher || !folder_make(jobs, error))
 		return NULL;
 	chmod(jobs, 0700);
-	return start_once(request, launcher, error) ? job_folder_load(document_text(request, "job"), error)
-						    : NULL;
+	return start_once(request, launcher, error) ? job_folder_load(request_job(request), error) : NULL;
 }
 
 json_t *call_record(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
@@ -74,8 +73,7 @@ json_t *call_jobs(Wire *wire, const json_t *call G_GNUC_UNUSED, GError **error)
 
 	for (char **stem = stems; *stem; stem++) {
 		g_autoptr(json_t) record = job_folder_record(*stem, NULL);
-		if (!record ||
-		    g_str_equal(document_text(json_object_get(record, "request"), "action"), "describe"))
+		if (!record || request_action(record_request(record)) == ACTION_DESCRIBE)
 			continue;
 		g_autoptr(json_t) event = json_pack("{ss sO}", "event", "record", "record", record);
 		if (!wire_send(wire, event, error))
@@ -90,8 +88,8 @@ json_t *call_cancel(Wire *wire, const json_t *call, GError **error)
 
 	if (!record || record_is_finished(record))
 		return record;
-	g_autoptr(json_t) request = json_incref(json_object_get(record, "request"));
-	const char *id = document_text(request, "job");
+	g_autoptr(json_t) request = json_incref(record_request(record));
+	const char *id = request_job(request);
 	const Launcher *launcher = launcher_for(request, error);
 	g_autofree char *path = job_folder_path(id, "cancel");
 	g_auto(Fd) marker = launcher ? file_open(path, O_WRONLY | O_CREAT, 0644, error) : -1;
@@ -141,7 +139,7 @@ json_t *call_forget(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error
 	g_autoptr(json_t) record = job_folder_load(id, NULL);
 	g_autofree char *folder = job_folder_path(id, NULL);
 	if (!record || !record_is_finished(record) ||
-	    !g_str_equal(document_text(json_object_get(record, "request"), "action"), "describe"))
+	    request_action(record_request(record)) != ACTION_DESCRIBE)
 		return json_false();
 	return folder_remove(folder, error) ? json_true() : NULL;
 }

@@ -41,7 +41,7 @@ static bool spawn_and_await(const char *id, const char *const *argv, GError **er
 /* Through /proc the job runs this very program, even if an upgrade has replaced its file. */
 static bool start_detached(const json_t *request, GError **error)
 {
-	const char *id = document_text(request, "job");
+	const char *id = request_job(request);
 
 	return spawn_and_await(id, STRINGS("/proc/self/exe", "pkgferry", "job", "--detach", id), error);
 }
@@ -50,7 +50,7 @@ static bool start_detached(const json_t *request, GError **error)
 static bool start_in_scope(const json_t *request, GError **error)
 {
 	/* Without the host's name, in which systemd-run would expand a '$'. */
-	g_autofree char *id = job_id_stem(document_text(request, "job"));
+	g_autofree char *id = job_id_stem(request_job(request));
 	g_autofree char *program = g_strdup_printf("/proc/%d/exe", getpid());
 
 	return spawn_and_await(id,
@@ -66,7 +66,7 @@ static bool start_as_suits(const json_t *request, GError **error)
 		"logind on this host kills a user's processes at logout, so this job may end with the "
 		"connection\n"
 		"Run 'loginctl enable-linger' there, and see that 'systemd-run --user --scope true' works.";
-	g_autofree char *path = job_folder_path(document_text(request, "job"), "warning");
+	g_autofree char *path = job_folder_path(request_job(request), "warning");
 
 	if (!logind_kills_sessions())
 		return start_detached(request, error);
@@ -89,7 +89,7 @@ char *launcher_warning(const char *id)
  * that share a home folder see each other's jobs, whose process ids mean something else here. */
 static bool wake_supervisor(const json_t *request, GError **error G_GNUC_UNUSED)
 {
-	const char *id = document_text(request, "job");
+	const char *id = request_job(request);
 	g_autofree char *path = job_folder_path(id, "pid");
 	g_autofree char *text = file_read(path, NOTE_LIMIT, NULL, NULL);
 	gint64 process;
@@ -109,7 +109,7 @@ static const Launcher launchers[] = {
 
 const Launcher *launcher_for(const json_t *request, GError **error)
 {
-	const char *name = document_string(json_object_get(request, "launcher"), "name");
+	const char *name = document_string(request_launcher(request), "name");
 
 	for (size_t i = 0; i < G_N_ELEMENTS(launchers); i++)
 		if (!name || g_str_equal(launchers[i].name, name))

@@ -59,21 +59,21 @@ bool slurm_is_waiting(const json_t *request)
 {
 	g_autofree char *number = NULL;
 
-	return !look_up(document_text(request, "job"), &number, NULL) || number;
+	return !look_up(request_job(request), &number, NULL) || number;
 }
 
 bool slurm_cancel(const json_t *request, GError **error)
 {
 	g_autofree char *number = NULL;
 
-	return look_up(document_text(request, "job"), &number, error) &&
+	return look_up(request_job(request), &number, error) &&
 	       (!number ||
 		child_check(&(Child){ .argv = STRINGS("scancel", "--quiet", number) }, NULL, error));
 }
 
 static const json_t *upstream_of(const json_t *request)
 {
-	return json_object_get(json_object_get(request, "farm"), "upstream");
+	return json_object_get(request_farm(request), "upstream");
 }
 
 /* Slurm ignores a job that it has forgotten, so the job itself checks again how the others ended. */
@@ -113,8 +113,8 @@ static bool add_own_options(GStrvBuilder *arguments, const json_t *launcher, GEr
 /* The script runs in the job's folder, with this agent's environment. */
 static bool add_command(GStrvBuilder *arguments, const json_t *request, GError **error)
 {
-	const char *id = document_text(request, "job");
-	const char *configured = document_string(json_object_get(request, "launcher"), "NodeAgent");
+	const char *id = request_job(request);
+	const char *configured = document_string(request_launcher(request), "NodeAgent");
 	g_autofree char *own = configured ? NULL : g_file_read_link("/proc/self/exe", error);
 
 	if (!configured && !own)
@@ -122,7 +122,7 @@ static bool add_command(GStrvBuilder *arguments, const json_t *request, GError *
 
 	g_autofree char *stem = job_id_stem(id);
 	g_autofree char *folder = job_folder_path(id, NULL);
-	g_autofree char *name = g_strconcat(document_text(request, "name"), ".", stem, NULL);
+	g_autofree char *name = g_strconcat(request_name(request), ".", stem, NULL);
 	g_autofree char *program = configured ? g_strdup(configured) : g_shell_quote(own);
 	g_autofree char *script = g_strdup_printf("exec %s job %s", program, stem);
 
@@ -133,7 +133,7 @@ static bool add_command(GStrvBuilder *arguments, const json_t *request, GError *
 
 bool slurm_start(const json_t *request, GError **error)
 {
-	const json_t *launcher = json_object_get(request, "launcher");
+	const json_t *launcher = request_launcher(request);
 	g_autoptr(json_t) nodes = slurm_nodes(launcher, error);
 	g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
 
@@ -158,11 +158,11 @@ static char *why_it_never_ran(const json_t *request)
 	for (char **id = upstream; *id; id++) {
 		g_autoptr(json_t) record = job_id_is_valid(*id) ? job_folder_load(*id, NULL) : NULL;
 
-		if (record && !record_has_status(record, "ok"))
+		if (record && record_status(record) != STATUS_OK)
 			return g_strdup_printf(
 				"Slurm dropped the job, since it needs %s, which was not built\n"
 				"'pkgferry log %s' tells why.",
-				document_text(record, "name"), *id);
+				record_name(record), *id);
 	}
 	return g_strdup(
 		"Slurm dropped the job before it started\n"
@@ -171,11 +171,11 @@ static char *why_it_never_ran(const json_t *request)
 
 void slurm_explain(json_t *record)
 {
-	g_autofree char *path = job_folder_path(document_text(record, "job"), OUTPUT_FILE);
+	g_autofree char *path = job_folder_path(record_job(record), OUTPUT_FILE);
 
 	if (!file_exists(path)) {
-		g_autofree char *message = why_it_never_ran(json_object_get(record, "request"));
-		job_folder_set_outcome(record, "cancelled", ERROR_FAILED, NULL, message);
+		g_autofree char *message = why_it_never_ran(record_request(record));
+		job_folder_set_outcome(record, STATUS_CANCELLED, ERROR_FAILED, NULL, message);
 		return;
 	}
 
@@ -183,6 +183,6 @@ void slurm_explain(json_t *record)
 	if (output && *g_strstrip(output)) {
 		g_autofree char *message =
 			g_strconcat("the job died on its node without a result\n", output, NULL);
-		job_folder_set_outcome(record, "lost", ERROR_HOST, NULL, message);
+		job_folder_set_outcome(record, STATUS_LOST, ERROR_HOST, NULL, message);
 	}
 }

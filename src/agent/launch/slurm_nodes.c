@@ -155,8 +155,8 @@ static int64_t memory_wanted(const json_t *launcher, int64_t least, int64_t larg
 
 bool slurm_add_resources(GStrvBuilder *arguments, const json_t *request, const json_t *nodes, GError **error)
 {
-	const json_t *launcher = json_object_get(request, "launcher");
-	g_autoptr(Profile) profile = profile_from_document(json_object_get(request, "profile"), error);
+	const json_t *launcher = request_launcher(request);
+	g_autoptr(Profile) profile = profile_from_document(request_profile(request), error);
 
 	if (!profile)
 		return false;

@@ -10,7 +10,7 @@ static json_t *build_one(Session *session, const BuildOptions *options, const Pr
 			 const char *folder, GError **error)
 {
 	const BuildSettings settings = build_options_settings(options, profile);
-	g_autoptr(json_t) request = build_request_new(&settings, folder, "build", session->connection, error);
+	g_autoptr(json_t) request = build_request_new(&settings, folder, session->connection, error);
 	g_autofree char *output = request ? build_options_output(options->output, folder, error) : NULL;
 
 	if (!output)

@@ -88,9 +88,9 @@ static void on_collected(FarmObserver *observer, const json_t *record, const cha
 
 	if (display->records)
 		json_array_append(display->records, (json_t *)record);
-	if (record_has_status(record, "ok") && !display->is_lone) {
-		reporter_step(observer->reporter, "Built %s in %s (job %s)", document_text(record, "name"),
-			      time, document_text(record, "job"));
+	if (record_status(record) == STATUS_OK && !display->is_lone) {
+		reporter_step(observer->reporter, "Built %s in %s (job %s)", record_name(record), time,
+			      record_job(record));
 		return;
 	}
 	farm_console_hold(display->console);

@@ -25,7 +25,7 @@ int cmd_cancel(int argc G_GNUC_UNUSED, char **argv, GError **error)
 		if (!record)
 			return ERROR_HOST;
 		json_array_append_new(records, record);
-		if (record_has_status(record, "cancelled"))
+		if (record_status(record) == STATUS_CANCELLED)
 			reporter_step(console_reporter(session->console), "Job %s is cancelled", *id);
 		else
 			reporter_step(console_reporter(session->console), "Job %s had ended already: %s", *id,

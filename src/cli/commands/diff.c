@@ -51,7 +51,7 @@ static json_t *list_caches(const json_t *record)
 	g_autoptr(GRegex) version = g_regex_new("\\d+(?:\\.\\d+)+", 0, 0, NULL);
 	json_t *caches = json_object();
 
-	document_each(file, json_object_get(record, "attachments")) {
+	document_each(file, record_attachments(record)) {
 		g_autofree char *place =
 			g_regex_replace_literal(version, document_text(file, "path"), -1, 0, "*", 0, NULL);
 		if (g_str_equal(document_text(file, "kind"), "cmake-cache"))

@@ -6,6 +6,7 @@
 #include "cli/view/print.h"
 #include "driver/jobs/jobs.h"
 #include "model/record.h"
+#include "model/request.h"
 
 static char *running_time(const json_t *record)
 {
@@ -16,7 +17,7 @@ static char *running_time(const json_t *record)
 			: g_date_time_new_now_utc();
 
 	/* A lost job's end is only when somebody noticed. */
-	if (!start || !end || record_has_status(record, "lost"))
+	if (!start || !end || record_status(record) == STATUS_LOST)
 		return g_strdup("-");
 	return print_duration((double)g_date_time_difference(end, start) / G_USEC_PER_SEC);
 }
@@ -28,15 +29,14 @@ static void print_jobs(const json_t *records)
 	g_ptr_array_add(rows,
 			g_strdupv((char **)STRINGS("JOB", "PACKAGE", "PROFILE", "STATUS", "TIME", "STAGE")));
 	document_each(record, records) {
-		bool ok = record_has_status(record, "ok");
-		const json_t *profile = json_object_get(json_object_get(record, "request"), "profile");
+		bool ok = record_status(record) == STATUS_OK;
+		const json_t *profile = request_profile(record_request(record));
 		g_autofree char *status = g_strconcat(ok			   ? GREEN
 						      : record_is_finished(record) ? RED
 										   : YELLOW,
 						      document_text(record, "status"), NULL);
 		g_autofree char *time = running_time(record);
-		g_ptr_array_add(rows, g_strdupv((char **)STRINGS(document_text(record, "job"),
-								 document_text(record, "name"),
+		g_ptr_array_add(rows, g_strdupv((char **)STRINGS(record_job(record), record_name(record),
 								 document_text(profile, "name"), status, time,
 								 ok ? "-" : document_text(record, "stage"))));
 	}

@@ -8,6 +8,8 @@
 #include "cli/view/print.h"
 #include "driver/jobs/jobs.h"
 #include "driver/jobs/note.h"
+#include "model/record.h"
+#include "model/request.h"
 #include "port/draft.h"
 #include "port/port.h"
 #include "port/source_patch.h"
@@ -51,7 +53,7 @@ static bool add_to_draft(const char *draft, const json_t *record, const json_t *
 		choose_name(typed ? typed : document_string(edits, "name"), arch, folder, error);
 	g_autofree char *pkgbuild_path = g_build_filename(folder, "PKGBUILD", NULL);
 	g_autofree char *text = name ? file_read(pkgbuild_path, PATCH_SIZE_LIMIT, NULL, error) : NULL;
-	const char *version = document_text(json_object_get(record, "recipe"), "version");
+	const char *version = record_version(record);
 	const char *start = strchr(version, ':') ? strchr(version, ':') + 1 : version;
 	g_autofree char *pkgver = g_strndup(start, strcspn(start, "-"));
 	gsize size;
@@ -68,11 +70,9 @@ static bool add_to_draft(const char *draft, const json_t *record, const json_t *
 
 static bool write_port(const PortSave *save, const json_t *record, const json_t *edits, GError **error)
 {
-	g_autoptr(Profile) profile =
-		profile_from_document(json_object_get(json_object_get(record, "request"), "profile"), error);
+	g_autoptr(Profile) profile = profile_from_document(request_profile(record_request(record)), error);
 	g_autofree char *pkgbase = recipe_literal_pkgbase(save->recipe);
-	g_autofree char *port =
-		g_build_filename(save->ports, pkgbase ? pkgbase : document_text(record, "name"), NULL);
+	g_autofree char *port = g_build_filename(save->ports, pkgbase ? pkgbase : record_name(record), NULL);
 	g_autofree char *drafts = paths_state("drafts", NULL);
 	g_autoptr(Scratch) scratch = profile ? scratch_new(drafts, error) : NULL;
 	g_autoptr(GString) notes = g_string_new(NULL);

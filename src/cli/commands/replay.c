@@ -118,7 +118,7 @@ static void look_in(PastBuild *past, const char *folder)
 static json_t *request_of_record(const Replay *replay, GError **error)
 {
 	const BuildOptions *options = replay->options;
-	const json_t *recorded = json_object_get(json_object_get(replay->past->record, "request"), "profile");
+	const json_t *recorded = request_profile(record_request(replay->past->record));
 	const char *arch =
 		document_text(json_object_get(json_object_get(recorded, "settings"), "profile"), "Arch");
 	/* Loading a profile stores its files, of which the record may need some. */
@@ -159,9 +159,8 @@ static json_t *request_of_buildinfo(const Replay *replay, GError **error)
 	g_autoptr(Profile) profile = build_options_profile(options, connection, error);
 	const BuildSettings settings = { profile, options->ports, (const char *const *)options->install,
 					 .options = options->options };
-	g_autoptr(json_t) request = profile ? build_request_new(&settings, options->operands[1] ?: ".",
-								"build", connection, error)
-					    : NULL;
+	g_autoptr(json_t) request =
+		profile ? build_request_new(&settings, options->operands[1] ?: ".", connection, error) : NULL;
 
 	if (request && replay_request_pin_buildinfo(request, replay->buildinfo, replay->allow_drift,
 						    connection_reporter(connection), error))
@@ -178,7 +177,7 @@ static bool protect_originals(Replay *replay, const char *output, GError **error
 		replay->package = sha256 ? store_path(sha256) : NULL;
 		return sha256 != NULL;
 	}
-	document_each(artifact, replay->past ? json_object_get(replay->past->record, "artifacts") : NULL) {
+	document_each(artifact, replay->past ? record_artifacts(replay->past->record) : NULL) {
 		g_autofree char *path = g_build_filename(output, document_text(artifact, "name"), NULL);
 		if (file_exists(path))
 			past_build_find_here(replay->past, artifact);
@@ -200,8 +199,8 @@ static int conclude(Replay *replay, json_t *record, const char *output, GError *
 	g_autoptr(json_t) document = json_pack("{s[O] sO?}", "jobs", record, "replay", verdict);
 	if (replay->options->json)
 		print_json(document);
-	if (replay->shell && record_has_status(record, "failed") && json_object_get(record, "environment"))
-		cmd_shell(2, (char **)STRINGS("shell", document_text(record, "job")), error);
+	if (replay->shell && record_status(record) == STATUS_FAILED && record_environment(record))
+		cmd_shell(2, (char **)STRINGS("shell", record_job(record)), error);
 	else if (replay->shell)
 		print(stderr, "    There is no failed build tree, so no shell.\n");
 	bool is_unreproducible = !status && verdict && !document_flag(verdict, "same") &&
@@ -227,7 +226,7 @@ int cmd_replay(int argc G_GNUC_UNUSED, char **argv, GError **error)
 	if (!request)
 		return ERROR_INPUT;
 
-	g_autofree char *stem = job_id_stem(document_text(request, "job"));
+	g_autofree char *stem = job_id_stem(request_job(request));
 	g_autofree char *fresh = g_strconcat("replay-", stem, NULL);
 	g_autofree char *output = build_options_output(options->output ?: fresh, NULL, error);
 	if (!output || (options->output && !protect_originals(&replay, output, error)))

@@ -23,7 +23,7 @@ static bool check_resumable(const BuildOptions *options, const json_t *earlier, 
 		return error_set(error, ERROR_INPUT,
 				 "job %s is still running\nWait for it with 'pkgferry attach', or cancel it.",
 				 id);
-	if (record_has_status(earlier, "ok"))
+	if (record_status(earlier) == STATUS_OK)
 		return error_set(error, ERROR_INPUT,
 				 "job %s succeeded, so its build tree is gone\nBuild without --resume.", id);
 	/* The build stage notes the environment as it starts makepkg. */
@@ -37,7 +37,7 @@ static json_t *make_request(Session *session, const BuildOptions *options, const
 			    const Note *note, const char *folder, const char *ports, GError **error)
 {
 	const json_t *old_request = json_object_get(earlier, "request");
-	g_autoptr(Profile) profile = profile_from_document(json_object_get(old_request, "profile"), error);
+	g_autoptr(Profile) profile = profile_from_document(request_profile(old_request), error);
 	g_autoptr(json_t) merged = options_with(request_options(old_request), OPTION_INHERITED);
 
 	if (!profile)
@@ -52,15 +52,14 @@ static json_t *make_request(Session *session, const BuildOptions *options, const
 	session->has_foreign_options = !json_equal(vouched, noted);
 	json_object_update(merged, options->options);
 	json_t *request = build_request_new(&(BuildSettings){ profile, ports, .options = merged }, folder,
-					    "build", session->connection, error);
+					    session->connection, error);
 	if (!request)
 		return NULL;
 	json_object_set(request, "resume", json_object_get(earlier, "job"));
-	json_object_set(document_object(request, "pinned"), "installed",
-			json_object_get(earlier, "installed"));
+	json_object_set(request_pinned_open(request), "installed", json_object_get(earlier, "installed"));
 	/* Another time would change every file that holds it. */
-	json_object_set(json_object_get(request, "environment"), "SOURCE_DATE_EPOCH",
-			json_object_get(json_object_get(old_request, "environment"), "SOURCE_DATE_EPOCH"));
+	json_object_set(request_environment(request), "SOURCE_DATE_EPOCH",
+			json_object_get(request_environment(old_request), "SOURCE_DATE_EPOCH"));
 	return request;
 }
 
@@ -79,19 +78,19 @@ static bool offer_repository(Session *session, const char *folder, const json_t 
 			g_ptr_array_add(gained, (char *)json_string_value(dependency));
 	if (!gained->len)
 		return described != NULL;
-	g_autoptr(Profile) profile = profile_from_document(json_object_get(request, "profile"), error);
+	g_autoptr(Profile) profile = profile_from_document(request_profile(request), error);
 	g_autoptr(LocalRepo) repo = profile ? local_repo_open(folder, profile->arch, error) : NULL;
 	g_autoptr(GPtrArray) packages =
 		repo ? package_set_closure(local_repo_packages(repo), NULL, gained) : NULL;
 
-	return packages && json_object_set_new(document_object(request, "inputs"), "repository",
+	return packages && json_object_set_new(request_inputs_open(request), "repository",
 					       local_repo_export(repo, packages, error)) == 0;
 }
 
 static bool publish(const Resume *resume, const Options *given, json_t *record, const char *output,
 		    Reporter *reporter, GError **error)
 {
-	if (!resume->local_repo || !record_has_status(record, "ok"))
+	if (!resume->local_repo || record_status(record) != STATUS_OK)
 		return true;
 	if (!resume->add_to_repo) {
 		reporter_warn(reporter,

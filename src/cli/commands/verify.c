@@ -54,7 +54,7 @@ int cmd_verify(int argc G_GNUC_UNUSED, char **argv, GError **error)
 		print_json(document);
 	g_autofree char *message = g_strdup_printf(
 		"some files do not match the record\nFetch them again with: pkgferry attach %s",
-		document_text(record, "job"));
+		record_job(record));
 	if (!all_ok)
 		print_error(message);
 	return all_ok ? 0 : ERROR_HOST;

@@ -5,6 +5,7 @@
 #include "base/child.h"
 #include "cli/view/print.h"
 #include "inspect/check.h"
+#include "model/record.h"
 
 enum {
 	/* Arch builds for more than twenty targets, so the table goes on in blocks of this width. */
@@ -92,14 +93,14 @@ void check_report_print_table(FILE *stream, const json_t *report)
 
 void check_report_print_summary(const json_t *record)
 {
-	const json_t *gpu = json_object_get(record, "gpu");
+	const json_t *gpu = record_gpu(record);
 
 	if (document_flag(gpu, "wanted"))
 		print(stderr, "    gpu      %s: %s\n", document_text(gpu, "status"),
 		      document_text(gpu, "reason"));
-	if (json_array_size(json_object_get(json_object_get(record, "checks"), "table")))
+	if (json_array_size(json_object_get(record_checks(record), "table")))
 		print(stderr, "\n");
-	check_report_print_table(stderr, json_object_get(record, "checks"));
+	check_report_print_table(stderr, record_checks(record));
 }
 
 void check_report_print_findings(const json_t *report)

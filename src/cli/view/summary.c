@@ -6,6 +6,7 @@
 #include "cli/view/diagnosis.h"
 #include "cli/view/print.h"
 #include "model/record.h"
+#include "model/request.h"
 
 #define SHORTEST_STAGE 0.05
 
@@ -15,27 +16,26 @@ enum {
 
 static void print_headline(const json_t *record)
 {
-	const json_t *profile = json_object_get(json_object_get(record, "request"), "profile");
-	const char *message = document_text(json_object_get(record, "error"), "message");
-	const char *stage = document_string(record, "stage");
+	const json_t *profile = request_profile(record_request(record));
+	const char *message = record_error_message(record);
+	const char *stage = record_stage(record);
 	g_autofree char *time = print_duration(record_seconds(record));
 
-	if (record_has_status(record, "ok"))
-		print(stderr, GREEN "==>" PLAIN BOLD " Built %s for %s in %s" PLAIN "\n",
-		      document_text(record, "name"), document_text(profile, "name"), time);
+	if (record_status(record) == STATUS_OK)
+		print(stderr, GREEN "==>" PLAIN BOLD " Built %s for %s in %s" PLAIN "\n", record_name(record),
+		      document_text(profile, "name"), time);
 	else
-		print(stderr, RED "==>" PLAIN BOLD " %s: %s%s%s:" PLAIN " %.*s\n",
-		      document_text(record, "name"), document_text(record, "status"),
-		      stage ? " in the stage " : "", stage ? stage : "", (int)strcspn(message, "\n"),
-		      message);
+		print(stderr, RED "==>" PLAIN BOLD " %s: %s%s%s:" PLAIN " %.*s\n", record_name(record),
+		      document_text(record, "status"), stage ? " in the stage " : "", stage ? stage : "",
+		      (int)strcspn(message, "\n"), message);
 }
 
 static void print_stages(const json_t *record)
 {
 	g_autoptr(GString) line = g_string_new(NULL);
-	g_autofree char *memory = g_format_size(document_integer(record, "peak_memory"));
+	g_autofree char *memory = g_format_size(record_peak_memory(record));
 
-	document_each(stage, json_object_get(record, "stages")) {
+	document_each(stage, record_stages(record)) {
 		double seconds = json_number_value(json_object_get(stage, "seconds"));
 		g_autofree char *time = print_duration(seconds);
 		if (seconds >= SHORTEST_STAGE)
@@ -44,13 +44,13 @@ static void print_stages(const json_t *record)
 	}
 	if (line->len)
 		print(stderr, "    stages   %s\n", line->str);
-	if (document_integer(record, "peak_memory") > 0)
+	if (record_peak_memory(record) > 0)
 		print(stderr, "    memory   %s at the peak\n", memory);
 }
 
 static void print_twins(const json_t *record)
 {
-	const json_t *runs = json_object_get(json_object_get(record, "twins"), "runs");
+	const json_t *runs = json_object_get(record_twins(record), "runs");
 	g_autoptr(GString) line = g_string_new(NULL);
 
 	if (!runs)
@@ -84,14 +84,14 @@ static void print_file(const char *kind, const char *output, const json_t *file)
 
 static void print_diagnosis(const json_t *record)
 {
-	const json_t *diagnosis = json_object_get(record, "diagnosis");
+	const json_t *diagnosis = record_diagnosis(record);
 
 	diagnosis_report_warnings(stderr, diagnosis);
 	if (g_str_equal(document_text(diagnosis, "status"), "failed") &&
-	    !record_has_status(record, "cancelled"))
+	    record_status(record) != STATUS_CANCELLED)
 		diagnosis_report_failure(stderr, diagnosis);
 	if (json_object_get(json_object_get(diagnosis, "command"), "recipe"))
-		print(stderr, "    again    pkgferry shell %s -- rerun\n", document_text(record, "job"));
+		print(stderr, "    again    pkgferry shell %s -- rerun\n", record_job(record));
 }
 
 void summary_print(const json_t *record, const char *output)
@@ -99,13 +99,12 @@ void summary_print(const json_t *record, const char *output)
 	g_autofree char *record_name = record_file_name(record, ".ferry.json");
 
 	print_headline(record);
-	print(stderr, "    job      %s\n", document_text(record, "job"));
+	print(stderr, "    job      %s\n", record_job(record));
 	print_stages(record);
 	print_twins(record);
-	document_each(artifact, json_object_get(record, "artifacts"))
+	document_each(artifact, record_artifacts(record))
 		print_file(document_flag(artifact, "rejected") ? "rejected" : "package", output, artifact);
-	g_autofree char *log =
-		g_build_filename(output, document_text(json_object_get(record, "log"), "name"), NULL);
+	g_autofree char *log = g_build_filename(output, record_log_name(record), NULL);
 	g_autofree char *saved = g_build_filename(output, record_name, NULL);
 	print(stderr, "    log      %s\n    record   %s\n", log, saved);
 

@@ -8,6 +8,7 @@
 #include "driver/request/sent_sources.h"
 #include "model/options.h"
 #include "model/profile.h"
+#include "model/record.h"
 #include "model/request.h"
 #include "port/port.h"
 #include "root/root.h"
@@ -81,15 +82,14 @@ static json_t *digest_profile(const json_t *profile)
 json_t *ingredients_of_request(const json_t *request, const char *version)
 {
 	g_auto(Options) options = options_resolve(request);
-	json_t *ingredients = json_pack("{ss so so so so}", "version", version, "profile",
-					digest_profile(json_object_get(request, "profile")), "hooks",
-					digest_tree(request_input(request, "hooks"), "^gpu/(smoke|probe)"),
-					"install", digest_tree(request_input(request, "install"), NULL),
-					"options", options_bearing(request));
+	json_t *ingredients = json_pack(
+		"{ss so so so so}", "version", version, "profile", digest_profile(request_profile(request)),
+		"hooks", digest_tree(request_hooks(request), "^gpu/(smoke|probe)"), "install",
+		digest_tree(request_install(request), NULL), "options", options_bearing(request));
 
-	add_tree(document_object(ingredients, "files"), request_input(request, "recipe"));
-	add_tree(document_object(ingredients, "files"), request_input(request, "port"));
-	add_tree(document_object(ingredients, "sources"), request_input(request, "sources"));
+	add_tree(document_object(ingredients, "files"), request_recipe(request));
+	add_tree(document_object(ingredients, "files"), request_port(request));
+	add_tree(document_object(ingredients, "sources"), request_sources(request));
 	if (options.require_gpu)
 		json_object_set_new(ingredients, "needs_gpu", json_true());
 	return ingredients;
@@ -97,16 +97,15 @@ json_t *ingredients_of_request(const json_t *request, const char *version)
 
 json_t *ingredients_of_record(const json_t *record)
 {
-	json_t *used = ingredients_of_request(json_object_get(record, "request"),
-					      document_text(json_object_get(record, "recipe"), "version"));
-	const json_t *gpu = json_object_get(record, "gpu");
+	json_t *used = ingredients_of_request(record_request(record), record_version(record));
+	const json_t *gpu = record_gpu(record);
 
-	document_each(source, json_object_get(record, "sources"))
+	document_each(source, record_sources(record))
 		add_file(json_object_get(used, "sources"), document_text(source, "name"), source);
-	document_each(package, json_object_get(record, "installed"))
+	document_each(package, record_installed(record))
 		if (g_str_equal(document_text(package, "origin"), LOCAL_REPOSITORY))
 			json_array_append(document_array(used, "local"), json_object_get(package, "name"));
-	json_object_set(used, "read", json_object_get(record, "recipe_read"));
+	json_object_set(used, "read", record_recipe_read(record));
 	if (g_str_equal(document_text(gpu, "status"), "passed") || document_flag(used, "needs_gpu"))
 		json_object_set_new(used, "gpu_passed", json_true());
 	json_object_del(used, "needs_gpu");
@@ -125,8 +124,7 @@ static bool is_named(const Comparison *comparison, const char *path)
 {
 	g_autofree char *text = sent_sources_recipe_text(comparison->request);
 	g_autofree char *name = g_path_get_basename(path);
-	g_autoptr(Profile) profile =
-		profile_from_document(json_object_get(comparison->request, "profile"), NULL);
+	g_autoptr(Profile) profile = profile_from_document(request_profile(comparison->request), NULL);
 	g_autofree char *patch = port_patch_name(profile);
 
 	return g_str_equal(path, patch) ||

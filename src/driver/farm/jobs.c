@@ -64,8 +64,8 @@ static bool add_repository(const Farm *farm, const Step *step, json_t *request, 
 	if (!tree)
 		return false;
 	if (packages->len)
-		json_object_set(document_object(request, "inputs"), "repository", tree);
-	json_object_set_new(request, "farm", describe_step(farm, step, repo));
+		json_object_set(request_inputs_open(request), "repository", tree);
+	request_farm_set(request, describe_step(farm, step, repo));
 	return true;
 }
 
@@ -74,17 +74,17 @@ json_t *step_submit(const Farm *farm, const Step *step, char **job, Connection *
 	g_autoptr(json_t) request = json_deep_copy(step->recipe->request);
 
 	if (step->nocheck)
-		json_object_set_new(document_object(request, "options"), "nocheck", json_true());
+		json_object_set_new(request_options_open(request), "nocheck", json_true());
 	if (!build_request_readdress(request, farm->options->settings.profile, connection, error) ||
 	    !add_repository(farm, step, request, error))
 		return NULL;
 	if (step->place.needs_native)
-		document_set_string(document_object(request, "port"), "Emulate", "no");
-	json_object_set_new(request, "launcher", host_launcher(connection_host(connection)));
+		document_set_string(request_port_settings_open(request), "Emulate", "no");
+	request_launcher_set(request, host_launcher(connection_host(connection)));
 	if (step->last_peak)
-		document_set_integer(document_object(request, "launcher"), "memory", step->last_peak);
-	json_object_set_new(request, "published", json_deep_copy(step->published));
-	*job = g_strdup(document_text(request, "job"));
+		document_set_integer(request_launcher_open(request), "memory", step->last_peak);
+	request_published_set(request, json_deep_copy(step->published));
+	*job = g_strdup(request_job(request));
 	const JobFolders folders = { step_output(farm, step), step->recipe->folder,
 				     farm->options->settings.ports };
 	return note_create(request, connection_host(connection), &folders, true, error)
@@ -117,9 +117,9 @@ static bool is_worth_collecting(const Step *step, const char *id, const json_t *
 {
 	bool is_new = g_strcmp0(id, step->reported_job) > 0;
 
-	if (record_has_status(job, "ok"))
+	if (record_status(job) == STATUS_OK)
 		return is_new || !step->reported_failure;
-	return !record_is_finished(job) || (record_has_status(job, "failed") && is_new);
+	return !record_is_finished(job) || (record_status(job) == STATUS_FAILED && is_new);
 }
 
 /* One from before the repository's build may have missed news that only --rebuild brings. */
@@ -146,24 +146,24 @@ void step_adopt(const Farm *farm, Step *step)
 		}
 		step_set_job(step, host, id);
 		step->job_has_ended = record_is_finished(job);
-		step->job_has_failed = record_has_status(job, "failed");
+		step->job_has_failed = record_status(job) == STATUS_FAILED;
 	}
 }
 
 /* A build that failed has shown only that it needs at least so much; one that ran out of memory, more. */
 static json_t *describe_usage(const json_t *record, const json_t *earlier)
 {
-	int64_t memory = document_integer(record, "peak_memory");
+	int64_t memory = record_peak_memory(record);
 	double seconds = record_seconds(record);
 
-	if (g_str_equal(document_text(json_object_get(record, "diagnosis"), "cause"), "oom-kill"))
+	if (g_str_equal(document_text(record_diagnosis(record), "cause"), "oom-kill"))
 		memory += memory / 2;
-	if (!record_has_status(record, "ok")) {
+	if (record_status(record) != STATUS_OK) {
 		memory = MAX(memory, document_integer(earlier, "peak_memory"));
 		seconds = MAX(seconds, json_number_value(json_object_get(earlier, "seconds")));
 	}
-	return json_pack("{ss sI sf sb}", "job", document_text(record, "job"), "peak_memory",
-			 (json_int_t)memory, "seconds", seconds, "failed", !record_has_status(record, "ok"));
+	return json_pack("{ss sI sf sb}", "job", record_job(record), "peak_memory", (json_int_t)memory,
+			 "seconds", seconds, "failed", record_status(record) != STATUS_OK);
 }
 
 bool step_publish(const Farm *farm, const Step *step, json_t *record, GError **error)
@@ -174,7 +174,7 @@ bool step_publish(const Farm *farm, const Step *step, json_t *record, GError **e
 		return false;
 
 	g_autoptr(json_t) usage = describe_usage(record, local_repo_usage(repo, step->name));
-	g_auto(Note) note = note_load(document_text(record, "job"));
+	g_auto(Note) note = note_load(record_job(record));
 	const Publication publication = {
 		.repository = farm->repo,
 		.output = step_output(farm, step),
@@ -187,6 +187,6 @@ bool step_publish(const Farm *farm, const Step *step, json_t *record, GError **e
 	};
 
 	local_repo_close(repo);
-	return (!record_has_status(record, "ok") || publication_add(&publication, record, error)) &&
+	return (record_status(record) != STATUS_OK || publication_add(&publication, record, error)) &&
 	       local_repo_note_usage(farm->repo, step->name, usage, error);
 }

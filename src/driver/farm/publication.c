@@ -12,11 +12,11 @@
  * For the others, the request says what was sent. */
 static json_t *find_stamps(const LocalRepo *repo, const char *pkgbase, const json_t *record)
 {
-	const json_t *farm = json_object_get(json_object_get(record, "request"), "farm");
+	const json_t *farm = request_farm(record_request(record));
 	json_t *stamps = json_object();
 	g_autoptr(GPtrArray) packages = g_ptr_array_new();
 
-	document_each(installed, json_object_get(record, "installed")) {
+	document_each(installed, record_installed(record)) {
 		const RepoPackage *package =
 			package_set_find(local_repo_packages(repo), document_text(installed, "name"));
 
@@ -31,8 +31,8 @@ static json_t *find_stamps(const LocalRepo *repo, const char *pkgbase, const jso
 static json_t *describe_build(const Publication *publication, const char *pkgbase, const json_t *record,
 			      GError **error)
 {
-	const json_t *request = json_object_get(record, "request");
-	g_autoptr(Profile) profile = profile_from_document(json_object_get(request, "profile"), error);
+	const json_t *request = record_request(record);
+	g_autoptr(Profile) profile = profile_from_document(request_profile(request), error);
 	g_autoptr(LocalRepo) repo =
 		profile ? local_repo_open(publication->repository, profile->arch, error) : NULL;
 
@@ -40,22 +40,21 @@ static json_t *describe_build(const Publication *publication, const char *pkgbas
 		return NULL;
 
 	g_auto(Options) options = options_resolve(request);
-	g_autofree char *stem = job_id_stem(document_text(record, "job"));
+	g_autofree char *stem = job_id_stem(record_job(record));
 	const char *kept =
 		publication->is_recheck ? document_string(local_repo_build(repo, pkgbase), "stamp") : NULL;
 
-	return json_pack(
-		"{ss ss so ss ss ss* so sb sb sb sb}", "job", document_text(record, "job"), "version",
-		document_text(json_object_get(record, "recipe"), "version"), "used",
-		ingredients_of_record(record), "stamp", kept ?: stem, "run", publication->run ?: stem,
-		"rebuild", publication->rebuild, "against", find_stamps(repo, pkgbase, record), "nocheck",
-		options.nocheck, "stage0", profile_is_stage0(profile), "resumed",
-		document_string(record, "resumed_from") != NULL, "unchanged", publication->is_unchanged);
+	return json_pack("{ss ss so ss ss ss* so sb sb sb sb}", "job", record_job(record), "version",
+			 record_version(record), "used", ingredients_of_record(record), "stamp", kept ?: stem,
+			 "run", publication->run ?: stem, "rebuild", publication->rebuild, "against",
+			 find_stamps(repo, pkgbase, record), "nocheck", options.nocheck, "stage0",
+			 profile_is_stage0(profile), "resumed", record_resumed_from(record) != NULL,
+			 "unchanged", publication->is_unchanged);
 }
 
 bool publication_add(const Publication *publication, json_t *record, GError **error)
 {
-	const char *pkgbase = document_text(json_object_get(record, "recipe"), "pkgbase");
+	const char *pkgbase = record_pkgbase(record);
 	g_autoptr(json_t) build = describe_build(publication, pkgbase, record, error);
 	g_auto(GStrv) files = output_packages(publication->output, record);
 

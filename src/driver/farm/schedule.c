@@ -204,10 +204,10 @@ static void renew_recheck(const Farm *farm, const Step *first)
 static void take_record(Farm *farm, const Task *task)
 {
 	const json_t *record = task->answer;
-	const char *message = document_text(json_object_get(record, "error"), "message");
+	const char *message = record_error_message(record);
 	int status = record_exit_status(record);
 
-	if (status == ERROR_HOST && try_again(farm, task, message, record_has_status(record, "lost")))
+	if (status == ERROR_HOST && try_again(farm, task, message, record_status(record) == STATUS_LOST))
 		return;
 	if (status == 0)
 		step_set_state(farm, task->step, STEP_BUILT, NULL);

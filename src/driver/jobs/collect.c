@@ -123,11 +123,11 @@ bool jobs_download(Connection *connection, json_t *call, const json_t *file, con
 /* The name decides which step logs the job may replace. */
 static bool check_name(const json_t *record, GError **error)
 {
-	g_auto(Note) note = note_load(document_text(record, "job"));
+	g_auto(Note) note = note_load(record_job(record));
 
-	return !note.name || g_str_equal(note.name, document_text(record, "name")) ||
+	return !note.name || g_str_equal(note.name, record_name(record)) ||
 	       error_set(error, ERROR_HOST, "the host calls the job %s, but it was submitted as %s",
-			 document_text(record, "name"), note.name);
+			 record_name(record), note.name);
 }
 
 static json_t *collect_log(Connection *connection, const char *id, const char *output, GError **error)
@@ -151,8 +151,7 @@ static json_t *collect_log(Connection *connection, const char *id, const char *o
 		}
 	}
 	g_autoptr(json_t) record = jobs_follow(connection, id, true, fd, error);
-	g_autofree char *path =
-		g_build_filename(output, document_string(json_object_get(record, "log"), "name"), NULL);
+	g_autofree char *path = g_build_filename(output, document_string(record_log(record), "name"), NULL);
 	if (record && check_name(record, error) && file_rename(partial, path, error))
 		return g_steal_pointer(&record);
 	unlink(partial);
@@ -165,11 +164,10 @@ static bool fetch(Connection *connection, const json_t *record, const json_t *fi
 {
 	g_autofree char *owned = path;
 
-	return owned &&
-	       jobs_download(connection,
-			     json_pack("{ss ss ss}", "call", "fetch", "job", document_text(record, "job"),
-				       "name", document_text(file, "name")),
-			     file, owned, error);
+	return owned && jobs_download(connection,
+				      json_pack("{ss ss ss}", "call", "fetch", "job", record_job(record),
+						"name", document_text(file, "name")),
+				      file, owned, error);
 }
 
 /* As with devtools, these go to $LOGDEST, which also gets a copy of the job's log. */
@@ -178,7 +176,7 @@ static bool collect_step_logs(Connection *connection, const json_t *record, cons
 {
 	const char *logdest = g_getenv("LOGDEST");
 	const char *folder = logdest && *logdest ? logdest : output;
-	const char *name = document_text(json_object_get(record, "log"), "name");
+	const char *name = record_log_name(record);
 	g_autofree char *log = g_build_filename(output, name, NULL);
 	g_autofree char *copy = g_build_filename(folder, name, NULL);
 
@@ -186,7 +184,7 @@ static bool collect_step_logs(Connection *connection, const json_t *record, cons
 	    (file_size(copy) != file_size(log) &&
 	     !(folder_remove(copy, error) && file_copy(log, copy, 0644, error))))
 		return false;
-	document_each(file, json_object_get(record, "step_logs"))
+	document_each(file, record_step_logs(record))
 		if (!fetch(connection, record, file, output_step_log_landing(folder, record, file, error),
 			   error))
 			return false;
@@ -200,11 +198,11 @@ json_t *jobs_collect(Connection *connection, const char *id, const char *output,
 
 	if (!record)
 		return NULL;
-	document_each(file, json_object_get(record, "artifacts"))
+	document_each(file, record_artifacts(record))
 		if (!fetch(connection, record, file, output_package_landing(output, record, file, error),
 			   error))
 			return NULL;
-	document_each(file, json_object_get(record, "attachments"))
+	document_each(file, record_attachments(record))
 		if (!fetch(connection, record, file,
 			   g_build_filename(output, document_text(file, "name"), NULL), error))
 			return NULL;

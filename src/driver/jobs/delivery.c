@@ -12,7 +12,7 @@ static bool sign_packages(const json_t *record, const char *output, const char *
 {
 	g_auto(GStrv) packages = output_packages(output, record);
 
-	for (char **package = packages; key && record_has_status(record, "ok") && *package; package++) {
+	for (char **package = packages; key && record_status(record) == STATUS_OK && *package; package++) {
 		g_autofree char *name = g_path_get_basename(*package);
 
 		reporter_step(reporter, "Signing %s...", name);
@@ -35,7 +35,7 @@ json_t *delivery_run(Connection *connection, const char *id, const Delivery *del
 	    !sign_packages(record, output, delivery->sign_key ?: note.sign_key, reporter, error))
 		return NULL;
 	/* If the host does not hear this, its gc only keeps the packages for longer. */
-	if (json_array_size(json_object_get(record, "artifacts")))
+	if (json_array_size(record_artifacts(record)))
 		json_decref(connection_call(connection, json_pack("{ss ss}", "call", "fetched", "job", id),
 					    NULL));
 	return g_steal_pointer(&record);

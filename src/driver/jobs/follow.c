@@ -62,7 +62,7 @@ json_t *jobs_follow(Connection *connection, const char *id, bool wait, int log_f
 	Follow follow = { connection, id, wait, log_fd, 0, digest };
 	g_autoptr(json_t) record = jobs_accept_record(
 		connection, connection_retry(connection, follow_from_offset, &follow, error), id, error);
-	const json_t *log = json_object_get(record, "log");
+	const json_t *log = record_log(record);
 
 	reporter_progress(connection_reporter(connection), NULL, 0, 0);
 	if (!record)

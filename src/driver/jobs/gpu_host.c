@@ -38,7 +38,7 @@ bool gpu_host_check(const char *name, const Profile *profile, GError **error)
 /* Made from the build's, so that a driver that attaches again finds the test that is under way. */
 static char *test_job_id(const json_t *record, const Host *host, int earlier_tries)
 {
-	g_autofree char *stem = job_id_stem(document_text(record, "job"));
+	g_autofree char *stem = job_id_stem(record_job(record));
 	g_autofree char *seed =
 		earlier_tries ? g_strdup_printf("%s %d", stem, earlier_tries) : g_strdup(stem);
 	g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, seed, -1);
@@ -49,17 +49,17 @@ static char *test_job_id(const json_t *record, const Host *host, int earlier_tri
 
 static json_t *test_request(const json_t *record, const char *output, GError **error)
 {
-	const json_t *build = json_object_get(record, "request");
-	g_autoptr(json_t) request = request_new("gpu-test", document_text(record, "name"), NULL);
+	const json_t *build = record_request(record);
+	g_autoptr(json_t) request = request_new(ACTION_GPU_TEST, record_name(record), NULL);
 
-	json_t *inputs = json_object_get(request, "inputs");
+	json_t *inputs = request_inputs(request);
 
 	for (const char *const *key = STRINGS("profile", "port", "environment"); *key; key++)
 		json_object_set(request, *key, json_object_get(build, *key));
 	for (const char *const *key = STRINGS("recipe", "port", "hooks", "rules", "repository"); *key; key++)
 		json_object_set(inputs, *key, request_input(build, *key));
 	json_object_set_new(inputs, "install", packages_given(build));
-	json_object_set_new(request, "options", options_with(request_options(build), OPTION_GPU_TEST));
+	request_options_set(request, options_with(request_options(build), OPTION_GPU_TEST));
 
 	g_auto(GStrv) packages = output_packages(output, record);
 	for (char **path = packages; *path; path++) {
@@ -74,12 +74,12 @@ static json_t *test_request(const json_t *record, const char *output, GError **e
 /* A test that was lost, cancelled or stopped by its host says nothing about the packages. */
 static bool has_verdict(const json_t *test)
 {
-	return !record_has_status(test, "cancelled") && record_exit_status(test) != ERROR_HOST;
+	return record_status(test) != STATUS_CANCELLED && record_exit_status(test) != ERROR_HOST;
 }
 
 static json_t *follow_test(Connection *connection, const json_t *request, const char *output, GError **error)
 {
-	const char *id = document_text(request, "job");
+	const char *id = request_job(request);
 	const Host *host = connection_host(connection);
 
 	reporter_step(connection_reporter(connection), "Started the GPU test %s on %s", id, host_label(host));
@@ -101,7 +101,7 @@ static json_t *run_test(const json_t *record, const char *name, const char *outp
 	for (int tries = 0, started = 0; connection; tries++) {
 		g_autofree char *id = test_job_id(record, host, tries);
 
-		document_set_string(request, "job", id);
+		request_job_set(request, id);
 		g_autoptr(json_t) submitted = jobs_submit(connection, request, error);
 		g_autoptr(json_t) found = submitted ? jobs_record(connection, id, error) : NULL;
 		g_auto(Note) followed = note_load(id);
@@ -111,7 +111,7 @@ static json_t *run_test(const json_t *record, const char *name, const char *outp
 			continue;
 
 		g_autoptr(json_t) test = follow_test(connection, request, output, error);
-		if (!test || !record_has_status(test, "lost") || ++started == START_LIMIT)
+		if (!test || record_status(test) != STATUS_LOST || ++started == START_LIMIT)
 			return g_steal_pointer(&test);
 		reporter_warn(reporter, "The GPU test %s was lost, and starts again", id);
 	}
@@ -120,8 +120,8 @@ static json_t *run_test(const json_t *record, const char *name, const char *outp
 
 static void fail(json_t *record, int exit_status, const char *cause, const char *message)
 {
-	record_set_error(record, "failed", exit_status, cause, message);
-	document_set_string(record, "stage", "gpu-test");
+	record_set_error(record, STATUS_FAILED, exit_status, cause, message);
+	record_stage_set(record, "gpu-test");
 	record_reject_artifacts(record);
 }
 
@@ -129,9 +129,9 @@ static void take_outcome(json_t *record, const json_t *test)
 {
 	const json_t *fault = json_object_get(test, "error");
 
-	json_object_update(document_object(record, "gpu"), json_object_get(test, "gpu"));
-	document_set_string(document_object(record, "gpu"), "job", document_text(test, "job"));
-	if (record_has_status(test, "ok"))
+	json_object_update(record_gpu_open(record), json_object_get(test, "gpu"));
+	document_set_string(record_gpu_open(record), "job", document_text(test, "job"));
+	if (record_status(test) == STATUS_OK)
 		return;
 	fail(record, record_exit_status(test), document_string(fault, "cause"),
 	     document_text(fault, "message"));
@@ -140,11 +140,11 @@ static void take_outcome(json_t *record, const json_t *test)
 
 bool gpu_host_test(json_t *record, const char *name, const char *output, Reporter *reporter, GError **error)
 {
-	g_auto(Options) options = options_resolve(json_object_get(record, "request"));
-	json_t *result = json_object_get(record, "gpu");
+	g_auto(Options) options = options_resolve(record_request(record));
+	json_t *result = record_gpu(record);
 	g_autoptr(GError) fault = NULL;
 
-	if (!options.gpu_host || !record_has_status(record, "ok") || !document_flag(result, "wanted"))
+	if (!options.gpu_host || record_status(record) != STATUS_OK || !document_flag(result, "wanted"))
 		return true;
 
 	g_autoptr(json_t) test = name ? run_test(record, name, output, reporter, &fault) : NULL;

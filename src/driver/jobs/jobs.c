@@ -29,8 +29,8 @@ json_t *jobs_submit(Connection *connection, json_t *request, GError **error)
 {
 	g_autoptr(json_t) files = request_files(request);
 
-	if (!json_object_get(request, "launcher"))
-		json_object_set_new(request, "launcher", host_launcher(connection_host(connection)));
+	if (!request_launcher(request))
+		request_launcher_set(request, host_launcher(connection_host(connection)));
 	g_autoptr(json_t) sent = json_deep_copy(request);
 	json_object_set_new(sent, "options", options_without(request_options(request), OPTION_DRIVERS));
 	profile_restore_mirrors(json_object_get(sent, "profile"));
@@ -43,9 +43,9 @@ json_t *jobs_submit(Connection *connection, json_t *request, GError **error)
 		g_autofree char *cause = (*error)->message;
 		(*error)->message =
 			g_strdup_printf("%s\nThe job %s may have started; 'pkgferry jobs' shows it if so.",
-					cause, document_text(request, "job"));
+					cause, request_job(request));
 	}
-	return jobs_accept_record(connection, record, document_text(request, "job"), error);
+	return jobs_accept_record(connection, record, request_job(request), error);
 }
 
 static json_t *ask(Connection *connection, const char *call, const char *id, GError **error)
@@ -83,13 +83,13 @@ static bool add_record(const Frame *frame, void *data, GError **error)
 	if (!record)
 		return false;
 	/* Whoever submitted it may know the host by another name. */
-	g_autofree char *stem = job_id_stem(document_text(record, "job"));
+	g_autofree char *stem = job_id_stem(record_job(record));
 	g_autofree char *id = g_strconcat(stem, host ? "@" : NULL, host, NULL);
-	document_set_string(record, "job", id);
+	record_job_set(record, id);
 	if (listing->brief) {
-		json_array_clear(json_object_get(record, "installed"));
-		json_object_del(json_object_get(record, "request"), "inputs");
-		json_object_del(json_object_get(record, "request"), "pinned");
+		json_array_clear(record_installed(record));
+		request_inputs_set(record_request(record), NULL);
+		request_pinned_set(record_request(record), NULL);
 	}
 	json_array_append_new(listing->records, record);
 	return true;

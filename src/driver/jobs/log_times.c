@@ -72,7 +72,7 @@ LogTimes *log_times_fetch(Connection *connection, const char *id, GError **error
 
 	if (!record)
 		return NULL;
-	if (!document_string(record, "started")) {
+	if (!record_started(record)) {
 		error_set(error, ERROR_INPUT, "job %s has not started, so its log has no times", id);
 		return NULL;
 	}

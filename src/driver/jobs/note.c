@@ -74,9 +74,9 @@ static void set_folder(json_t *document, const char *key, const char *folder)
 
 static char *digest_code(const json_t *request)
 {
-	g_autoptr(json_t) code = json_pack("[O? O? O? O?]", request_input(request, "recipe"),
-					   request_input(request, "port"), request_input(request, "hooks"),
-					   json_object_get(json_object_get(request, "profile"), "name"));
+	g_autoptr(json_t) code =
+		json_pack("[O? O? O? O?]", request_recipe(request), request_port(request),
+			  request_hooks(request), json_object_get(request_profile(request), "name"));
 
 	return document_digest(code);
 }
@@ -84,10 +84,10 @@ static char *digest_code(const json_t *request)
 bool note_create(const json_t *request, const Host *host, const JobFolders *folders, bool vouches,
 		 GError **error)
 {
-	const char *id = document_text(request, "job");
+	const char *id = request_job(request);
 	g_auto(Options) options = options_resolve(request);
-	g_autoptr(json_t) document = json_pack("{si ss ss}", "format", NOTE_FORMAT, "job", id, "name",
-					       document_text(request, "name"));
+	g_autoptr(json_t) document =
+		json_pack("{si ss ss}", "format", NOTE_FORMAT, "job", id, "name", request_name(request));
 	g_autofree char *code = digest_code(request);
 
 	set_folder(document, "output", folders->output);

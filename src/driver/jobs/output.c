@@ -42,7 +42,7 @@ GStrv output_packages(const char *output, const json_t *record)
 {
 	g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
 
-	document_each(artifact, json_object_get(record, "artifacts")) {
+	document_each(artifact, record_artifacts(record)) {
 		g_autofree char *path = output_path(output, record, document_text(artifact, "name"));
 
 		if (is_package(artifact))
@@ -81,13 +81,13 @@ char *output_package_landing(const char *output, const json_t *record, const jso
 /* Nobody has seen the packages of a resumed build come from a clean one. */
 static bool has_good_packages(const json_t *record)
 {
-	return record_has_status(record, "ok") && !document_string(record, "resumed_from");
+	return record_status(record) == STATUS_OK && !record_resumed_from(record);
 }
 
 /* Whether the records beside it know the file only from builds that were not good. */
 static bool is_known_as_bad(const char *output, const json_t *record, const char *path)
 {
-	g_autofree char *prefix = g_strconcat(document_text(record, "name"), "-", NULL);
+	g_autofree char *prefix = g_strconcat(record_name(record), "-", NULL);
 	g_autofree char *sha256 = digest_of_file(path, NULL);
 	g_auto(GStrv) names = folder_list(output);
 	bool is_known = false;
@@ -169,7 +169,7 @@ bool output_settle(const char *output, json_t *record, const char *repository, R
 	g_autofree char *own = record_file_name(record, "");
 	bool is_taken_over = repository && folder_is_same(output, repository) && has_good_packages(record);
 
-	document_each(artifact, json_object_get(record, "artifacts")) {
+	document_each(artifact, record_artifacts(record)) {
 		g_autofree char *aside = aside_path(output, record, document_text(artifact, "name"));
 
 		if (!settle_package(output, record, artifact, repository, reporter, error))
@@ -183,12 +183,12 @@ bool output_settle(const char *output, json_t *record, const char *repository, R
 /* The names that makepkg's --log and namcap give, for this recipe and these packages. */
 static bool is_own_step_log(const json_t *record, const char *name)
 {
-	g_autofree char *pkgbase = g_regex_escape_string(document_text(record, "name"), -1);
+	g_autofree char *pkgbase = g_regex_escape_string(record_name(record), -1);
 	g_autofree char *pattern = g_strdup_printf("^(%s-[^-]+-[0-9.]+-\\w+-(verify|pkgver|prepare|build|"
 						   "check|package(_.+)?)|PKGBUILD-namcap)\\.log\\z",
 						   pkgbase);
 
-	document_each(artifact, json_object_get(record, "artifacts")) {
+	document_each(artifact, record_artifacts(record)) {
 		g_autofree char *namcap = g_strconcat(document_text(artifact, "name"), "-namcap.log", NULL);
 
 		if (g_str_equal(name, namcap))
@@ -221,7 +221,7 @@ char *output_copy_package(const char *output, const char *pkgbase, const char *i
 	g_autoptr(json_t) record =
 		json_pack("{ss ss ss s[{ss ss sI}]}", "name", pkgbase, "job", id, "status", "ok", "artifacts",
 			  "name", name, "sha256", sha256, "size", (json_int_t)file_size(package));
-	const json_t *artifact = json_array_get(json_object_get(record, "artifacts"), 0);
+	const json_t *artifact = json_array_get(record_artifacts(record), 0);
 	g_autofree char *landing = output_package_landing(output, record, artifact, error);
 	g_autofree char *partial = g_strdup_printf("%s/.%08x.part", output, g_random_int());
 

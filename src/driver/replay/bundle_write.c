@@ -25,13 +25,12 @@ static bool pack_repositories(PastBuild *past, Connection *local, json_t *lackin
 	if (past->repositories)
 		return true;
 	past->repositories = json_array();
-	document_each(source, json_object_get(past->record, "sources")) {
+	document_each(source, record_sources(past->record)) {
 		if (!document_string(source, "commit"))
 			continue;
 		/* The job may itself have been the replay of a bundle. */
-		json_t *brought =
-			tree_find(request_input(json_object_get(past->record, "request"), "repositories"),
-				  document_text(source, "name"));
+		json_t *brought = tree_find(request_repositories(record_request(past->record)),
+					    document_text(source, "name"));
 		if (json_array_append(past->repositories, brought) == 0)
 			continue;
 		json_t *call = json_pack("{ss ss ss*}", "call", "pack", "url", document_text(source, "url"),

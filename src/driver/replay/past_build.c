@@ -30,7 +30,7 @@ void past_build_free(PastBuild *past)
 
 static bool check_sources(const json_t *record, GError **error)
 {
-	document_each(source, json_object_get(record, "sources"))
+	document_each(source, record_sources(record))
 		if (!file_name_is_plain(document_string(source, "name")) ||
 		    !(document_string(source, "commit") ||
 		      digest_is_valid(document_string(source, "sha256"))))
@@ -41,7 +41,7 @@ static bool check_sources(const json_t *record, GError **error)
 
 static bool check_replayable(const json_t *record, GError **error)
 {
-	const json_t *request = json_object_get(record, "request");
+	const json_t *request = record_request(record);
 
 	if (!record_validate(record, error) || !request_validate(request, error) ||
 	    !check_sources(record, error))
@@ -49,12 +49,11 @@ static bool check_replayable(const json_t *record, GError **error)
 	if (!record_is_finished(record))
 		return error_set(error, ERROR_INPUT,
 				 "the job has not finished\nFetch its record with 'pkgferry attach'.");
-	if (!g_str_equal(document_text(request, "action"), "build") ||
-	    !json_array_size(request_input(request, "recipe")))
+	if (request_action(request) != ACTION_BUILD || !json_array_size(request_recipe(request)))
 		return error_set(error, ERROR_INPUT,
 				 "the record is not of a recipe's build\nName the record of the job that "
 				 "built the packages.");
-	g_autoptr(Profile) profile = profile_from_document(json_object_get(request, "profile"), error);
+	g_autoptr(Profile) profile = profile_from_document(request_profile(request), error);
 	return profile || error_recode(error, ERROR_INPUT);
 }
 
@@ -68,7 +67,7 @@ PastBuild *past_build_new(json_t *record, const char *path, Reporter *reporter, 
 		g_prefix_error(error, "%s: ", path);
 		return NULL;
 	}
-	const char *id = document_text(record, "job");
+	const char *id = record_job(record);
 	g_ptr_array_add(past->folders, g_path_get_dirname(path));
 	past->note = note_load(id);
 	const char *const noted[] = { past->note.folders.output, past->note.folders.recipe,
@@ -90,7 +89,7 @@ PastBuild *past_build_new(json_t *record, const char *path, Reporter *reporter, 
 
 bool past_build_has_root(const PastBuild *past)
 {
-	const json_t *stages = json_object_get(past->record, "stages");
+	const json_t *stages = record_stages(past->record);
 
 	document_each(stage, stages)
 		if (g_str_equal(document_text(stage, "name"), "root"))
@@ -106,7 +105,7 @@ static const char *name_of(const json_t *file)
 /* A folder of ports has the file one level down. */
 static char *find_in_folders(const PastBuild *past, const char *name, const json_t *file)
 {
-	g_autofree char *in_port = g_build_filename(document_text(past->record, "name"), name, NULL);
+	g_autofree char *in_port = g_build_filename(record_name(past->record), name, NULL);
 	g_autofree char *bare = g_path_get_basename(name);
 	g_autofree char *own = record_file_name(past->record, "");
 	g_autofree char *aside = g_build_filename(own, bare, NULL);
@@ -169,10 +168,10 @@ char *past_build_result(PastBuild *past, const json_t *file)
 
 	if (path)
 		return path;
-	if (store_has(sha256) || download(past,
-					  json_pack("{ss ss ss}", "call", "fetch", "job",
-						    document_text(past->record, "job"), "name", name),
-					  file))
+	if (store_has(sha256) ||
+	    download(past,
+		     json_pack("{ss ss ss}", "call", "fetch", "job", record_job(past->record), "name", name),
+		     file))
 		return store_path(sha256);
 	return NULL;
 }

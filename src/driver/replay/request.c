@@ -5,32 +5,32 @@
 #include "driver/request/build_request.h"
 #include "driver/request/sent_rules.h"
 #include "model/options.h"
+#include "model/record.h"
 #include "model/request.h"
 #include "store/tree.h"
 
 static json_t *pins(json_t *request)
 {
-	return document_object(request, "pinned");
+	return request_pinned_open(request);
 }
 
 json_t *replay_request_pin(const PastBuild *past)
 {
-	json_t *request = json_deep_copy(json_object_get(past->record, "request"));
-	json_t *inputs = document_object(request, "inputs");
+	json_t *request = json_deep_copy(record_request(past->record));
+	json_t *inputs = request_inputs_open(request);
 
 	for (const char *const *key = STRINGS("launcher", "twin_profile", "resume", "farm"); *key; key++)
 		json_object_del(request, *key);
-	g_auto(Options) recorded = options_resolve(json_object_get(past->record, "request"));
-	json_object_set_new(request, "options", options_with(request_options(request), OPTION_INHERITED));
+	g_auto(Options) recorded = options_resolve(record_request(past->record));
+	request_options_set(request, options_with(request_options(request), OPTION_INHERITED));
 	/* It was the GPU host's to meet. */
 	if (recorded.gpu_host)
 		json_object_del(request_options(request), "require_gpu");
 	json_object_set(request, "replay_of", json_object_get(past->record, "job"));
-	json_object_set_new(pins(request), "sources",
-			    json_deep_copy(json_object_get(past->record, "sources")));
+	json_object_set_new(pins(request), "sources", json_deep_copy(record_sources(past->record)));
 	json_object_del(pins(request), "allow_drift");
 	if (past_build_has_root(past)) {
-		json_object_set(pins(request), "installed", json_object_get(past->record, "installed"));
+		json_object_set(pins(request), "installed", record_installed(past->record));
 		json_object_del(pins(request), "named");
 		/* Those of their packages that the job used are among the pinned ones. */
 		json_object_del(inputs, "repository");
@@ -40,8 +40,8 @@ json_t *replay_request_pin(const PastBuild *past)
 		json_object_set(inputs, "repositories", past->repositories);
 	/* These go into .BUILDINFO. */
 	for (const char *const *name = STRINGS("BUILDTOOL", "BUILDTOOLVER"); *name; name++)
-		json_object_set(document_object(request, "environment"), *name,
-				json_object_get(json_object_get(past->record, "environment"), *name));
+		json_object_set(request_environment_open(request), *name,
+				json_object_get(record_environment(past->record), *name));
 	return request;
 }
 
@@ -64,7 +64,7 @@ static char *describe_openings(const Options *recorded, const ReplaySettings *se
 static bool settle_openings(const PastBuild *past, const ReplaySettings *settings, json_t *request,
 			    GError **error)
 {
-	const json_t *original = json_object_get(past->record, "request");
+	const json_t *original = record_request(past->record);
 	const json_t *noted = note_options(&past->note, original);
 	g_auto(Options) recorded = options_resolve(original);
 	g_auto(Options) vouched = options_resolve_given(noted);
@@ -76,7 +76,7 @@ static bool settle_openings(const PastBuild *past, const ReplaySettings *setting
 	json_object_del(options, "network");
 	if (network != recorded.network || json_object_get(request_options(original), "network"))
 		option_give(options, option_find("network"), network_name(network), NULL);
-	json_object_set_new(request, "options", options);
+	request_options_set(request, options);
 	return noted || !*flags || settings->allow_drift ||
 	       error_set(error, ERROR_INPUT,
 			 "the job had folders or services of its host bound:%s\nGive those options yourself "
@@ -103,19 +103,18 @@ static void remove_entry(json_t *list, const char *key, const char *value)
 /* One package cannot be swapped alone, since the others must fit it; so all are resolved anew. */
 static void let_drift(const PastBuild *past, const json_t *lacking, json_t *request)
 {
-	const json_t *recorded = json_object_get(past->record, "request");
+	const json_t *recorded = record_request(past->record);
 
 	if (lacks(lacking, "package")) {
 		json_object_del(pins(request), "installed");
 		for (const char *const *name = STRINGS("repository", "install"); *name; name++)
-			json_object_set(json_object_get(request, "inputs"), *name,
-					request_input(recorded, *name));
+			json_object_set(request_inputs(request), *name, request_input(recorded, *name));
 	}
 	document_each(need, lacking)
 		if (g_strv_contains(STRINGS("source", "sources"), document_text(need, "kind"))) {
 			remove_entry(json_object_get(pins(request), "sources"), "name",
 				     document_text(need, "path"));
-			remove_entry(request_input(request, "sources"), "path", document_text(need, "path"));
+			remove_entry(request_sources(request), "path", document_text(need, "path"));
 		}
 }
 
@@ -127,7 +126,7 @@ static json_t *find_lacking(PastBuild *past, Connection *connection, json_t *req
 	if (!lacks(lacking, "rules"))
 		return g_steal_pointer(&lacking);
 	/* Rules do not change what is built, so today's will do. */
-	if (json_object_set_new(json_object_get(request, "inputs"), "rules", sent_rules_tree(error)) != 0)
+	if (json_object_set_new(request_inputs(request), "rules", sent_rules_tree(error)) != 0)
 		return NULL;
 	remove_entry(lacking, "kind", "rules");
 	return g_steal_pointer(&lacking);
@@ -145,7 +144,7 @@ static void name_sources(json_t *request)
 					      json_pack("{sO sO sO}", "path", json_object_get(need, "path"),
 							"size", json_object_get(need, "size"), "sha256",
 							json_object_get(need, "sha256")));
-	tree_overlay(document_array(json_object_get(request, "inputs"), "sources"), tree);
+	tree_overlay(request_sources_open(request), tree);
 }
 
 static bool supply(PastBuild *past, bool allow_drift, Connection *connection, json_t *request, GError **error)
@@ -178,7 +177,7 @@ json_t *replay_request_new(PastBuild *past, const ReplaySettings *settings, Conn
 
 	if (!settle_openings(past, settings, request, error))
 		return NULL;
-	json_object_update(document_object(request, "options"), (json_t *)settings->options);
+	json_object_update(request_options_open(request), (json_t *)settings->options);
 	if (settings->profile)
 		json_object_set(request, "profile", settings->profile->document);
 	if (settings->allow_drift)
@@ -186,11 +185,11 @@ json_t *replay_request_new(PastBuild *past, const ReplaySettings *settings, Conn
 	if (!past_build_has_root(past))
 		reporter_warn(reporter,
 			      "the job ended before its root was whole, so packages are resolved anew");
-	if (document_string(past->record, "resumed_from"))
+	if (record_resumed_from(past->record))
 		reporter_warn(reporter,
 			      "the job went on in another's build tree; the replay starts in a clean one");
 
-	g_autoptr(Profile) profile = profile_from_document(json_object_get(request, "profile"), error);
+	g_autoptr(Profile) profile = profile_from_document(request_profile(request), error);
 	if (!profile || !build_request_readdress(request, profile, connection, error) ||
 	    !supply(past, settings->allow_drift, connection, request, error))
 		return NULL;
@@ -206,11 +205,10 @@ bool replay_request_pin_buildinfo(json_t *request, const json_t *info, bool allo
 						    { "buildtool", "BUILDTOOL" },
 						    { "buildtoolver", "BUILDTOOLVER" } };
 	const char *wanted = document_string(info, "pkgbuild_sha256sum");
-	const char *found = document_text(tree_find(request_input(request, "recipe"), "PKGBUILD"), "sha256");
+	const char *found = document_text(tree_find(request_recipe(request), "PKGBUILD"), "sha256");
 
 	/* What a port makes of the PKGBUILD is known only on the host. */
-	if (wanted && !g_str_equal(wanted, found) && !json_array_size(request_input(request, "port")) &&
-	    !allow_drift)
+	if (wanted && !g_str_equal(wanted, found) && !json_array_size(request_port(request)) && !allow_drift)
 		return error_set(error, ERROR_INPUT,
 				 "this PKGBUILD is not the one that built %s %s\nCheck out that version of "
 				 "the recipe, give "
@@ -220,7 +218,7 @@ bool replay_request_pin_buildinfo(json_t *request, const json_t *info, bool allo
 		reporter_warn(reporter, "the package was built in %s and not in /build, so it will differ",
 			      document_text(info, "builddir"));
 	for (size_t i = 0; i < G_N_ELEMENTS(variables); i++)
-		json_object_set(json_object_get(request, "environment"), variables[i][1],
+		json_object_set(request_environment(request), variables[i][1],
 				json_object_get(info, variables[i][0]));
 	request_aim_at_version(request, document_text(info, "pkgver"));
 	json_object_set(pins(request), "named", json_object_get(info, "installed"));

@@ -46,7 +46,7 @@ static void add_package(json_t *needs, const Profile *profile, json_t *package)
 
 static json_t *real_profile(const json_t *request)
 {
-	json_t *profile = json_deep_copy(json_object_get(request, "profile"));
+	json_t *profile = json_deep_copy(request_profile(request));
 
 	profile_restore_mirrors(profile);
 	return profile;
@@ -54,13 +54,13 @@ static json_t *real_profile(const json_t *request)
 
 json_t *supply_list_needs(const json_t *request)
 {
-	const json_t *pinned = json_object_get(request, "pinned");
+	const json_t *pinned = request_pinned(request);
 	g_autoptr(json_t) document = real_profile(request);
 	g_autoptr(Profile) profile = profile_from_document(document, NULL);
 	json_t *needs = json_array(), *tree;
 	const char *name;
 
-	json_object_foreach(json_object_get(request, "inputs"), name, tree)
+	json_object_foreach(request_inputs(request), name, tree)
 		add_tree(needs, name, tree);
 	add_tree(needs, "profile", json_object_get(profile->document, "files"));
 	document_each(package, json_object_get(pinned, "installed"))
@@ -150,7 +150,7 @@ static bool convert(Connection *connection, const json_t *request, json_t **need
 					 STAGE0_REPOSITORY);
 	if (!is_needed)
 		return true;
-	document_each(package, json_object_get(json_object_get(request, "pinned"), "installed"))
+	document_each(package, request_pinned_installed(request))
 		if (g_str_equal(document_text(package, "origin"), STAGE0_REPOSITORY))
 			json_array_append(packages, package);
 	reporter_step(connection_reporter(connection), "Converting Debian's packages again on %s...",

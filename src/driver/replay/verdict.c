@@ -19,7 +19,7 @@ static json_t *verdict_new(const char *outcome)
 
 static const json_t *find_artifact(const json_t *record, const char *prefix)
 {
-	document_each(artifact, json_object_get(record, "artifacts"))
+	document_each(artifact, record_artifacts(record))
 		if (g_str_has_prefix(document_text(artifact, "name"), prefix))
 			return artifact;
 	return NULL;
@@ -57,7 +57,7 @@ static json_t *compare_artifacts(PastBuild *past, const json_t *replayed, const 
 {
 	json_t *packages = json_array();
 
-	document_each(old, json_object_get(past->record, "artifacts")) {
+	document_each(old, record_artifacts(past->record)) {
 		const char *name = document_text(old, "name");
 		const json_t *new = find_artifact(replayed, name);
 		if (!new || g_str_equal(document_text(old, "sha256"), document_text(new, "sha256"))) {
@@ -68,7 +68,7 @@ static json_t *compare_artifacts(PastBuild *past, const json_t *replayed, const 
 		json_array_append_new(
 			packages, list_differences(original, output, replayed, document_text(new, "name")));
 	}
-	document_each(new, json_object_get(replayed, "artifacts"))
+	document_each(new, record_artifacts(replayed))
 		if (!find_artifact(past->record, document_text(new, "name")))
 			json_array_append_new(packages, package_verdict(document_text(new, "name"), "new"));
 	return verdict_of_packages(packages);
@@ -77,7 +77,7 @@ static json_t *compare_artifacts(PastBuild *past, const json_t *replayed, const 
 json_t *replay_verdict_of_record(PastBuild *past, const json_t *replayed, const char *output)
 {
 	const json_t *old = past->record;
-	bool built = record_has_status(old, "ok"), builds = record_has_status(replayed, "ok");
+	bool built = record_status(old) == STATUS_OK, builds = record_status(replayed) == STATUS_OK;
 	g_autoptr(json_t) changes = compare_records(old, replayed);
 	json_t *verdict;
 
@@ -89,7 +89,7 @@ json_t *replay_verdict_of_record(PastBuild *past, const json_t *replayed, const 
 		verdict = verdict_new(compare_errors(old, replayed) ? "same-error" : "other-error");
 	json_object_set(verdict, "of", json_object_get(old, "job"));
 	/* A job that ended early has not noted all its inputs. */
-	if (json_object_get(old, "environment") && json_object_get(replayed, "environment"))
+	if (json_object_get(old, "environment") && record_environment(replayed))
 		json_object_set_new(verdict, "drift", compare_inputs_only(changes));
 	return verdict;
 }
@@ -125,7 +125,7 @@ json_t *replay_verdict_of_package(const json_t *info, const char *package, const
 				document_text(info, "pkgver"), document_text(info, "pkgarch"));
 	const json_t *artifact = find_artifact(replayed, prefix);
 
-	if (!record_has_status(replayed, "ok"))
+	if (record_status(replayed) != STATUS_OK)
 		return verdict_new("fails-now");
 	if (!artifact)
 		return verdict_of_packages(json_pack("[o]", package_verdict(prefix, "missing")));

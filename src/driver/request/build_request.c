@@ -20,12 +20,12 @@
 
 static bool set_input(json_t *request, const char *name, json_t *tree)
 {
-	return tree && json_object_set_new(json_object_get(request, "inputs"), name, tree) == 0;
+	return tree && json_object_set_new(request_inputs(request), name, tree) == 0;
 }
 
 static bool add_packages(json_t *request, const char *const *files, GError **error)
 {
-	json_t *tree = document_array(json_object_get(request, "inputs"), "install");
+	json_t *tree = request_install_open(request);
 
 	for (; files && *files; files++) {
 		g_autofree char *name = g_path_get_basename(*files);
@@ -43,7 +43,7 @@ static bool is_git_folder(TreeFilter *filter G_GNUC_UNUSED, const char *path, bo
 /* A hook of the user's replaces the one of its name that ships. Links are followed: the folder is theirs. */
 static bool add_hooks(json_t *request, GError **error)
 {
-	json_t *hooks = document_array(json_object_get(request, "inputs"), "hooks");
+	json_t *hooks = request_hooks_open(request);
 	g_autofree char *shipped = paths_data("hooks");
 	g_autofree char *own = paths_config("hooks", NULL);
 
@@ -78,7 +78,7 @@ static void drop_outer_make(json_t *environment)
 
 static bool add_environment(json_t *request, GError **error)
 {
-	json_t *environment = json_object_get(request, "environment");
+	json_t *environment = request_environment(request);
 	g_autofree char *now = g_strdup_printf("%" G_GINT64_FORMAT, g_get_real_time() / G_USEC_PER_SEC);
 
 	document_set_string(environment, "SOURCE_DATE_EPOCH", now);
@@ -145,10 +145,10 @@ json_t *build_request_describe(const json_t *request, Connection *connection, GE
 static bool learn_pkgbase(json_t *request, Connection *connection, GError **error)
 {
 	g_autoptr(json_t) record = build_request_describe(request, connection, error);
-	const char *pkgbase = document_string(json_object_get(record, "recipe"), "pkgbase");
+	const char *pkgbase = document_string(record_recipe(record), "pkgbase");
 
 	if (record && file_name_is_plain(pkgbase))
-		document_set_string(request, "name", pkgbase);
+		request_name_set(request, pkgbase);
 	return record != NULL;
 }
 
@@ -163,7 +163,7 @@ static bool set_files(json_t *request, RecipeFiles *files, GError **error)
 static bool add_named_files(json_t *request, const RecipeFiles *files, Connection *connection, GError **error)
 {
 	g_autoptr(json_t) record = build_request_describe(request, connection, error);
-	const char *text = document_text(record, "srcinfo");
+	const char *text = record_srcinfo(record);
 	g_autoptr(Srcinfo) srcinfo = srcinfo_parse(text, strlen(text), NULL);
 	g_autoptr(GPtrArray) sources =
 		srcinfo ? sources_list(srcinfo, files->profile->arch, false, NULL) : NULL;
@@ -198,7 +198,7 @@ static bool add_recipe(json_t *request, const char *ports, RecipeFiles *files, R
 {
 	if (!set_files(request, files, error))
 		return false;
-	json_object_del(request, "port");
+	request_port_settings_set(request, NULL);
 
 	g_auto(Options) users = options_resolve(request);
 	if (json_object_set_new(
@@ -208,8 +208,8 @@ static bool add_recipe(json_t *request, const char *ports, RecipeFiles *files, R
 	g_autoptr(GpuSettings) valid = gpu_settings_parse(request, error);
 	if (!valid)
 		return false;
-	return !ports || port_add_emulation_lists(json_object_get(request, "port"), ports,
-						  document_text(request, "name"), error);
+	return !ports ||
+	       port_add_emulation_lists(request_port_settings(request), ports, request_name(request), error);
 }
 
 static char *folder_name(const char *folder)
@@ -222,17 +222,17 @@ static char *folder_name(const char *folder)
 		       : g_strdup("recipe");
 }
 
-json_t *build_request_new(const BuildSettings *settings, const char *folder, const char *action,
-			  Connection *connection, GError **error)
+json_t *build_request_new(const BuildSettings *settings, const char *folder, Connection *connection,
+			  GError **error)
 {
 	g_autofree char *pkgbase = recipe_literal_pkgbase(folder);
 	g_autofree char *fallback = folder_name(folder);
 	g_autoptr(json_t) request =
-		request_new(action, pkgbase ? pkgbase : fallback, connection_host(connection)->name);
+		request_new(ACTION_BUILD, pkgbase ? pkgbase : fallback, connection_host(connection)->name);
 
 	json_object_set(request, "profile", settings->profile->document);
 	if (settings->options)
-		json_object_set_new(request, "options", json_deep_copy(settings->options));
+		request_options_set(request, json_deep_copy(settings->options));
 	if (settings->repository)
 		set_input(request, "repository", json_deep_copy(settings->repository));
 	g_auto(GStrv) outputs = list_outputs(settings);
@@ -247,24 +247,23 @@ json_t *build_request_new(const BuildSettings *settings, const char *folder, con
 	if (!pkgbase && settings->ports) {
 		if (!learn_pkgbase(request, connection, error))
 			return NULL;
-		files.port = port = port_find(settings->ports, document_text(request, "name"));
+		files.port = port = port_find(settings->ports, request_name(request));
 		if (!add_recipe(request, settings->ports, &files, NULL, error))
 			return NULL;
 	}
 	if (files.is_in_doubt && !add_named_files(request, &files, connection, error))
 		return NULL;
-	if (g_str_equal(action, "build") && !sent_sources_add(request, connection, error))
+	if (!sent_sources_add(request, connection, error))
 		return NULL;
 	return g_steal_pointer(&request);
 }
 
 void build_request_avoid_published(json_t *request, const char *folder)
 {
-	g_autoptr(Profile) profile = profile_from_document(json_object_get(request, "profile"), NULL);
+	g_autoptr(Profile) profile = profile_from_document(request_profile(request), NULL);
 	g_autoptr(LocalRepo) repo =
 		local_repo_exists(folder) ? local_repo_open(folder, profile->arch, NULL) : NULL;
 
 	if (repo)
-		json_object_set_new(request, "published",
-				    local_repo_published(repo, document_text(request, "name"), NULL));
+		request_published_set(request, local_repo_published(repo, request_name(request), NULL));
 }

@@ -17,7 +17,7 @@ enum {
 
 static json_t *input(json_t *request, const char *name)
 {
-	return document_array(document_object(request, "inputs"), name);
+	return document_array(request_inputs_open(request), name);
 }
 
 char *sent_sources_recipe_text(const json_t *request)
@@ -90,7 +90,7 @@ static GPtrArray *list_sources(const json_t *request, const json_t *described)
 {
 	const char *text = document_text(described, "srcinfo");
 	g_autoptr(Srcinfo) srcinfo = srcinfo_parse(text, strlen(text), NULL);
-	g_autoptr(Profile) profile = profile_from_document(json_object_get(request, "profile"), NULL);
+	g_autoptr(Profile) profile = profile_from_document(request_profile(request), NULL);
 
 	return srcinfo && profile ? sources_list(srcinfo, profile->arch, false, NULL) : NULL;
 }
@@ -110,8 +110,8 @@ static bool add_files(json_t *request, Connection *connection, GError **error)
 		const Source *source = sources->pdata[i];
 		g_autofree char *path = g_build_filename(srcdest, source->name, NULL);
 		if (source->kind != SOURCE_VCS && g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
-		    !tree_find(request_input(request, "recipe"), source->name) &&
-		    !tree_find(request_input(request, "port"), source->name) &&
+		    !tree_find(request_recipe(request), source->name) &&
+		    !tree_find(request_port(request), source->name) &&
 		    !tree_add_file(input(request, "sources"), source->label, path, error))
 			return false;
 	}

@@ -54,7 +54,7 @@ static const char *file_pin(const Job *job, const Source *source)
 	const char *pin = source_pin(job, source, "sha256");
 
 	return pin && secrets_are_hidden(source_pin(job, source, "url") ?: "") && !store_has(pin) &&
-			       document_flag(json_object_get(job->request, "pinned"), "allow_drift")
+			       request_allows_drift(job->request)
 		       ? NULL
 		       : pin;
 }
@@ -138,7 +138,7 @@ static bool provide_at_hand(Job *job, Source *source, GPtrArray *wanted, json_t 
 	g_autofree char *startdir = job_work_path(job->id, "startdir");
 	g_autofree char *path = g_build_filename(startdir, source->name, NULL);
 	g_auto(Fd) fd = file_open_beneath(startdir, source->name, NULL);
-	const json_t *all_sent = request_input(job->request, "sources");
+	const json_t *all_sent = request_sources(job->request);
 	const char *sent = document_string(
 		tree_find(all_sent, source->label) ?: tree_find(all_sent, source->name), "sha256");
 

@@ -81,7 +81,7 @@ static bool assemble_tools(Fetch *fetch, json_t *profile_document, GError **erro
 static void find_tools(Fetch *fetch)
 {
 	Job *job = fetch->job;
-	json_t *native = json_object_get(job->request, "twin_profile");
+	json_t *native = request_twin_profile(job->request);
 	bool is_emulated = !machine_is_native(job->profile->machine, machine_host_name());
 	g_autoptr(GError) fault = NULL;
 
@@ -191,9 +191,8 @@ static char *settle(const Fetch *fetch, const char *srcdest, GError **error)
 /* The digest of the clone that a bundle has brought, or NULL. */
 static const char *packed_clone(const Fetch *fetch)
 {
-	return document_string(
-		tree_find(request_input(fetch->job->request, "repositories"), fetch->source->label),
-		"sha256");
+	return document_string(tree_find(request_repositories(fetch->job->request), fetch->source->label),
+			       "sha256");
 }
 
 static bool unpack_clone(const Fetch *fetch, const char *srcdest, GError **error)
@@ -229,7 +228,7 @@ static char *settle_or_drift(Fetch *fetch, const char *srcdest, GError **error)
 	g_autofree char *commit = settle(fetch, srcdest, error);
 
 	if (!commit || !*fetch->pin || g_str_equal(commit, fetch->pin) ||
-	    !document_flag(json_object_get(fetch->job->request, "pinned"), "allow_drift"))
+	    !request_allows_drift(fetch->job->request))
 		return g_steal_pointer(&commit);
 	reporter_warn(fetch->job->reporter, "%s no longer has the commit %s", fetch->source->name,
 		      fetch->pin);

@@ -29,7 +29,7 @@ bool source_signatures_verify(Job *job, const GPtrArray *sources, GError **error
 	g_autoptr(Sandbox) sandbox = job_sandbox(job, job->root, error);
 	if (!sandbox)
 		return false;
-	document_each(key, request_input(job->request, "keys")) {
+	document_each(key, request_keys(job->request)) {
 		const char *sha256 = document_string(key, "sha256");
 		g_autofree char *stored = sha256 ? store_path(sha256) : NULL;
 		g_autofree char *target = g_strdup_printf(SENT_KEYS "/%zu", key_index);

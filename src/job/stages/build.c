@@ -4,10 +4,11 @@
 #include "job/ccache.h"
 #include "job/folder.h"
 #include "job/resume.h"
+#include "model/record.h"
 
 static void note_environment(Job *job, const Sandbox *sandbox)
 {
-	json_t *environment = document_object(job->record, "environment");
+	json_t *environment = record_environment_open(job->record);
 
 	for (char **variable = sandbox->environment; *variable; variable++) {
 		g_auto(GStrv) pair = g_strsplit(*variable, "=", 2);
@@ -45,7 +46,7 @@ static bool run_makepkg(Job *job, const char *step, const char *tree, bool netwo
 	g_auto(GStrv) arguments = g_strv_builder_end(builder);
 	int status = job_run_makepkg(job, sandbox, (const char *const *)arguments, error);
 	if (status > 0) {
-		document_set_integer(job->record, "makepkg_status", status);
+		record_makepkg_status_set(job->record, status);
 		error_set(error, ERROR_FAILED, "makepkg failed with status %d", status);
 	}
 	return status == 0;
@@ -75,7 +76,7 @@ bool stage_build(Job *job, GError **error)
 {
 	Network network = job->options.network;
 
-	document_set_string(job->record, "network", network_name(network));
+	record_network_set(job->record, network_name(network));
 	reporter_step(job->reporter, "Building in the chroot copy [%s], with %zu packages...",
 		      copy_name(job->copy), json_array_size(job->root->installed));
 	bool ok = run_build(job, network, error);

@@ -44,7 +44,7 @@ bool stage_caches(Job *job, GError **error)
 			return false;
 		document_set_string(kept, "kind", "cmake-cache");
 		document_set_string(kept, "path", paths->pdata[i]);
-		json_array_append_new(document_array(job->record, "attachments"), kept);
+		json_array_append_new(record_attachments_open(job->record), kept);
 	}
 	return true;
 }

@@ -6,6 +6,7 @@
 #include "base/embed.h"
 #include "base/files.h"
 #include "job/folder.h"
+#include "model/record.h"
 #include "model/request.h"
 #include "port/port.h"
 #include "recipe/srcinfo_cache.h"
@@ -18,7 +19,7 @@ EMBED_FILE(describe_script, "src/job/scripts/describe.sh");
 /* A farm's driver has asked some host already, and passes the answer on. */
 static char *find_answer(const Job *job, const char *key)
 {
-	json_t *described = json_object_get(job->request, "described");
+	json_t *described = request_described(job->request);
 
 	if (g_str_equal(document_text(described, "recipe"), key) &&
 	    !srcinfo_is_volatile(document_text(described, "srcinfo")))
@@ -56,9 +57,8 @@ static char *ask_makepkg(Job *job, GError **error)
 	if (status > 0)
 		error_set(error, ERROR_INPUT,
 			  "makepkg cannot read the PKGBUILD\nCorrect what the lines above name%s.",
-			  json_array_size(request_input(job->request, "port"))
-				  ? ", in the recipe or in its port"
-				  : "");
+			  json_array_size(request_port(job->request)) ? ", in the recipe or in its port"
+								      : "");
 	return status == 0 ? read_answer(folder, error) : NULL;
 }
 
@@ -94,11 +94,10 @@ static void note_recipe(Job *job)
 		add_values(provides, job, *pkgname, "provides");
 		add_values(depends, job, *pkgname, "depends");
 	}
-	json_object_set_new(job->record, "recipe",
-			    json_pack("{ss ss so so so}", "pkgbase", srcinfo_pkgbase(job->srcinfo), "version",
-				      version, "pkgnames",
-				      document_new_strings((const char *const *)pkgnames), "provides",
-				      keys_of(provides), "depends", keys_of(depends)));
+	record_recipe_set(job->record,
+			  json_pack("{ss ss so so so}", "pkgbase", srcinfo_pkgbase(job->srcinfo), "version",
+				    version, "pkgnames", document_new_strings((const char *const *)pkgnames),
+				    "provides", keys_of(provides), "depends", keys_of(depends)));
 }
 
 static void warn_of_lost_arrays(const Job *job)
@@ -117,7 +116,7 @@ static void warn_of_lost_arrays(const Job *job)
 
 static bool check_emulation(const Job *job, GError **error)
 {
-	if (g_str_equal(document_text(job->request, "action"), "describe") ||
+	if (request_action(job->request) == ACTION_DESCRIBE ||
 	    machine_is_native(job->profile->machine, machine_host_name()) ||
 	    !port_forbids_emulation(&job->options, job->srcinfo, job->profile->arch))
 		return true;
@@ -144,7 +143,7 @@ bool stage_describe(Job *job, GError **error)
 	}
 	if (is_new && !srcinfo_cache_add(key, text, error))
 		return false;
-	if (!g_str_equal(document_text(job->request, "action"), "describe"))
+	if (request_action(job->request) != ACTION_DESCRIBE)
 		warn_of_lost_arrays(job);
 	note_recipe(job);
 	return check_emulation(job, error);

@@ -8,6 +8,7 @@
 #include "job/diagnosis.h"
 #include "job/evidence.h"
 #include "job/folder.h"
+#include "model/record.h"
 
 enum {
 	NINJA_FILE_LIMIT = 64 << 20
@@ -81,9 +82,9 @@ bool stage_diagnose(Job *job, GError **error)
 	json_t *diagnosis = job_diagnosis_new(job->record);
 	json_t *flags = evidence_flags(job->id);
 
-	json_object_set_new(job->record, "diagnosis", diagnosis);
+	record_diagnosis_set(job->record, diagnosis);
 	if (flags)
-		json_object_set_new(job->record, "flags", flags);
+		record_flags_set(job->record, flags);
 	if (!json_object_get(job->record, "makepkg_status"))
 		return true;
 	/* A large tree takes a while, and what the log shows should not wait for it. */

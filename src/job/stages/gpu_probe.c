@@ -106,7 +106,7 @@ static char *cache_path(const Job *job, const GpuSettings *settings)
 	g_autoptr(json_t) inputs =
 		json_pack("[s o s? O? O?]", *job->root->keys,
 			  document_new_strings((const char *const *)settings->targets), settings->compiler,
-			  tree_find(request_input(job->request, "hooks"), "gpu/probe"),
+			  tree_find(request_hooks(job->request), "gpu/probe"),
 			  json_object_get(request_options(job->request), "binds"));
 	g_autofree char *key = document_digest(inputs);
 

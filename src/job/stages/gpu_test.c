@@ -55,7 +55,7 @@ static char *read_script(const Job *job)
 /* Wrappers such as hipBLAS have no GPU code of their own, and other recipes' test.sh is not ours to run. */
 static bool is_for_gpus(const Test *test)
 {
-	const json_t *table = json_object_get(json_object_get(test->job->record, "checks"), "table");
+	const json_t *table = json_object_get(record_checks(test->job->record), "table");
 
 	return json_array_size(table) || test->settings->needs_code || test->settings->needs_gpu ||
 	       (test->script && strstr(test->script, "hipcc"));
@@ -298,13 +298,9 @@ bool stage_gpu_test(Job *job, GError **error)
 	g_autoptr(json_t) fitting = json_array();
 	g_autoptr(GString) tail = g_string_new(NULL);
 	g_autofree char *script = read_script(job);
-	Test test = { { .output = keep_tail },
-		      job,
-		      settings,
-		      document_object(job->record, "gpu"),
-		      fitting,
-		      script,
-		      tail };
+	Test test = {
+		{ .output = keep_tail }, job, settings, record_gpu_open(job->record), fitting, script, tail
+	};
 
 	if (settings && run_if_possible(&test, error))
 		return true;

@@ -7,6 +7,7 @@
 #include "agent/calls/calls.h"
 #include "agent/launch/launcher.h"
 #include "job/hooks.h"
+#include "model/record.h"
 
 static bool check_binds(const Job *job, GError **error)
 {
@@ -36,7 +37,7 @@ bool stage_host(Job *job, GError **error)
 
 	if (warning)
 		reporter_warn(job->reporter, "%s", warning);
-	json_object_set_new(job->record, "host", host);
+	record_host_set(job->record, host);
 	json_object_set_new(job->record, "stage0", json_boolean(profile_is_stage0(job->profile)));
 	if (!sandbox_probe(&job->identity, &job->features, error)) {
 		job->cause = "sandbox-unsupported";
@@ -54,7 +55,7 @@ bool stage_host(Job *job, GError **error)
 
 	if (!check_binds(job, error) || !(job->copy = copy_take(job->options.copy, job->reporter, error)))
 		return false;
-	document_set_string(job->record, "copy", copy_name(job->copy));
+	record_copy_set(job->record, copy_name(job->copy));
 	for (const char *const *name = JOB_WORK_FOLDERS; *name; name++) {
 		g_autofree char *folder = job_make_work_folder(job, *name, error);
 		if (!folder)

@@ -127,8 +127,8 @@ static bool inspect(Job *job, const GpuSettings *settings, GError **error)
 	if (!scan_packages(job, scan, error) || !check_needed(job, scan, error))
 		return false;
 	json_t *report = check_report(scan, &rules);
-	json_object_set_new(job->record, "checks", report);
-	json_object_set_new(document_object(job->record, "gpu"), "devices", judge_gpus(scan, settings));
+	record_checks_set(job->record, report);
+	json_object_set_new(record_gpu_open(job->record), "devices", judge_gpus(scan, settings));
 	return report_findings(job, report, error);
 }
 

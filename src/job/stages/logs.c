@@ -22,7 +22,7 @@ bool stage_logs(Job *job, GError **error)
 		json_t *kept = job_keep_file(job, fd, names[i], error);
 		if (!kept)
 			return false;
-		json_array_append_new(document_array(job->record, "step_logs"), kept);
+		json_array_append_new(record_step_logs_open(job->record), kept);
 	}
 	return true;
 }

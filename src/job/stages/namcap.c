@@ -17,7 +17,7 @@ static Root *root_with_namcap(const Job *job, GError **error)
 	RootSource source = job_root_source(job);
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 
-	source.install = request_input(job->request, "install");
+	source.install = request_install(job->request);
 	g_strv_builder_addv(builder, (const char **)job->base->names);
 	g_strv_builder_add(builder, "namcap");
 	g_auto(GStrv) names = g_strv_builder_end(builder);
@@ -29,7 +29,7 @@ bool stage_namcap(Job *job, GError **error G_GNUC_UNUSED)
 	g_autoptr(GError) fault = NULL;
 
 	/* A replay resolves nothing. */
-	if (!job->options.namcap || json_object_get(job->request, "pinned"))
+	if (!job->options.namcap || request_pinned(job->request))
 		return true;
 	reporter_step(job->reporter, "Running namcap...");
 	g_autoptr(Root) root = root_with_namcap(job, &fault);

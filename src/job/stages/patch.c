@@ -46,11 +46,10 @@ bool stage_patch(Job *job, GError **error)
 {
 	g_autofree char *startdir = job_work_path(job->id, "startdir");
 	g_autofree char *name = port_patch_name(job->profile);
-	const json_t *port = request_input(job->request, "port");
+	const json_t *port = request_port(job->request);
 	const Identity *ids = &job->identity;
 
-	if (!tree_write(request_input(job->request, "recipe"), startdir, ids->builder_uid, ids->builder_gid,
-			error) ||
+	if (!tree_write(request_recipe(job->request), startdir, ids->builder_uid, ids->builder_gid, error) ||
 	    !tree_write(port, startdir, ids->builder_uid, ids->builder_gid, error))
 		return false;
 	g_autoptr(Sandbox) sandbox = job_sandbox(job, job->base, error);

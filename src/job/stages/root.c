@@ -3,13 +3,14 @@
 
 #include "job/ccache.h"
 #include "job/resume.h"
+#include "model/record.h"
 #include "model/request.h"
 #include "root/named_packages.h"
 #include "twins/twins.h"
 
 static json_t *pinned_packages(const Job *job)
 {
-	return json_object_get(json_object_get(job->request, "pinned"), "installed");
+	return request_pinned_installed(job->request);
 }
 
 static bool note_root(Job *job, const Root *root, GError *const *error)
@@ -20,19 +21,19 @@ static bool note_root(Job *job, const Root *root, GError *const *error)
 		return false;
 	}
 	json_object_set(job->record, "installed", root->installed);
-	json_object_set_new(job->record, "layers", document_new_strings((const char *const *)root->keys));
+	record_layers_set(job->record, document_new_strings((const char *const *)root->keys));
 	return true;
 }
 
 /* A replay of a .BUILDINFO knows its packages by name and version only. */
 static bool pin_named_packages(Job *job, GError **error)
 {
-	json_t *pins = json_object_get(job->request, "pinned");
+	json_t *pins = request_pinned(job->request);
 	RootSource source = job_root_source(job);
 
 	if (!json_object_get(pins, "named") || pinned_packages(job))
 		return true;
-	source.install = request_input(job->request, "install");
+	source.install = request_install(job->request);
 	json_t *packages = named_packages_provide(&source, json_object_get(pins, "named"),
 						  document_flag(pins, "allow_drift"), error);
 	document_each(package, packages) {
@@ -96,7 +97,7 @@ bool stage_root(Job *job, GError **error)
 	g_auto(GStrv) names = job->srcinfo ? list_dependencies(job) : NULL;
 	bool is_pinned = !names || json_array_size(pinned_packages(job));
 
-	source.install = request_input(job->request, "install");
+	source.install = request_install(job->request);
 	reporter_step(job->reporter, "Resolving dependencies...");
 	if (is_pinned)
 		job->root = root_of_pinned(job, &source, (const char *const *)names, error);

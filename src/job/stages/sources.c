@@ -2,6 +2,8 @@
 #include "base/child.h"
 #include "base/embed.h"
 #include "job/stages/stages.h"
+#include "model/record.h"
+#include "model/request.h"
 
 EMBED_FILE(sources_script, "src/job/scripts/sources.sh");
 
@@ -18,7 +20,7 @@ int source_script_run(const Sandbox *sandbox, const char *const *arguments, Repo
 
 const char *source_pin(const Job *job, const Source *source, const char *field)
 {
-	document_each(pin, json_object_get(json_object_get(job->request, "pinned"), "sources"))
+	document_each(pin, request_pinned_sources(job->request))
 		if (g_strv_contains(STRINGS(source->label, source->name), document_text(pin, "name")))
 			return document_string(pin, field);
 	return NULL;
@@ -34,7 +36,7 @@ bool stage_sources(Job *job, GError **error)
 		return false;
 	bool ok = source_files_provide(job, sources, entries, error) &&
 		  source_repositories_provide(job, sources, entries, error);
-	json_t *recorded = document_array(job->record, "sources");
+	json_t *recorded = record_sources_open(job->record);
 	for (guint i = 0; i < sources->len; i++)
 		json_array_append(recorded, json_object_get(entries, ((Source *)sources->pdata[i])->name));
 	return ok && source_signatures_verify(job, sources, error);

@@ -5,6 +5,7 @@
 #include "base/settings.h"
 #include "job/folder.h"
 #include "job/recipe_watch.h"
+#include "model/record.h"
 
 typedef struct {
 	const char *name;
@@ -64,11 +65,11 @@ static bool run_timed(const Stage *stage, Job *job, GError **error)
 	gint64 start = g_get_monotonic_time();
 
 	job->cause = NULL;
-	document_set_string(job->record, "stage", stage->name);
+	record_stage_set(job->record, stage->name);
 	bool ok = job_folder_save(job->record, error) && stage->run(job, error);
 	gint64 milliseconds = (g_get_monotonic_time() - start) / 1000;
 	json_array_append_new(
-		document_array(job->record, "stages"),
+		record_stages_open(job->record),
 		json_pack("{ss sf}", "name", stage->name, "seconds", (double)milliseconds / 1000));
 	reporter_progress(job->reporter, NULL, 0, 0);
 	return ok;
@@ -76,7 +77,7 @@ static bool run_timed(const Stage *stage, Job *job, GError **error)
 
 static void set_failure(json_t *record, const GError *error, const char *cause)
 {
-	job_folder_set_outcome(record, "failed", error_exit_status(error),
+	job_folder_set_outcome(record, STATUS_FAILED, error_exit_status(error),
 			       stages_cause_of(error) ? stages_cause_of(error) : cause, error->message);
 }
 
@@ -100,7 +101,7 @@ void stages_run(Job *job)
 
 	while (stage->name && (!applies(stage, job) || run_timed(stage, job, &error)))
 		stage++;
-	if (!json_array_size(json_object_get(job->record, "stages")) && !error)
+	if (!json_array_size(record_stages(job->record)) && !error)
 		error_set(&error, ERROR_HOST, "the pkgferry on %s does not know the action '%s'\nUpgrade it.",
 			  g_get_host_name(), document_text(job->request, "action"));
 	if (error)

@@ -6,7 +6,7 @@
 #include "twins/kit.h"
 #include "twins/twins.h"
 
-#define FIELD "twins"
+#define TWINS_KEY "twins"
 
 static json_t *describe_packages(const Job *job, const TwinEntry *entry)
 {
@@ -24,7 +24,7 @@ static json_t *describe_packages(const Job *job, const TwinEntry *entry)
 static void note_candidates(Job *job)
 {
 	const Twins *twins = job->twins;
-	json_t *note = document_object(job->record, FIELD);
+	json_t *note = document_object(job->record, TWINS_KEY);
 	json_t *used = json_array(), *unused = json_array();
 
 	for (guint i = 0; i < twins->candidates->len; i++) {
@@ -66,7 +66,7 @@ bool stage_twins(Job *job, GError **error)
 
 	if (machine_is_native(job->profile->machine, machine_host_name()))
 		return true;
-	json_t *note = document_object(job->record, FIELD);
+	json_t *note = document_object(job->record, TWINS_KEY);
 	document_set_string(note, "mode", obstacle ? "off" : twin_mode_name(job->options.twins));
 	document_set_string(note, "reason", obstacle);
 	if (obstacle) {
@@ -86,7 +86,7 @@ bool stage_twins(Job *job, GError **error)
 bool stage_twin_runs(Job *job, GError **error)
 {
 	g_autofree char *kit = job_work_path(job->id, TWINS_WORK_FOLDER);
-	json_t *note = json_object_get(job->record, FIELD);
+	json_t *note = json_object_get(job->record, TWINS_KEY);
 
 	if (!json_object_get(note, "used") || json_object_get(note, "runs") || !file_exists(kit))
 		return true;
@@ -114,7 +114,7 @@ static bool withdraw(Job *job, const json_t *shortfall)
 static bool start_over(Job *job, GError **error)
 {
 	note_candidates(job);
-	json_object_del(json_object_get(job->record, FIELD), "runs");
+	json_object_del(json_object_get(job->record, TWINS_KEY), "runs");
 	json_object_del(job->record, "makepkg_status");
 	g_ptr_array_add(job->makepkg_arguments, g_strdup("--cleanbuild"));
 	g_autofree char *products = job_make_work_folder(job, "pkgdest", error);
@@ -142,7 +142,7 @@ bool stage_build_with_twins(Job *job, GError **error)
 		bool is_built = stage_build(job, &fault);
 		if (!stage_twin_runs(job, error))
 			return false;
-		const json_t *runs = json_object_get(json_object_get(job->record, FIELD), "runs");
+		const json_t *runs = json_object_get(json_object_get(job->record, TWINS_KEY), "runs");
 		if (json_object_get(runs, "difference"))
 			return fail_audit(job, json_object_get(runs, "difference"), error);
 		if (!runs || !withdraw(job, json_object_get(runs, "shortfall"))) {

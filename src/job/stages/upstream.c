@@ -44,17 +44,17 @@ static bool add_artifact(Inheritance *inheritance, const char *id, const json_t 
 static bool inherit(Inheritance *inheritance, const char *id, GError **error)
 {
 	g_autoptr(json_t) record = job_folder_load(id, error);
-	const json_t *request = json_object_get(record, "request");
+	const json_t *request = record_request(record);
 
 	if (!record)
 		return error_recode(error, ERROR_HOST);
-	if (!record_has_status(record, "ok"))
+	if (record_status(record) != STATUS_OK)
 		return error_set(error, ERROR_FAILED,
 				 "it needs %s, which was not built\n'pkgferry log %s' tells why.",
-				 document_text(record, "name"), id);
-	add_files(inheritance->held, request_input(request, "repository"));
-	add_files(inheritance->built, json_object_get(json_object_get(request, "farm"), "received"));
-	document_each(artifact, json_object_get(record, "artifacts"))
+				 record_name(record), id);
+	add_files(inheritance->held, request_repository(request));
+	add_files(inheritance->built, json_object_get(request_farm(request), "received"));
+	document_each(artifact, record_artifacts(record))
 		if (!add_artifact(inheritance, id, artifact, error))
 			return false;
 	return true;
@@ -73,7 +73,7 @@ static json_t *values_of(json_t *object)
 
 bool stage_upstream(Job *job, GError **error)
 {
-	json_t *farm = json_object_get(job->request, "farm");
+	json_t *farm = request_farm(job->request);
 	g_auto(GStrv) upstream = document_strings(json_object_get(farm, "upstream"));
 	g_autoptr(json_t) held = json_object();
 	g_autoptr(json_t) built = json_object();
@@ -86,7 +86,7 @@ bool stage_upstream(Job *job, GError **error)
 		if (!inherit(&(Inheritance){ held, built }, *id, error))
 			return false;
 	}
-	add_files(held, request_input(job->request, "repository"));
+	add_files(held, request_repository(job->request));
 
 	g_autoptr(json_t) files = values_of(held);
 	json_object_set_new(farm, "received", values_of(built));
@@ -94,6 +94,6 @@ bool stage_upstream(Job *job, GError **error)
 
 	json_t *tree = local_repo_from_files(files, error);
 	if (tree)
-		json_object_set_new(document_object(job->request, "inputs"), "repository", tree);
+		request_repository_set(job->request, tree);
 	return tree;
 }

@@ -52,14 +52,13 @@ static void take_srcinfo(Recipe *recipe, const char *key, const char *text, GErr
 {
 	recipe->srcinfo = srcinfo_parse(text, strlen(text), error);
 	if (recipe->srcinfo)
-		json_object_set_new(recipe->request, "described",
-				    json_pack("{ss ss}", "recipe", key, "srcinfo", text));
+		request_described_set(recipe->request, json_pack("{ss ss}", "recipe", key, "srcinfo", text));
 }
 
 /* The recipe still gets a step, so that it fails with a log and blocks what needs it. */
 static void take_fault(Recipe *recipe, const json_t *record, const GString *log)
 {
-	const char *name = document_text(recipe->request, "name");
+	const char *name = request_name(recipe->request);
 	g_autofree char *text = g_strdup_printf("pkgbase = %1$s\npkgver = 0\npkgrel = 0\npkgname = %1$s\n",
 						srcinfo_name_is_valid(name) ? name : "recipe");
 	g_autofree char *tail = g_strstrip(g_utf8_make_valid(log->str, (gssize)log->len));
@@ -81,19 +80,19 @@ static bool describe(Reader *reader, Recipe *recipe, Connection *connection, GEr
 
 	g_string_truncate(reader->log, 0);
 	g_autoptr(json_t) request = json_deep_copy(recipe->request);
-	json_object_del(json_object_get(request, "inputs"), "sources");
+	request_sources_set(request, NULL);
 	g_autoptr(json_t) record = build_request_describe(request, connection, error);
 	if (!record)
 		return false;
 	if (record_exit_status(record) == ERROR_HOST)
 		return error_set(error, ERROR_HOST, "on %s: %s", host_label(reader->host),
-				 document_text(json_object_get(record, "error"), "message"));
-	if (!record_has_status(record, "ok")) {
+				 record_error_message(record));
+	if (record_status(record) != STATUS_OK) {
 		take_fault(recipe, record, reader->log);
 		return true;
 	}
 
-	const char *text = document_text(record, "srcinfo");
+	const char *text = record_srcinfo(record);
 	take_srcinfo(recipe, key, text, error);
 	return recipe->srcinfo && srcinfo_cache_add(key, text, error);
 }
@@ -106,15 +105,15 @@ static bool read_recipe(Reader *reader, Recipe *recipe, Connection *connection, 
 	g_clear_pointer(&recipe->request, json_decref);
 	g_clear_pointer(&recipe->ingredients, json_decref);
 	g_clear_pointer(&recipe->srcinfo, srcinfo_free);
-	recipe->request = build_request_new(&reading->settings, recipe->folder, "build", connection, error);
+	recipe->request = build_request_new(&reading->settings, recipe->folder, connection, error);
 	if (!recipe->request)
 		return false;
 	if (!describe(reader, recipe, connection, error))
 		return false;
 	g_autofree char *version = srcinfo_version(recipe->srcinfo);
 	recipe->ingredients = ingredients_of_request(recipe->request, version);
-	document_set_string(recipe->request, "name", srcinfo_pkgbase(recipe->srcinfo));
-	json_object_del(recipe->request, "twin_profile");
+	request_name_set(recipe->request, srcinfo_pkgbase(recipe->srcinfo));
+	request_twin_profile_set(recipe->request, NULL);
 	return true;
 }
 

@@ -44,7 +44,7 @@ static json_t *infer_from_package(const Recipe *recipe, const json_t *build, con
 	json_t *files = json_object_get(used, "files");
 	g_autofree char *text = package_read_member(package, ".BUILDINFO", BUILDINFO_SIZE_LIMIT, NULL);
 	g_autoptr(json_t) info = text ? buildinfo_parse(text, NULL) : NULL;
-	const json_t *pkgbuild = tree_find(request_input(recipe->request, "recipe"), "PKGBUILD");
+	const json_t *pkgbuild = tree_find(request_recipe(recipe->request), "PKGBUILD");
 	bool is_same =
 		json_equal(json_object_get(info, "pkgbuild_sha256sum"), json_object_get(pkgbuild, "sha256"));
 	g_autofree char *port =

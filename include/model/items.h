@@ -1,0 +1,35 @@
+/* The items of a request's and a record's lists. Each borrows from its `document`. A text that is absent is
+ * "", unless it is said to be NULL. */
+#pragma once
+
+#include "base/field.h"
+
+/* A file, by its content. */
+typedef struct {
+	json_t *document;
+	const char *name;   /* its path, in a tree */
+	const char *sha256; /* NULL for a link, and for a source under version control */
+	int64_t size;
+	const char *link; /* NULL unless it is one */
+	bool is_executable;
+	const char *kind;	  /* of an attachment */
+	bool is_rejected;	  /* a package that failed a check or the GPU test */
+	const char *origin;	  /* of a source: "recipe", "driver", "download" or its protocol */
+	const char *url, *commit; /* of a source, or NULL */
+} File;
+
+/* A package of a root. */
+typedef struct {
+	json_t *document;
+	const char *name, *version, *arch;
+	const char *file, *sha256;
+	int64_t size, installed_size;
+	const char *origin; /* its repository */
+	bool is_base;
+} Package;
+
+File file_from_json(const json_t *document);
+Package package_from_json(const json_t *document);
+
+#define files_each(item, array) field_each(File, file_from_json, item, array)
+#define packages_each(item, array) field_each(Package, package_from_json, item, array)

@@ -1,0 +1,34 @@
+#include "model/items.h"
+
+File file_from_json(const json_t *document)
+{
+	return (File){
+		.document = (json_t *)document,
+		.name = document_string(document, "name") ?: document_text(document, "path"),
+		.sha256 = document_string(document, "sha256"),
+		.size = document_integer(document, "size"),
+		.link = document_string(document, "link"),
+		.is_executable = document_flag(document, "executable"),
+		.kind = document_text(document, "kind"),
+		.is_rejected = document_flag(document, "rejected"),
+		.origin = document_text(document, "origin"),
+		.url = document_string(document, "url"),
+		.commit = document_string(document, "commit"),
+	};
+}
+
+Package package_from_json(const json_t *document)
+{
+	return (Package){
+		.document = (json_t *)document,
+		.name = document_text(document, "name"),
+		.version = document_text(document, "version"),
+		.arch = document_text(document, "arch"),
+		.file = document_text(document, "file"),
+		.sha256 = document_text(document, "sha256"),
+		.size = document_integer(document, "size"),
+		.installed_size = document_integer(document, "installed_size"),
+		.origin = document_text(document, "origin"),
+		.is_base = document_flag(document, "base"),
+	};
+}
