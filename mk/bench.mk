@@ -17,4 +17,4 @@ run-benchmarks:
 
 # Builds one project with cmake, meson and autotools, with and without twins. It takes minutes.
 compare-twins: all
-	$(MAKE) run-tests TESTS=tests/twins/compare_build_systems.py
+	$(MAKE) run-tests TESTS=tests/e2e/twins/long_build_systems.py

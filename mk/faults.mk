@@ -6,4 +6,4 @@ FIRST_SEED ?= 0
 
 kill-loop: all
 	ROUNDS=$(ROUNDS) FIRST_SEED=$(FIRST_SEED) PKGFERRY_BUILD=$(abspath $(BUILD)) \
-		$(PYTHON) -m pytest -s tests/e2e/long_kills.py
+		$(PYTHON) -m pytest -s tests/e2e/hosts/long_kills.py

@@ -22,4 +22,4 @@ run-rocm:
 	$(BUILD)/pkgferry targets --expect gfx1030 $(ROCM_OUTPUT)/repo/rccl-*.pkg.tar.zst
 
 check-rocm:
-	ROCM_OUTPUT=$(abspath $(ROCM_OUTPUT)) $(MAKE) check TESTS=tests/e2e/long_rocm.py
+	ROCM_OUTPUT=$(abspath $(ROCM_OUTPUT)) $(MAKE) check TESTS=tests/e2e/gpu/long_rocm.py

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -41,6 +42,14 @@ def lapras():
 def small_cache(tmp_path_factory):
     """Has the cache of boards hold the root of the profile `small`."""
     warm_small_cache(Driver(tmp_path_factory.mktemp("driver")))
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    """CI installs all that the tests need, so there a skip would hide a test that no longer runs."""
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("PKGFERRY_NO_SKIPS") and "../shared/" not in report.longrepr[2]:
+        report.outcome, report.longrepr = "failed", f"CI allows no skip but for ../shared. {report.longrepr[2]}"
 
 
 def pytest_sessionstart(session):

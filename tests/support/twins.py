@@ -5,11 +5,11 @@ import shutil
 from support import CHECKOUT
 
 EMULATED = "debian-riscv64"
-RECIPES = CHECKOUT / "tests/twins"
+RECIPES = CHECKOUT / "tests/fixtures/twins"
 
 
 def copy_recipe(name, folder, **files):
-    """A recipe of tests/twins with some more files."""
+    """A recipe of tests/fixtures/twins with some more files."""
     recipe = shutil.copytree(RECIPES / name, folder / name)
     for file, text in files.items():
         (recipe / file).write_text(text)

@@ -232,7 +232,7 @@ static void test_export_and_extend(void)
 
 static void test_format_1(void)
 {
-	g_autoptr(LocalRepo) repo = open_repo("tests/formats/local-repo-1");
+	g_autoptr(LocalRepo) repo = open_repo("tests/fixtures/formats/local-repo-1");
 	const json_t *build = local_repo_build(repo, "hello");
 
 	g_assert_true(document_flag(build, "stage0"));
@@ -242,7 +242,7 @@ static void test_format_1(void)
 
 static void test_format_2(void)
 {
-	g_autoptr(LocalRepo) repo = open_repo("tests/formats/local-repo-2");
+	g_autoptr(LocalRepo) repo = open_repo("tests/fixtures/formats/local-repo-2");
 	const json_t *used = json_object_get(local_repo_build(repo, "hello"), "used");
 
 	g_assert_cmpstr(document_text(json_object_get(used, "files"), "PKGBUILD"), ==, "3456789abcdef012");

@@ -30,12 +30,12 @@ static void test_format_1(void)
 {
 	store("to-sign", "porter@example.org");
 	store("gpu-hosts", "board");
-	expect_sample("tests/formats/submitted-1.json");
+	expect_sample("tests/fixtures/formats/submitted-1.json");
 }
 
 static void test_format_2(void)
 {
-	expect_sample("tests/formats/submitted-2.json");
+	expect_sample("tests/fixtures/formats/submitted-2.json");
 }
 
 int main(int argc, char **argv)

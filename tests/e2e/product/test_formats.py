@@ -1,4 +1,4 @@
-"""What an earlier release stored still opens. The samples in tests/formats are never edited."""
+"""What an earlier release stored still opens. The samples in tests/fixtures/formats are never edited."""
 
 import json
 import shutil
@@ -6,7 +6,7 @@ import shutil
 from support import CHECKOUT
 from support.machines import write_recipe
 
-FORMATS = CHECKOUT / "tests/formats"
+FORMATS = CHECKOUT / "tests/fixtures/formats"
 
 
 def test_a_job_and_its_record_of_format_1(driver):

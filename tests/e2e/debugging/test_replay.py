@@ -203,7 +203,7 @@ def test_a_damaged_or_newer_bundle_is_refused(world, bundle, tmp_path):
 
 def test_a_bundle_of_format_1_opens(driver):
     repacked = driver.folder / "again.tar"
-    sample = CHECKOUT / "tests/formats/bundle-1.tar"
+    sample = CHECKOUT / "tests/fixtures/formats/bundle-1.tar"
     assert driver.run("bundle", sample, "-o", repacked).returncode == 0
     with tarfile.open(sample) as old, tarfile.open(repacked) as new:
         assert old.getnames() == new.getnames()

@@ -21,7 +21,7 @@ from support import CHECKOUT
 from support.boards import write_dependency
 from support.machines import SshHost, remove_tree, write_recipe
 
-GUARDS = CHECKOUT / "tests/guards"
+GUARDS = CHECKOUT / "tests/fixtures/guards"
 GUARD = "/usr/share/guard/guard"
 FUNCTIONS = ("prepare", "build", "check", "package")
 PLACES = {"top", "scriptlet", "pacman-hook", "post-patch", "pre-build", *FUNCTIONS}

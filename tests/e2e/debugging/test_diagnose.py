@@ -166,7 +166,7 @@ def test_bad_input_is_refused_with_the_reason(tmp_path):
 
 
 def test_users_add_rules_and_turn_others_off(rules_folder):
-    shutil.copy(CHECKOUT / "tests/formats/rules-1/site.rules", rules_folder)
+    shutil.copy(CHECKOUT / "tests/fixtures/formats/rules-1/site.rules", rules_folder)
     found = diagnose("firmware 1.2 detected\na.c:1:1: error: licence for ‘vcc’ has expired\n")
     assert (found["cause"], found["hint"]) == ("licence-expired", "Renew the licence for vcc.")
     assert warnings(found, "old-firmware") == ["firmware 1.2 is old"]

@@ -59,7 +59,7 @@ def test_the_readme_lists_every_page():
 @pytest.fixture
 def environment(driver):
     (driver.state / "pkgferry/submitted").mkdir(parents=True)
-    shutil.copy(CHECKOUT / "tests/formats/submitted-1.json", driver.state / "pkgferry/submitted/note")
+    shutil.copy(CHECKOUT / "tests/fixtures/formats/submitted-1.json", driver.state / "pkgferry/submitted/note")
     return {**driver.environment, "PATH": f"{BUILD}:{os.environ['PATH']}", "TERM": "xterm"}
 
 

@@ -1,4 +1,4 @@
-"""`plan --trust-srcinfo`, which needs no host. tests/e2e/test_farm.py plans through describe jobs."""
+"""`plan --trust-srcinfo`, which needs no host. tests/e2e/farm/test_farm.py plans through describe jobs."""
 
 import json
 import re
