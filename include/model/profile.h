@@ -2,13 +2,19 @@
  * one document, which also stands in the record. docs/profiles.md describes the files. */
 #pragma once
 
-#include "base/document.h"
+#include "base/field.h"
 #include "base/machine.h"
 
+TEXT_FIELD(profile_name, "name");
+OBJECT_FIELD(profile_settings, "settings"); /* {group: {key: value}} */
+ARRAY_FIELD(profile_files, "files");	    /* a tree */
+ARRAY_FIELD(profile_repositories, "repositories");
+TEXT_FIELD(repository_name, "name"); /* these three are of each of those */
+ARRAY_FIELD(repository_servers, "servers");
+ARRAY_FIELD(repository_siglevel, "siglevel");
+
 typedef struct {
-	/* {"name", "settings": {group: {key: value}}, "files": tree,
-	 *  "repositories": [{"name", "servers": [], "siglevel": []}]} */
-	json_t *document;
+	json_t *document; /* has the fields above */
 	const char *name;
 	const char *arch; /* makepkg's CARCH */
 	const Machine *machine;

@@ -31,10 +31,10 @@ TEXT_FIELD(record_error_message, "error", "message");
 OPTIONAL_FIELD(record_error_cause, "error", "cause");
 OPTIONAL_FIELD(record_started, "started"); /* UTC, ISO 8601 */
 OPTIONAL_FIELD(record_finished, "finished");
-OPTIONAL_FIELD(record_stage, "stage");		  /* the current or failed one */
-ARRAY_FIELD(record_stages, "stages");		  /* {name, seconds} */
+OPTIONAL_FIELD(record_stage, "stage"); /* the current or failed one */
+ARRAY_FIELD(record_stages, "stages");
 INTEGER_FIELD(record_peak_memory, "peak_memory"); /* bytes */
-OBJECT_FIELD(record_host, "host");		  /* {name, machine, kernel, cpus, memory} */
+OBJECT_FIELD(record_host, "host");
 
 OBJECT_FIELD(record_recipe, "recipe"); /* for the target, with the port applied */
 TEXT_FIELD(record_pkgbase, "recipe", "pkgbase");
@@ -66,8 +66,25 @@ OBJECT_FIELD(record_twins, "twins"); /* these are reports, each with a shape of 
 OBJECT_FIELD(record_ccache, "ccache");
 OBJECT_FIELD(record_hip_compiler, "hip_compiler");
 OBJECT_FIELD(record_checks, "checks");
-OBJECT_FIELD(record_gpu, "gpu");
+
 OBJECT_FIELD(record_diagnosis, "diagnosis");
+OBJECT_FIELD(record_gpu, "gpu");
+TEXT_FIELD(record_gpu_status, "gpu", "status"); /* "passed", "failed" or "skipped" */
+TEXT_FIELD(record_gpu_reason, "gpu", "reason");
+FLAG_FIELD(record_gpu_is_wanted, "gpu", "wanted");
+OPTIONAL_FIELD(record_gpu_job, "gpu", "job"); /* the test's, on another host */
+
+/* Of each of record_stages(). */
+TEXT_FIELD(stage_time_name, "name");
+FIELD(double, stage_time_seconds, json_number_value(value), json_real(value), "seconds");
+
+/* Of record_host(), and of the host in an agent's hello. */
+TEXT_FIELD(host_facts_name, "name");
+TEXT_FIELD(host_facts_machine, "machine");
+TEXT_FIELD(host_facts_kernel, "kernel");
+INTEGER_FIELD(host_facts_cpus, "cpus");
+INTEGER_FIELD(host_facts_memory, "memory");
+ARRAY_FIELD(host_facts_gpus, "gpus");
 
 /* The record of a job that is queued. */
 json_t *record_new(json_t *request);

@@ -72,7 +72,7 @@ static bool refuse(const Translation *translation, char flag, GError **error)
 }
 
 /* A profile that is named after the command wins, as devtools' own REPO-ARCH.conf does. */
-static char *profile_name(const char *command)
+static char *profile_of_link(const char *command)
 {
 	g_autofree char *tag = g_strndup(command, strlen(command) - strlen(SUFFIX));
 	g_auto(GStrv) words = g_strsplit(tag, "-", -1);
@@ -187,7 +187,7 @@ static bool import_makepkg_settings(GError **error)
 int devtools_run(int argc G_GNUC_UNUSED, char **argv, GError **error)
 {
 	g_autofree char *command = g_path_get_basename(argv[0]);
-	g_autofree char *profile = profile_name(command);
+	g_autofree char *profile = profile_of_link(command);
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 	Translation translation = { command, builder };
 

@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "diagnose/cmake_cache.h"
-#include "model/changes.h"
+#include "model/compare.h"
 
 enum {
 	CUT_VALUE_LEAST = 40, /* a shorter value fits any screen */

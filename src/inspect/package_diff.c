@@ -2,7 +2,7 @@
 
 #include "base/archives.h"
 #include "base/digest.h"
-#include "model/changes.h"
+#include "model/compare.h"
 
 enum {
 	BLOCK_SIZE = 128 * 1024

@@ -2,16 +2,26 @@
 
 #include <string.h>
 
-#include "model/changes.h"
+#include "model/profile.h"
 #include "model/record.h"
+#include "model/request.h"
+
+void changes_add(json_t *changes, const char *kind, json_t *old, json_t *new)
+{
+	g_autoptr(json_t) both = json_copy(old);
+
+	json_object_update(both, new);
+	g_auto(GStrv) names = document_sorted_keys(both);
+	for (char **name = names; *name; name++) {
+		json_t *before = json_object_get(old, *name), *after = json_object_get(new, *name);
+		if (!json_equal(before, after))
+			json_array_append_new(changes, json_pack("{ss ss sO? sO?}", "kind", kind, "name",
+								 *name, "old", before, "new", after));
+	}
+}
 
 /* Each of these gives one kind of a record's facts, as an object of strings. */
 typedef void Flattener(const json_t *record, json_t *facts);
-
-static json_t *of_request(const json_t *record, const char *key)
-{
-	return json_object_get(record_request(record), key);
-}
 
 static void add_value(json_t *facts, const char *name, const json_t *value)
 {
@@ -55,13 +65,13 @@ static void flatten_recipe(const json_t *record, json_t *facts)
 {
 	add_value(facts, "(pkgbase)", json_object_get(record, "name"));
 	add_value(facts, "(version)", json_object_get(record_recipe(record), "version"));
-	add_tree(facts, json_object_get(of_request(record, "inputs"), "recipe"));
+	add_tree(facts, request_recipe(record_request(record)));
 }
 
 static void flatten_patch(const json_t *record, json_t *facts)
 {
-	add_tree(facts, json_object_get(of_request(record, "inputs"), "port"));
-	add_members(facts, "[port] ", of_request(record, "port"));
+	add_tree(facts, request_port(record_request(record)));
+	add_members(facts, "[port] ", request_port_settings(record_request(record)));
 }
 
 static void flatten_sources(const json_t *record, json_t *facts)
@@ -87,13 +97,13 @@ static void flatten_flags(const json_t *record, json_t *facts)
 
 static void flatten_environment(const json_t *record, json_t *facts)
 {
-	add_members(facts, "", of_request(record, "environment"));
+	add_members(facts, "", request_environment(record_request(record)));
 	add_members(facts, "", record_environment(record));
 }
 
 static void flatten_options(const json_t *record, json_t *facts)
 {
-	add_members(facts, "", of_request(record, "options"));
+	add_members(facts, "", request_options(record_request(record)));
 	add_value(facts, "network", json_object_get(record, "network"));
 	add_value(facts, "resumed_from", json_object_get(record, "resumed_from"));
 	json_object_del(facts, "copy");
@@ -101,7 +111,7 @@ static void flatten_options(const json_t *record, json_t *facts)
 
 static void flatten_profile(const json_t *record, json_t *facts)
 {
-	const json_t *profile = of_request(record, "profile");
+	const json_t *profile = request_profile(record_request(record));
 	const char *group;
 	json_t *settings;
 
@@ -117,7 +127,7 @@ static void flatten_profile(const json_t *record, json_t *facts)
 
 static void flatten_hooks(const json_t *record, json_t *facts)
 {
-	add_tree(facts, json_object_get(of_request(record, "inputs"), "hooks"));
+	add_tree(facts, request_hooks(record_request(record)));
 }
 
 static void flatten_host(const json_t *record, json_t *facts)

@@ -5,6 +5,7 @@
 #include "base/child.h"
 #include "base/files.h"
 #include "base/settings.h"
+#include "model/profile.h"
 #include "model/request.h"
 
 #define MEMBER(name) #name, offsetof(Options, name)
@@ -206,18 +207,14 @@ bool options_check_settings(GKeyFile *file, const char *group, const char *path,
 	return true;
 }
 
-static const json_t *profile_settings(const json_t *request)
-{
-	return json_object_get(request_profile(request), "settings");
-}
-
 static const json_t *look_up(const json_t *request, const Option *option, Origin *origin)
 {
 	const json_t *values[] = {
 		[FROM_FLAG] = json_object_get(request_options(request), option->key),
 		[FROM_PORT] = json_object_get(request_port_settings(request), option->setting),
-		[FROM_PROFILE] = json_object_get(json_object_get(profile_settings(request), "profile"),
-						 option->setting),
+		[FROM_PROFILE] = json_object_get(
+			json_object_get(profile_settings(request_profile(request)), "profile"),
+			option->setting),
 		[FROM_NOWHERE] = NULL,
 	};
 
@@ -315,8 +312,9 @@ static void read_value(const Option *option, const json_t *value, void *member)
 /* Every other default is zero. Many of Arch's recipes download as they build. */
 static Options defaults(const json_t *request)
 {
-	return (Options){ .network = json_object_get(profile_settings(request), "stage0") ? NETWORK_OFF
-											  : NETWORK_ON };
+	return (Options){ .network = json_object_get(profile_settings(request_profile(request)), "stage0")
+					     ? NETWORK_OFF
+					     : NETWORK_ON };
 }
 
 Options options_resolve(const json_t *request)

@@ -4,7 +4,6 @@
 #include "driver/jobs/output.h"
 #include "driver/replay/same_error.h"
 #include "inspect/package_diff.h"
-#include "model/changes.h"
 #include "model/compare.h"
 #include "model/record.h"
 #include "recipe/buildinfo.h"
