@@ -64,6 +64,7 @@ bool job_folder_create(const json_t *record, GError **error);
 /* Notes how a job has ended, in `outcome` and `error`. Its status stays as it is until it is sealed. */
 void job_folder_set_outcome(json_t *record, Status outcome, int exit_status, const char *cause,
 			    const char *message);
+void job_folder_set_failure(json_t *record, const GError *error);
 
 /* Makes the outcome the status, adds the log's digest and the time, and saves the record. From then on it
  * and the files that it names survive a power cut. */

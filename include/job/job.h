@@ -17,7 +17,6 @@ typedef struct {
 	Profile *profile;
 	Identity identity;
 	Reporter *reporter; /* writes the log */
-	const char *cause;  /* a failing stage sets this to a cause of `diagnose`, if it knows one */
 
 	/* Each of these is set by its stage, and is zero before it and in the closing stages. */
 	SandboxFeatures features; /* host */

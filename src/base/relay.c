@@ -47,7 +47,8 @@ static void send_progress(Reporter *reporter, const char *label, int64_t done, i
 void relay_send_error(int channel, const GError *error)
 {
 	send_line(channel, json_pack("{so si}", "error", document_new_string(error->message), "code",
-				     error->domain == FERRY_ERROR ? error->code : ERROR_HOST));
+				     error->domain == FERRY_ERROR ? error->code
+								  : (int)(ERROR_HOST | error_cause(error))));
 }
 
 void relay_serve(int channel, RelayFunction *function, void *data)

@@ -253,6 +253,12 @@ void job_folder_set_outcome(json_t *record, Status outcome, int exit_status, con
 	record_outcome_set(record, outcome);
 }
 
+void job_folder_set_failure(json_t *record, const GError *error)
+{
+	job_folder_set_outcome(record, STATUS_FAILED, error_exit_status(error),
+			       error_cause_name(error_cause(error)), error->message);
+}
+
 static void remove_file(const char *id, const char *name)
 {
 	g_autofree char *path = job_folder_path(id, name);

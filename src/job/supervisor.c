@@ -53,8 +53,7 @@ static G_NORETURN void be_worker(const Supervisor *supervisor, void (*work)(Job 
 		work(job);
 		job_free(job);
 	} else if (!json_object_get(supervisor->record, "outcome")) {
-		job_folder_set_outcome(supervisor->record, STATUS_FAILED, error_exit_status(error), NULL,
-				       error->message);
+		job_folder_set_failure(supervisor->record, error);
 		job_folder_save(supervisor->record, NULL);
 	}
 	_exit(0);
@@ -151,10 +150,7 @@ static void conclude(Supervisor *supervisor, int status, const GError *error)
 		job_folder_set_outcome(record, STATUS_LOST, ERROR_HOST, NULL,
 				       "the job was killed on its host\nBuild again.");
 	} else if (error) {
-		job_folder_set_outcome(record, STATUS_FAILED, error_exit_status(error),
-				       error_is(error, ERROR_FAILED) ? "subprocess-timeout"
-								     : stages_cause_of(error),
-				       error->message);
+		job_folder_set_failure(record, error);
 	} else if (status == 0) {
 		job_folder_set_outcome(
 			record, STATUS_FAILED, ERROR_HOST, "disk-full",

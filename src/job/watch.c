@@ -130,12 +130,12 @@ bool watch_check(Watch *watch, GError **error)
 	show_activity(watch, silence >= SHOW_COMMAND_AFTER ? command : NULL, age);
 
 	if (watch->timeout && (now - watch->started) / G_USEC_PER_SEC >= watch->timeout)
-		return error_set(error, ERROR_FAILED,
+		return error_set(error, ERROR_FAILED | CAUSE_SUBPROCESS_TIMEOUT,
 				 "the job timed out after %" G_GINT64_FORMAT
 				 " seconds, in: %s\nRaise --timeout if it needs longer.",
 				 watch->timeout, command ? command : "pkgferry");
 	if (watch->silence_timeout && silence >= watch->silence_timeout)
-		return error_set(error, ERROR_FAILED,
+		return error_set(error, ERROR_FAILED | CAUSE_SUBPROCESS_TIMEOUT,
 				 "the job timed out after %" G_GINT64_FORMAT " seconds of silence, in: %s\n"
 				 "Raise --silence-timeout if that command is only slow.",
 				 watch->silence_timeout, command);

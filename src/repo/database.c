@@ -17,7 +17,8 @@ static bool archive_failed(struct archive *archive, ErrorCode code, const char *
 {
 	const char *cause = archive_error_string(archive);
 
-	return error_set(error, code, "%s: %s", path, cause ? cause : "the archive is damaged");
+	return error_set(error, code | error_cause_in(cause), "%s: %s", path,
+			 cause ? cause : "the archive is damaged");
 }
 
 static ArchiveReader *open_archive(const char *path, GError **error)

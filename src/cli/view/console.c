@@ -67,7 +67,7 @@ static void write_coloured(Console *console, const char *text)
 	};
 
 	for (bool at_start = !console->line_is_open; *text; at_start = true) {
-		int length = (int)strcspn(text, "\n");
+		int length = error_summary_length(text);
 		size_t i = 0;
 		while (i < G_N_ELEMENTS(headings) && !(at_start && g_str_has_prefix(text, headings[i][0])))
 			i++;

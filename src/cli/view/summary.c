@@ -27,7 +27,7 @@ static void print_headline(const json_t *record)
 	else
 		print(stderr, RED "==>" PLAIN BOLD " %s: %s%s%s:" PLAIN " %.*s\n", record_name(record),
 		      document_text(record, "status"), stage ? " in the stage " : "", stage ? stage : "",
-		      (int)strcspn(message, "\n"), message);
+		      error_summary_length(message), message);
 }
 
 static void print_stages(const json_t *record)

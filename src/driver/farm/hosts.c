@@ -137,8 +137,8 @@ GPtrArray *farm_hosts_greet(const GPtrArray *hosts, const Profile *profile, unsi
 			g_propagate_error(error, g_steal_pointer(&fault));
 		else if (fault && !interrupt_is_pending())
 			reporter_warn(reporter, "going on without %s: %.*s",
-				      host_label(greetings[i].host->host), (int)strcspn(fault->message, "\n"),
-				      fault->message);
+				      host_label(greetings[i].host->host),
+				      error_summary_length(fault->message), fault->message);
 	}
 	return any_answered ? g_steal_pointer(&farm_hosts) : NULL;
 }

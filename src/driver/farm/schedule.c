@@ -19,7 +19,7 @@ static Reporter *reporter_of(const Farm *farm)
 
 static char *first_line(const char *text)
 {
-	return g_strndup(text, strcspn(text, "\n"));
+	return g_strndup(text, error_summary_length(text));
 }
 
 void step_fail(Farm *farm, Step *step, int status, const char *message)

@@ -47,7 +47,7 @@ static void on_message(Reporter *reporter, ReportKind kind, const char *text)
 
 	if (kind == REPORT_WARNING)
 		reporter_warn(worker->farm->observer->reporter, "%s", text);
-	set_activity(worker, text, strcspn(text, "\n"));
+	set_activity(worker, text, error_summary_length(text));
 }
 
 /* Keeps the last whole line that has any text. */

@@ -205,7 +205,7 @@ typedef struct {
 static bool wait_to_retry(Connection *connection, Outage *outage, const GError *fault, GError **error)
 {
 	const char *label = host_label(connection->host);
-	int cause_length = (int)strcspn(fault->message, "\n");
+	int cause_length = error_summary_length(fault->message);
 	gint64 now = g_get_monotonic_time();
 
 	if (!interrupt_check(error))

@@ -166,7 +166,7 @@ bool gpu_host_test(json_t *record, const char *name, const char *output, Reporte
 		return false;
 	}
 
-	g_autofree char *reason = g_strndup(fault->message, strcspn(fault->message, "\n"));
+	g_autofree char *reason = g_strndup(fault->message, error_summary_length(fault->message));
 	document_set_string(result, "reason", reason);
 	if (options.require_gpu)
 		fail(record, error_exit_status(fault), NULL, fault->message);

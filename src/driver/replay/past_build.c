@@ -140,8 +140,8 @@ static bool download(PastBuild *past, json_t *call, const json_t *file)
 
 	if (past->connection && !connection_hello(past->connection, &fault)) {
 		reporter_warn(connection_reporter(past->connection),
-			      "the job's own host is out of reach: %.*s", (int)strcspn(fault->message, "\n"),
-			      fault->message);
+			      "the job's own host is out of reach: %.*s",
+			      error_summary_length(fault->message), fault->message);
 		g_clear_pointer(&past->connection, connection_free);
 	}
 	g_autofree char *incoming = past->connection ? store_incoming(NULL) : NULL;

@@ -121,7 +121,7 @@ static bool ask_host(Connection *connection, json_t *call, json_t **needs, GErro
 		return false;
 	}
 	if (fault)
-		reporter_warn(connection_reporter(connection), "%.*s", (int)strcspn(fault->message, "\n"),
+		reporter_warn(connection_reporter(connection), "%.*s", error_summary_length(fault->message),
 			      fault->message);
 	return narrow(connection, needs, error);
 }

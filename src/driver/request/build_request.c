@@ -111,7 +111,7 @@ static bool add_twin_profile(json_t *request, const Profile *profile, Connection
 		json_object_set(request, "twin_profile", twin->document);
 	else
 		reporter_warn(connection_reporter(connection), "No twins: %.*s",
-			      (int)strcspn(fault->message, "\n"), fault->message);
+			      error_summary_length(fault->message), fault->message);
 	return true;
 }
 

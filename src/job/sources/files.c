@@ -71,8 +71,7 @@ static bool admit(Job *job, const Source *source, int fd, const char *origin, js
 	const char *sha256 = found.values[CHECKSUM_SHA256];
 	if (!checksums_compare(&source->sums, &found, &difference)) {
 		bool is_sent = g_str_equal(origin, "driver");
-		job->cause = "checksum-mismatch";
-		return error_set(error, ERROR_FAILED,
+		return error_set(error, ERROR_FAILED | CAUSE_CHECKSUM_MISMATCH,
 				 "%s%s does not match its checksum: %s\n%s" CHECKSUM_ADVICE, source->name,
 				 is_sent ? " from $SRCDEST" : "", difference->message,
 				 is_sent ? "Remove it there to have it downloaded. " : "");
@@ -125,9 +124,8 @@ static bool leave_to_makepkg(Job *job, const Source *source, GError **error)
 
 	if (is_file ? job->options.binds->len > 0 : job->options.network != NETWORK_OFF)
 		return true;
-	job->cause = "missing-source-file";
 	return error_set(
-		error, ERROR_INPUT,
+		error, ERROR_INPUT | CAUSE_MISSING_SOURCE_FILE,
 		"%s is out of the build's reach\nPut %s into the recipe's folder or into $SRCDEST, or %s.",
 		source->url, source->name, is_file ? "bind its folder with -D" : "pass --network prepare");
 }
@@ -155,8 +153,7 @@ static bool provide_at_hand(Job *job, Source *source, GPtrArray *wanted, json_t 
 		return true;
 	if (source->kind == SOURCE_OTHER)
 		return leave_to_makepkg(job, source, error);
-	job->cause = "missing-source-file";
-	return error_set(error, ERROR_INPUT,
+	return error_set(error, ERROR_INPUT | CAUSE_MISSING_SOURCE_FILE,
 			 "the source %s is not in the recipe's folder and is not a URL\n"
 			 "Add the file there or to $SRCDEST, or correct the source array.",
 			 source->name);
@@ -221,7 +218,7 @@ static Download plan_download(const Job *job, Source *source, bool optional)
 }
 
 /* The downloader's last line is advice about mirrors; a recipe needs other advice. */
-static bool explain_failure(Job *job, const GArray *downloads, const GError *fault, GError **error)
+static bool explain_failure(const GArray *downloads, const GError *fault, GError **error)
 {
 	for (guint i = 0; i < downloads->len; i++) {
 		const Download *download = &g_array_index(downloads, Download, i);
@@ -232,12 +229,13 @@ static bool explain_failure(Job *job, const GArray *downloads, const GError *fau
 			return error_set(error, ERROR_HOST,
 					 "%.*s\nPut the recorded file into $SRCDEST, or pass --allow-drift.",
 					 cause, fault->message);
-		job->cause = download->differs ? "checksum-mismatch" : "download-404";
-		return error_set(error, ERROR_FAILED, "%.*s\n%s", cause, fault->message,
-				 download->differs
-					 ? CHECKSUM_ADVICE
-					 : "Check the URL and the host's network, or put the file into "
-					   "the recipe's folder or into $SRCDEST.");
+		return error_set(
+			error,
+			ERROR_FAILED | (download->differs ? CAUSE_CHECKSUM_MISMATCH : CAUSE_DOWNLOAD_404),
+			"%.*s\n%s", cause, fault->message,
+			download->differs ? CHECKSUM_ADVICE
+					  : "Check the URL and the host's network, or put the file into "
+					    "the recipe's folder or into $SRCDEST.");
 	}
 	g_propagate_error(error, g_error_copy(fault));
 	return false;
@@ -256,7 +254,7 @@ static bool download_wanted(Job *job, const GPtrArray *wanted, json_t *entries, 
 		g_array_append_val(downloads, download);
 	}
 	if (!download_all((Download *)downloads->data, downloads->len, job->reporter, &fault))
-		return explain_failure(job, downloads, fault, error);
+		return explain_failure(downloads, fault, error);
 	for (guint i = 0; i < downloads->len; i++) {
 		const Download *download = &g_array_index(downloads, Download, i);
 		if (*download->sha256 &&

@@ -89,7 +89,7 @@ static void find_tools(Fetch *fetch)
 		return;
 	if (!assemble_tools(fetch, job->profile->document, &fault))
 		reporter_warn(job->reporter, "no mirror of %s is kept: %.*s", fetch->source->name,
-			      (int)strcspn(fault->message, "\n"), fault->message);
+			      error_summary_length(fault->message), fault->message);
 }
 
 static Sandbox *open_sandbox(const Fetch *fetch, const char *srcdest, GError **error)
@@ -125,16 +125,15 @@ static bool run_fetch(const Fetch *fetch, const char *srcdest, const char *entry
 				       fetch->job->reporter, error);
 	if (status <= 0)
 		return status == 0;
-	fetch->job->cause = "download-404";
 	if (status == STATUS_NOT_UPDATED)
-		return error_set(error, ERROR_FAILED,
+		return error_set(error, ERROR_FAILED | CAUSE_DOWNLOAD_404,
 				 "cannot update %s, and the clone at hand may be out of date\n%s, or pin a "
 				 "commit or a tag that the clone has.",
 				 source->url,
 				 is_shareable(fetch) ? "Check the host's network"
 						     : "Remove the clone from the recipe's folder");
 	return error_set(
-		error, ERROR_FAILED,
+		error, ERROR_FAILED | CAUSE_DOWNLOAD_404,
 		"cannot fetch %s\nCheck the URL and the host's network, and that makedepends has %s. The "
 		"sandbox has none of your keys or passwords.",
 		source->url, client_package(source->protocol));

@@ -43,9 +43,8 @@ bool source_signatures_verify(Job *job, const GPtrArray *sources, GError **error
 		return status == 0;
 	source_files_distrust(job, sources);
 	if (status == SCRIPT_UNKNOWN_KEY) {
-		job->cause = "pgp-unknown-key";
 		return error_set(
-			error, ERROR_FAILED,
+			error, ERROR_FAILED | CAUSE_PGP_UNKNOWN_KEY,
 			"a source is signed with an unknown public key\nList the key in validpgpkeys, and "
 			"put "
 			"it into the recipe's keys/pgp/FINGERPRINT.asc or into your own gpg keyring.");

@@ -62,9 +62,8 @@ static bool judge(Job *job, const char *folder, char **targets, const char *comp
 	}
 	if (refused->len == 0)
 		return true;
-	job->cause = "unsupported-gpu-target";
 	return error_set(
-		error, ERROR_FAILED,
+		error, ERROR_FAILED | CAUSE_UNSUPPORTED_GPU_TARGET,
 		"%s cannot compile for %s\n%sChange the list of GPU targets, or give the root a compiler "
 		"that has them. HipCompiler in pkgferry.conf picks another of the root's.",
 		compiler, refused->str, advice->str);

@@ -29,6 +29,7 @@ typedef struct {
 	json_t *fitting; /* the GPUs that the packages have code for */
 	char *script;	 /* the start of test.sh, or NULL */
 	GString *tail;	 /* of the output */
+	bool timed_out;
 } Test;
 
 G_GNUC_PRINTF(3, 4)
@@ -208,8 +209,7 @@ static void note_status(Test *test, const char *name, int status)
 	else
 		set_result(test, "failed", "%s exited with %d%s%s", name, status, *last_line ? ": " : "",
 			   last_line);
-	if (status == SANDBOX_TIMED_OUT)
-		test->job->cause = "test-timeout";
+	test->timed_out = status == SANDBOX_TIMED_OUT;
 }
 
 static bool run(Test *test, GError **error)
@@ -257,13 +257,12 @@ static bool conclude(const Test *test, GError **error)
 		   *reason = document_text(test->result, "reason");
 	Job *job = test->job;
 
-	if (g_str_equal(status, "failed")) {
-		job->cause = job->cause ? job->cause : "test-failure";
-		return error_set(error, ERROR_FAILED, "the GPU test failed: %s", reason);
-	}
+	if (g_str_equal(status, "failed"))
+		return error_set(error,
+				 ERROR_FAILED | (test->timed_out ? CAUSE_TEST_TIMEOUT : CAUSE_TEST_FAILURE),
+				 "the GPU test failed: %s", reason);
 	if (g_str_equal(status, "skipped") && test->settings->needs_gpu) {
-		job->cause = "gpu-absent";
-		return error_set(error, ERROR_FAILED,
+		return error_set(error, ERROR_FAILED | CAUSE_GPU_ABSENT,
 				 "the GPU test was skipped: %s\nName a host with a GPU with --gpu-host, or "
 				 "leave out --require-gpu.",
 				 reason);
@@ -286,7 +285,8 @@ static bool run_if_possible(Test *test, GError **error)
 	if (machine_is_native(test->job->profile->machine, machine_host_name()))
 		find_fitting_gpus(test);
 	if (can_run_here(test) && !run(test, error)) {
-		set_result(test, "failed", "%.*s", (int)strcspn((*error)->message, "\n"), (*error)->message);
+		set_result(test, "failed", "%.*s", error_summary_length((*error)->message),
+			   (*error)->message);
 		return false;
 	}
 	return conclude(test, error);

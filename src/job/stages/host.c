@@ -39,10 +39,8 @@ bool stage_host(Job *job, GError **error)
 		reporter_warn(job->reporter, "%s", warning);
 	record_host_set(job->record, host);
 	json_object_set_new(job->record, "stage0", json_boolean(profile_is_stage0(job->profile)));
-	if (!sandbox_probe(&job->identity, &job->features, error)) {
-		job->cause = "sandbox-unsupported";
-		return false;
-	}
+	if (!sandbox_probe(&job->identity, &job->features, error))
+		return error_blame(error, CAUSE_SANDBOX_UNSUPPORTED);
 	json_object_set_new(host, "overlay", json_boolean(job->features.overlay));
 	json_object_set_new(host, "private_binfmt", json_boolean(job->features.private_binfmt));
 	if (!machine_is_native(job->profile->machine, machine_host_name()) && job->features.private_binfmt) {

@@ -14,19 +14,21 @@
 
 /* What to say when the first error is of a kind. The last row is for all others. */
 static const struct {
-	const char *kind, *cause, *next_step;
+	const char *kind;
+	ErrorCause cause;
+	const char *next_step;
 } failures[] = {
-	{ "missing-target", "missing-gpu-target",
+	{ "missing-target", CAUSE_MISSING_GPU_TARGET,
 	  "Make the recipe pass $GPU_TARGETS to its build, or list the file under GpuExceptions in "
 	  "pkgferry.conf." },
-	{ "no-gpu-code", "no-gpu-code",
+	{ "no-gpu-code", CAUSE_NO_GPU_CODE,
 	  "Check the option that turns GPU support on. If the package has no GPU code by design, set GpuCode "
 	  "= no "
 	  "in pkgferry.conf." },
-	{ "wrong-machine", "wrong-machine-object",
+	{ "wrong-machine", CAUSE_WRONG_MACHINE_OBJECT,
 	  "Build that file for the target. If it is meant to be foreign, as firmware is, list it under "
 	  "MachineExceptions in pkgferry.conf." },
-	{ NULL, "bad-package", "Mend that file, or list it under GpuExceptions in pkgferry.conf." },
+	{ NULL, CAUSE_BAD_PACKAGE, "Mend that file, or list it under GpuExceptions in pkgferry.conf." },
 };
 
 static bool scan_packages(const Job *job, Scan *scan, GError **error)
@@ -106,8 +108,7 @@ static bool report_findings(Job *job, const json_t *report, GError **error)
 	while (failures[row].kind && !g_str_equal(failures[row].kind, document_text(first, "kind")))
 		row++;
 	g_autofree char *text = check_finding_text(first);
-	job->cause = failures[row].cause;
-	return error_set(error, ERROR_FAILED, "%s\n%s", text, failures[row].next_step);
+	return error_set(error, ERROR_FAILED | failures[row].cause, "%s\n%s", text, failures[row].next_step);
 }
 
 static bool inspect(Job *job, const GpuSettings *settings, GError **error)

@@ -36,10 +36,10 @@ bool stage_namcap(Job *job, GError **error G_GNUC_UNUSED)
 	g_autoptr(Sandbox) sandbox = root ? job_sandbox(job, root, &fault) : NULL;
 	if (sandbox && sandbox_run(sandbox, STRINGS("bash", "-c", SCRIPT), job->reporter, &fault) >= 0)
 		return true;
-	if (strstr(fault->message, "nothing provides namcap"))
+	if (error_cause(fault) == CAUSE_NOT_OFFERED)
 		reporter_note(job->reporter, "Skipped: no repository of %s has namcap", job->profile->name);
 	else
-		reporter_warn(job->reporter, "namcap did not run: %.*s", (int)strcspn(fault->message, "\n"),
+		reporter_warn(job->reporter, "namcap did not run: %.*s", error_summary_length(fault->message),
 			      fault->message);
 	return true;
 }

@@ -34,12 +34,13 @@ static bool apply_patch(Job *job, const Sandbox *sandbox, const char *name, GErr
 	folder_remove(input, NULL);
 	if (status <= 0)
 		return status == 0;
-	job->cause = "patch-fails";
-	return command && error_set(error, ERROR_FAILED,
-				    "the port's %s does not apply to this recipe\n"
-				    "Bring it up to date with 'pkgferry port edit', or remove it if the "
-				    "recipe has the change.",
-				    name);
+	if (!command)
+		return error_blame(error, CAUSE_PATCH_FAILS);
+	return error_set(error, ERROR_FAILED | CAUSE_PATCH_FAILS,
+			 "the port's %s does not apply to this recipe\n"
+			 "Bring it up to date with 'pkgferry port edit', or remove it if the "
+			 "recipe has the change.",
+			 name);
 }
 
 bool stage_patch(Job *job, GError **error)

@@ -13,13 +13,10 @@ static json_t *pinned_packages(const Job *job)
 	return request_pinned_installed(job->request);
 }
 
-static bool note_root(Job *job, const Root *root, GError *const *error)
+static bool note_root(Job *job, const Root *root)
 {
-	if (!root) {
-		if (error_is(*error, ERROR_FAILED) && g_strstr_len((*error)->message, -1, "nothing provides"))
-			job->cause = "missing-dependency";
+	if (!root)
 		return false;
-	}
 	json_object_set(job->record, "installed", root->installed);
 	record_layers_set(job->record, document_new_strings((const char *const *)root->keys));
 	return true;
@@ -60,8 +57,7 @@ bool stage_base(Job *job, GError **error)
 	else
 		job->base = root_assemble(&source, NULL, (const char *const *)names, error);
 	/* The next stage would do this too, and be charged with its time. */
-	return note_root(job, job->base, error) &&
-	       (twins_obstacle(job) || twins_prepare(job, job->base, error));
+	return note_root(job, job->base) && (twins_obstacle(job) || twins_prepare(job, job->base, error));
 }
 
 /* As for makepkg, a split package's own depends are not needed to build it. */
@@ -105,7 +101,7 @@ bool stage_root(Job *job, GError **error)
 		job->root = root_assemble(&source, job->base, (const char *const *)names, error);
 	else
 		job->root = root_from_packages(&source, job->base, job->base->installed, error);
-	if (!note_root(job, job->root, error))
+	if (!note_root(job, job->root))
 		return false;
 	if (names)
 		json_object_set_new(job->record, "root_depends",

@@ -53,18 +53,10 @@ static bool applies(const Stage *stage, const Job *job)
 	return g_strv_contains((const char *const *)actions, document_text(job->request, "action"));
 }
 
-const char *stages_cause_of(const GError *error)
-{
-	return strstr(error->message, g_strerror(ENOSPC)) || strstr(error->message, g_strerror(EDQUOT))
-		       ? "disk-full"
-		       : NULL;
-}
-
 static bool run_timed(const Stage *stage, Job *job, GError **error)
 {
 	gint64 start = g_get_monotonic_time();
 
-	job->cause = NULL;
 	record_stage_set(job->record, stage->name);
 	bool ok = job_folder_save(job->record, error) && stage->run(job, error);
 	gint64 milliseconds = (g_get_monotonic_time() - start) / 1000;
@@ -75,12 +67,6 @@ static bool run_timed(const Stage *stage, Job *job, GError **error)
 	return ok;
 }
 
-static void set_failure(json_t *record, const GError *error, const char *cause)
-{
-	job_folder_set_outcome(record, STATUS_FAILED, error_exit_status(error),
-			       stages_cause_of(error) ? stages_cause_of(error) : cause, error->message);
-}
-
 /* If the record has outgrown its limit or the disk, the last one that was saved tells of that. */
 static void save_outcome(const Job *job)
 {
@@ -89,7 +75,7 @@ static void save_outcome(const Job *job)
 		job_folder_save(job->record, &error) ? NULL : job_folder_load(job->id, NULL);
 
 	if (saved) {
-		set_failure(saved, error, NULL);
+		job_folder_set_failure(saved, error);
 		job_folder_save(saved, NULL);
 	}
 }
@@ -105,7 +91,7 @@ void stages_run(Job *job)
 		error_set(&error, ERROR_HOST, "the pkgferry on %s does not know the action '%s'\nUpgrade it.",
 			  g_get_host_name(), document_text(job->request, "action"));
 	if (error)
-		set_failure(job->record, error, job->cause);
+		job_folder_set_failure(job->record, error);
 	else
 		document_set_string(job->record, "outcome", "ok");
 	save_outcome(job);

@@ -32,6 +32,3 @@ void stages_run(Job *job);
 /* Runs the closing stages, in a new worker, however the first one ended. The record has its outcome and
  * the log is complete but for what these print. Their errors are only warnings. */
 void stages_close(Job *job);
-
-/* The cause of `diagnose` that an error's own text shows, or NULL. */
-const char *stages_cause_of(const GError *error);

@@ -122,12 +122,11 @@ static bool start_over(Job *job, GError **error)
 	       twins_kit_reset_runs(job->twins->kit, &job->identity, error);
 }
 
-static bool fail_audit(Job *job, const json_t *difference, GError **error)
+static bool fail_audit(const json_t *difference, GError **error)
 {
 	const char *name = document_text(difference, "twin");
 
-	job->cause = "twin-difference";
-	return error_set(error, ERROR_FAILED,
+	return error_set(error, ERROR_FAILED | CAUSE_TWIN_DIFFERENCE,
 			 "the twin of %s failed its audit: %s\n"
 			 "Put 'SkipTwins = %s' under [port] in pkgferry.conf, or build with --twins off.",
 			 name, document_text(difference, "text"), name);
@@ -144,7 +143,7 @@ bool stage_build_with_twins(Job *job, GError **error)
 			return false;
 		const json_t *runs = json_object_get(json_object_get(job->record, TWINS_KEY), "runs");
 		if (json_object_get(runs, "difference"))
-			return fail_audit(job, json_object_get(runs, "difference"), error);
+			return fail_audit(json_object_get(runs, "difference"), error);
 		if (!runs || !withdraw(job, json_object_get(runs, "shortfall"))) {
 			if (fault)
 				g_propagate_error(error, g_steal_pointer(&fault));

@@ -94,5 +94,8 @@ bool handle_transaction_error(alpm_handle_t *handle, alpm_list_t *details, GErro
 				"\nBuild what is missing first, and pass it with -I or --local-repo.");
 	if (fault == ALPM_ERR_CONFLICTING_DEPS || fault == ALPM_ERR_FILE_CONFLICTS)
 		g_string_append(message, "\n" CONFLICT_ADVICE);
-	return error_set(error, ERROR_FAILED, "%s", message->str);
+	return error_set(error,
+			 ERROR_FAILED |
+				 (fault == ALPM_ERR_UNSATISFIED_DEPS ? CAUSE_MISSING_DEPENDENCY : CAUSE_NONE),
+			 "%s", message->str);
 }

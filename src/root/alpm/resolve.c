@@ -221,7 +221,7 @@ static bool add_targets(const Resolution *resolution, GError **error)
 		if (!add_target(resolution, *name, false))
 			describe_missing(resolution, *name, missing);
 	add_own_providers(resolution);
-	return !missing->len || error_set(error, ERROR_FAILED,
+	return !missing->len || error_set(error, ERROR_FAILED | CAUSE_NOT_OFFERED,
 					  "nothing provides %s for %s\nBuild what is missing first, and pass "
 					  "it with -I or --local-repo.",
 					  missing->str, resolution->repositories->source->profile->name);

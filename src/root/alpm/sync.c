@@ -70,8 +70,8 @@ static bool update_from(const Update *update, const char *server, bool force, GE
 	bool is_unreachable =
 		alpm_errno(handle) == ALPM_ERR_LIBCURL || alpm_errno(handle) == ALPM_ERR_RETRIEVE;
 	if (!ok)
-		error_set(error, is_unreachable ? ERROR_LINK : ERROR_HOST, "%s: %s", server,
-			  complaint ? complaint : alpm_strerror(alpm_errno(handle)));
+		error_set(error, (is_unreachable ? ERROR_LINK : ERROR_HOST) | error_cause_in(complaint),
+			  "%s: %s", server, complaint ? complaint : alpm_strerror(alpm_errno(handle)));
 	alpm_release(handle);
 	return ok;
 }
@@ -128,7 +128,7 @@ static json_t *update_database(void *data, Reporter *reporter, GError **error)
 			return json_true();
 		}
 	}
-	error_set(error, ERROR_HOST,
+	error_set(error, ERROR_HOST | error_cause(fault),
 		  "cannot get a valid database for the repository '%s': %s\n"
 		  "Check the profile's servers, SigLevel and Keyring, and the host's network.",
 		  name, fault ? fault->message : "it has no Server");

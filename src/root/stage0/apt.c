@@ -209,7 +209,9 @@ static bool run(const Apt *apt, const char *sources, const char *const *words, c
 
 	if (status > 0) {
 		const char *unmet = strstr(output, "The following packages have unmet");
-		error_set(error, ERROR_HOST, "%s%s", unmet ? unmet : "", g_strstrip(complaint));
+		bool is_stale = strstr(complaint, " 404 ") || strstr(complaint, "File not found");
+		error_set(error, ERROR_HOST | (is_stale ? CAUSE_STALE_LISTS : error_cause_in(complaint)),
+			  "%s%s", unmet ? unmet : "", g_strstrip(complaint));
 	}
 	if (status == 0 && out)
 		*out = g_steal_pointer(&output);
@@ -291,7 +293,7 @@ bool apt_update(Apt *apt, GError **error)
 	if (run(apt, apt->work, STRINGS("-qq", "-o", trusted, "update"), NULL, NULL, &fault))
 		return file_rename(tried, kept, error);
 	return error_set(
-		error, ERROR_HOST,
+		error, ERROR_HOST | error_cause(fault),
 		"cannot fetch Debian's package lists: %s\n"
 		"Check the host's network, and Mirror and Keyring in the profile's [stage0] section.",
 		fault->message);
@@ -376,9 +378,4 @@ char *apt_download_path(const Apt *apt, const DebianPackage *package)
 	g_string_replace(version, ":", "%3a", 0);
 	return g_strdup_printf("%s/%s_%s_%s.deb", apt->downloads, package->name, version->str,
 			       package->is_portable ? "all" : setting(apt->profile, "Architecture"));
-}
-
-bool apt_error_is_stale(const GError *error)
-{
-	return g_regex_match_simple(" 404 |File not found", error->message, G_REGEX_RAW, 0);
 }

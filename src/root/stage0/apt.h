@@ -34,6 +34,3 @@ const char *apt_downloads(const Apt *apt);
 /* Downloads and verifies packages. Forked children may call this side by side. */
 bool apt_download(const Apt *apt, const GPtrArray *packages, GError **error);
 char *apt_download_path(const Apt *apt, const DebianPackage *package);
-
-/* Whether an error of apt_download() says that the mirror has moved on from our lists. */
-bool apt_error_is_stale(const GError *error);

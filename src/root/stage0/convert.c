@@ -18,7 +18,8 @@ static bool fail_to_read(ArchiveReader *archive, GError **error)
 {
 	const char *cause = archive_error_string(archive);
 
-	return error_set(error, ERROR_HOST, "%s", cause ? cause : "it has no data.tar");
+	return error_set(error, ERROR_HOST | error_cause_in(cause), "%s",
+			 cause ? cause : "it has no data.tar");
 }
 
 static bool add_fixup(PackageWriter *writer, const Fixup *fixup, GError **error)

@@ -106,7 +106,7 @@ static bool start_worker(const Apt *apt, Worker *worker, int progress, GError **
 		_exit(0);
 	if (fault)
 		file_write(worker->complaint_path, fault->message, -1, 0644, NULL);
-	_exit(1);
+	_exit(1 + (int)error_cause(fault) / CAUSE(1));
 }
 
 static bool finish_worker(const Worker *worker, GError **error)
@@ -121,7 +121,7 @@ static bool finish_worker(const Worker *worker, GError **error)
 		return true;
 	g_autofree char *complaint = file_read(worker->complaint_path, 1024 * 1024, NULL, NULL);
 	if (complaint)
-		return error_set(error, ERROR_HOST, "%s", complaint);
+		return error_set(error, ERROR_HOST | CAUSE(MAX(WEXITSTATUS(status) - 1, 0)), "%s", complaint);
 	return error_set(error, ERROR_HOST,
 			 "a converter of Debian's packages ended with status %d\n"
 			 "See that %s has free memory and disk space.",

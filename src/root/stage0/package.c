@@ -90,9 +90,10 @@ void stage0_tar_add(ArchiveWriter *tar, const char *path, const void *data, size
 static bool fail_to_write(const PackageWriter *writer, GError **error)
 {
 	int cause = archive_errno(writer->body);
+	const char *reason = cause > 0 ? g_strerror(cause) : archive_error_string(writer->body);
 
-	return error_set(error, ERROR_HOST, "cannot write %s: %s", writer->body_path,
-			 cause > 0 ? g_strerror(cause) : archive_error_string(writer->body));
+	return error_set(error, ERROR_HOST | error_cause_in(reason), "cannot write %s: %s", writer->body_path,
+			 reason);
 }
 
 PackageWriter *package_writer_new(const char *folder, GError **error)

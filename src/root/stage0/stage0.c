@@ -177,7 +177,7 @@ static bool refresh_lists(const Request *request, Apt *apt, GError **error)
 	}
 	g_autofree char *lists = apt_lists_digest(request->folder);
 	if (!lists)
-		return error_set(error, ERROR_HOST, "%s", fault->message);
+		return error_set(error, ERROR_HOST | error_cause(fault), "%s", fault->message);
 	g_autofree char *mark = g_build_filename(request->folder, "unreachable", NULL);
 	reporter_warn(request->reporter, "going on with the old lists: %s", fault->message);
 	return file_write(mark, fault->message, -1, 0600, error);
@@ -202,7 +202,7 @@ char *stage0_provide(const Profile *profile, const char *const *dependencies, bo
 	database = make_repository(&request, rules, apt, &fault);
 	if (database)
 		return database;
-	if (!apt_error_is_stale(fault)) {
+	if (error_cause(fault) != CAUSE_STALE_LISTS) {
 		g_propagate_error(error, g_steal_pointer(&fault));
 		return NULL;
 	}
