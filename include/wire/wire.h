@@ -1,9 +1,7 @@
 /* Frames between driver and agent: a kind byte, a 32-bit big-endian length, and JSON ('J') or data ('D').
  *
- * The agent opens with its marker and a hello; the driver answers with its own marker. Then the driver
- * makes calls, {"call": NAME, …}, which data frames may follow. The agent answers each in turn with any
- * number of data frames and {"event": NAME, …}, then {"reply": …} or {"error": {code, message}}. While it
- * works it also sends empty data frames, so that silence means a dead link. */
+ * Each side opens with its marker; wire/calls.h has what follows. While the agent works it also sends empty
+ * data frames, so that silence means a dead link. */
 #pragma once
 
 #include "base/digest.h"

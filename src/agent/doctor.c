@@ -13,6 +13,7 @@
 #include "sandbox/network.h"
 #include "sandbox/setup.h"
 #include "store/store.h"
+#include "wire/calls.h"
 
 #define GIB (INT64_C(1) << 30)
 
@@ -109,7 +110,7 @@ static bool try_emulation(const Visit *visit, const Machine *machine, GError **e
 
 static void check_emulation(const Visit *visit)
 {
-	const Machine *machine = machine_find(document_string(visit->wishes, "machine"));
+	const Machine *machine = machine_find(call_machine(visit->wishes));
 	g_autoptr(GError) fault = NULL;
 
 	if (!machine)
@@ -149,13 +150,13 @@ static void check_network(const Visit *visit)
 		checkup_add(visit->checks, "network", CHECKUP_OK, "a build gets a network of its own");
 	else
 		checkup_add(visit->checks, "network",
-			    document_flag(visit->wishes, "network") ? CHECKUP_FAILED : CHECKUP_WARNING, "%s",
+			    call_doctor_needs_network(visit->wishes) ? CHECKUP_FAILED : CHECKUP_WARNING, "%s",
 			    fault->message);
 }
 
 static void check_logout(const Visit *visit)
 {
-	const char *launcher = document_string(visit->wishes, "launcher") ?: "auto";
+	const char *launcher = call_doctor_launcher(visit->wishes) ?: "auto";
 	bool is_auto = g_str_equal(launcher, "auto");
 	bool kills = (is_auto || g_str_equal(launcher, "setsid")) && logind_kills_sessions();
 
@@ -175,8 +176,8 @@ static void check_logout(const Visit *visit)
 
 static void check_profile_needs(const Visit *visit)
 {
-	g_auto(GStrv) keyrings = document_strings(json_object_get(visit->wishes, "keyrings"));
-	bool is_stage0 = document_flag(visit->wishes, "stage0");
+	g_auto(GStrv) keyrings = document_strings(call_doctor_keyrings(visit->wishes));
+	bool is_stage0 = call_doctor_needs_stage0(visit->wishes);
 
 	if (is_stage0 || visit->if_lacking != CHECKUP_FAILED)
 		checkup_program(visit->checks, "apt-get", visit->if_lacking, "for the debian-* profiles",
@@ -211,7 +212,7 @@ static void check_gpus(const Visit *visit)
 json_t *doctor_examine(const json_t *wishes)
 {
 	Visit visit = { wishes, json_array(),
-			document_flag(wishes, "required") ? CHECKUP_FAILED : CHECKUP_WARNING };
+			call_doctor_is_required(wishes) ? CHECKUP_FAILED : CHECKUP_WARNING };
 	g_autofree char *cache = paths_cache(NULL, NULL);
 	g_autofree char *state = paths_state(NULL, NULL);
 

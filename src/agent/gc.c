@@ -16,6 +16,7 @@
 #include "model/request.h"
 #include "recipe/sources.h"
 #include "root/mirror.h"
+#include "wire/calls.h"
 
 enum {
 	LIST_LIMIT = 20000 /* keeps the report within one frame */
@@ -252,15 +253,14 @@ static int64_t sweep(Collector *collector, GPtrArray *items, Reporter *reporter)
 
 static void read_rules(Collector *collector, const json_t *rules)
 {
-	int64_t age = CLAMP(document_integer(rules, "max_age"), 0, G_MAXINT32);
+	int64_t age = CLAMP(call_gc_max_age(rules), 0, G_MAXINT32);
 
-	collector->dry_run = document_flag(rules, "dry_run");
-	collector->drops_unfetched = document_flag(rules, "drop_unfetched");
+	collector->dry_run = call_gc_is_dry_run(rules);
+	collector->drops_unfetched = call_gc_drops_unfetched(rules);
 	collector->held_since = hold_oldest();
 	collector->expiry = MIN(collector->held_since, (g_get_real_time() - age * G_USEC_PER_SEC) * 1000);
-	collector->max_size =
-		json_object_get(rules, "max_size") ? document_integer(rules, "max_size") : INT64_MAX;
-	document_each(id, json_object_get(rules, "fetched")) {
+	collector->max_size = call_gc_max_size(rules);
+	document_each(id, call_gc_fetched(rules)) {
 		if (!job_id_is_valid(json_string_value(id)))
 			continue;
 		g_autofree char *stem = job_id_stem(json_string_value(id));
@@ -268,7 +268,7 @@ static void read_rules(Collector *collector, const json_t *rules)
 		if (!collector->dry_run)
 			job_folder_mark(stem, JOB_FETCHED);
 	}
-	document_each(record, json_object_get(rules, "keep")) {
+	document_each(record, call_gc_keep(rules)) {
 		keep_named(collector, record);
 		if (job_id_is_valid(document_string(record, "job")))
 			g_hash_table_add(collector->kept, job_id_stem(record_job(record)));

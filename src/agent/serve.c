@@ -13,33 +13,8 @@ enum {
 	IDLE_TIMEOUT = 900 /* sshd may never tell that the driver is gone */
 };
 
-/* clang-format off */
-static const struct {
-	const char *name;
-	CallFunction *answer;
-} calls[] = {
-	{ "missing", call_missing },
-	{ "put", call_put },
-	{ "get", call_get },
-	{ "download", call_download },
-	{ "convert", call_convert },
-	{ "pack", call_pack },
-	{ "submit", call_submit },
-	{ "follow", call_follow },
-	{ "fetch", call_fetch },
-	{ "fetched", call_fetched },
-	{ "record", call_record },
-	{ "jobs", call_jobs },
-	{ "cancel", call_cancel },
-	{ "forget", call_forget },
-	{ "edits", call_edits },
-	{ "inventory", call_inventory },
-	{ "offers", call_offers },
-	{ "unfetched", call_unfetched },
-	{ "gc", call_gc },
-	{ "doctor", call_doctor },
-};
-/* clang-format on */
+#define ANSWER(constant, name) [constant] = answer_##name,
+static CallFunction *const answers[] = { CALLS(ANSWER) };
 
 typedef struct {
 	Wire *wire;
@@ -70,20 +45,19 @@ static void *ping(void *data)
 
 static json_t *answer(Wire *wire, const json_t *call, GError **error)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(calls); i++) {
-		if (!g_str_equal(calls[i].name, document_text(call, "call")))
-			continue;
-		g_autoptr(GAsyncQueue) stop = g_async_queue_new();
-		Pinger pinger = { wire, stop };
-		GThread *thread = g_thread_new("ping", ping, &pinger);
-		json_t *reply = calls[i].answer(wire, call, error);
-		g_async_queue_push(stop, &pinger);
-		g_thread_join(thread);
-		return reply;
+	g_autoptr(GAsyncQueue) stop = g_async_queue_new();
+	Pinger pinger = { wire, stop };
+
+	if (call_kind(call) == CALL_UNKNOWN) {
+		error_set(error, ERROR_HOST, "the pkgferry %s on %s does not know the call '%s'\nUpgrade it.",
+			  PKGFERRY_VERSION, g_get_host_name(), call_kind_text(call));
+		return NULL;
 	}
-	error_set(error, ERROR_HOST, "the pkgferry %s on %s does not know the call '%s'\nUpgrade it.",
-		  PKGFERRY_VERSION, g_get_host_name(), document_text(call, "call"));
-	return NULL;
+	GThread *thread = g_thread_new("ping", ping, &pinger);
+	json_t *reply = answers[call_kind(call)](wire, call, error);
+	g_async_queue_push(stop, &pinger);
+	g_thread_join(thread);
+	return reply;
 }
 
 static bool serve_one(Wire *wire, GError **error)
@@ -97,20 +71,16 @@ static bool serve_one(Wire *wire, GError **error)
 	if (!frame.message)
 		return true;
 	g_autoptr(json_t) call = json_incref(frame.message);
-	json_t *reply = answer(wire, call, &fault);
+	g_autoptr(json_t) reply = answer(wire, call, &fault);
 	if (error_is(fault, ERROR_LINK))
 		return error_set(error, ERROR_LINK, "%s", fault->message);
-	g_autoptr(json_t) message = reply ? json_pack("{so}", "reply", reply)
-					  : json_pack("{s{si so}}", "error", "code", error_exit_status(fault),
-						      "message", document_new_string(fault->message));
-	return wire_send(wire, message, error);
+	return call_send_reply(wire, reply, fault, error);
 }
 
 bool agent_serve(GError **error)
 {
 	g_autoptr(GError) fault = NULL;
-	g_autoptr(json_t) hello = json_pack("{si ss so}", "protocol", WIRE_PROTOCOL, "version",
-					    PKGFERRY_VERSION, "host", agent_describe_host());
+	g_autoptr(json_t) hello = json_object();
 
 	if (isatty(STDIN_FILENO))
 		return error_set(error, ERROR_INPUT,
@@ -118,6 +88,9 @@ bool agent_serve(GError **error)
 				 "build -H HOST'.");
 	signal(SIGPIPE, SIG_IGN);
 	umask(022);
+	hello_protocol_set(hello, WIRE_PROTOCOL);
+	hello_version_set(hello, PKGFERRY_VERSION);
+	hello_host_set(hello, agent_describe_host());
 	/* The frames get a descriptor of their own, out of reach of anything that a library prints. */
 	g_autoptr(Wire) wire =
 		wire_new(STDIN_FILENO, fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3), -1, IDLE_TIMEOUT);

@@ -7,6 +7,7 @@
 #include "base/settings.h"
 #include "cli/makepkg_arguments.h"
 #include "driver/jobs/gpu_host.h"
+#include "model/record.h"
 #include "repo/signing.h"
 
 /* What GOption fills in for one row of the table of options, before it is checked. */
@@ -170,7 +171,7 @@ Profile *build_options_profile(const BuildOptions *options, Connection *connecti
 		const json_t *hello = connection_hello(connection, error);
 		if (!hello)
 			return NULL;
-		arch = document_text(json_object_get(hello, "host"), "machine");
+		arch = host_facts_machine(hello_host(hello));
 	}
 	g_autofree char *name =
 		options->profile ? g_strdup(options->profile) : profile_default_name(arch, error);

@@ -6,7 +6,7 @@
 
 #include "base/reporter.h"
 #include "driver/host/host.h"
-#include "wire/wire.h"
+#include "wire/calls.h"
 
 typedef struct Connection Connection;
 
@@ -22,19 +22,15 @@ Reporter *connection_reporter(const Connection *connection);
 void connection_set_patience(Connection *connection, int seconds);
 int connection_default_patience(void);
 
-/* The agent's hello: {protocol, version, host: {name, machine, kernel, cpus, memory}}. Borrowed. */
+/* The agent's hello. Borrowed. */
 const json_t *connection_hello(Connection *connection, GError **error);
 
 /* One try at some work. After ERROR_LINK it is called again on a new wire, and goes on where it was. */
-typedef json_t *Attempt(Wire *wire, void *data, GError **error);
-json_t *connection_retry(Connection *connection, Attempt *attempt, void *data, GError **error);
+typedef json_t *Exchange(Wire *wire, void *data, GError **error);
+json_t *connection_retry(Connection *connection, Exchange *exchange, void *data, GError **error);
 
-/* For attempts: more of a transfer is done, so the link is worth another try however often it breaks. */
+/* For exchanges: more of a transfer is done, so the link is worth another try however often it breaks. */
 void connection_note_progress(Connection *connection);
 
 /* Makes a call that is safe to repeat, and returns the reply. Takes the caller's reference to `call`. */
 json_t *connection_call(Connection *connection, json_t *call, GError **error);
-
-/* For attempts: reads an answer, handing its events and data to `handle` (or NULL), up to the reply. */
-typedef bool FrameHandler(const Frame *frame, void *data, GError **error);
-json_t *connection_await_reply(Wire *wire, FrameHandler *handle, void *data, GError **error);

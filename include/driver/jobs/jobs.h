@@ -18,9 +18,9 @@ json_t *jobs_collect(Connection *connection, const char *id, const char *output,
 /* Comes last, so that a record's files are always beside it. */
 bool jobs_save_record(const json_t *record, const char *output, GError **error);
 
-/* Fetches a file into `path`, going on from a partial one. `call` is a "fetch" or a "get" without its
- * offset, whose reference is taken; `file` is {name, sha256, size}. */
-bool jobs_download(Connection *connection, json_t *call, const json_t *file, const char *path,
+/* Fetches a file into `path`, going on from a partial one. It is a result of `job`, or if that is NULL
+ * in the host's store. `file` is {name, sha256, size}. */
+bool jobs_download(Connection *connection, const char *job, const json_t *file, const char *path,
 		   GError **error);
 
 json_t *jobs_record(Connection *connection, const char *id, GError **error);

@@ -46,7 +46,7 @@ static bool prepare_fresh(const KeptJob *kept, const char *fresh, GError **error
 
 	if (!sandbox)
 		return false;
-	if (g_str_equal(document_text(kept->job->record, "network"), "prepare"))
+	if (g_strcmp0(record_network(kept->job->record), network_name(NETWORK_PREPARE)) == 0)
 		job_sandbox_connect(kept->job, sandbox);
 	sandbox_mount(sandbox, MOUNT_WRITABLE, fresh, "/build");
 	return job_run_makepkg(kept->job, sandbox, STRINGS("--nobuild", "--holdver", "--skipinteg"), error) ==
@@ -77,9 +77,9 @@ static bool compare_trees(const KeptJob *kept, const char *fresh, char **argumen
 static GStrv read_arguments(const char *id, const json_t *call, char **name)
 {
 	g_autofree char *typed =
-		document_flag(call, "from_shell") ? read_result(id, KEPT_SAVE_FILE, NULL, NULL) : NULL;
+		call_is_from_shell(call) ? read_result(id, KEPT_SAVE_FILE, NULL, NULL) : NULL;
 	g_auto(GStrv) lines = g_strsplit(typed ? g_strchomp(typed) : "", "\n", -1);
-	g_auto(GStrv) files = document_strings(json_object_get(call, "files"));
+	g_auto(GStrv) files = document_strings(call_files(call));
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 	guint count = g_strv_length(lines);
 
@@ -91,7 +91,7 @@ static GStrv read_arguments(const char *id, const json_t *call, char **name)
 
 static json_t *find_edits(void *call, Reporter *reporter G_GNUC_UNUSED, GError **error)
 {
-	const char *id = document_text(call, "job");
+	const char *id = call_job(call);
 	g_autoptr(GString) output = g_string_new(NULL);
 	Transcript transcript = { { .output = keep_tail }, output };
 	g_autoptr(KeptJob) kept = kept_open(id, NULL, &transcript.reporter, error);
@@ -113,13 +113,17 @@ static json_t *find_edits(void *call, Reporter *reporter G_GNUC_UNUSED, GError *
 
 	g_autofree char *folder = ok ? read_result(id, FOLDER_FILE, NULL, error) : NULL;
 	g_autofree char *diff = folder ? read_result(id, DIFF_FILE, &size, error) : NULL;
-	g_autofree char *encoded = diff ? g_base64_encode((const guchar *)diff, size) : NULL;
-	return diff ? json_pack("{ss so so}", "diff", encoded, "folder", document_new_string(folder), "name",
-				document_new_string(name))
-		    : NULL;
+	if (!diff)
+		return NULL;
+	g_autofree char *encoded = g_base64_encode((const guchar *)diff, size);
+	json_t *edits = json_object();
+	edits_diff_set(edits, encoded);
+	edits_folder_set(edits, folder);
+	edits_name_set(edits, name);
+	return edits;
 }
 
-json_t *call_edits(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
+json_t *answer_edits(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
 {
 	return call_job_id(call, error) ? relay_call(find_edits, (void *)call, NULL, error) : NULL;
 }

@@ -21,15 +21,18 @@ enum {
 static json_t *summarise(const json_t *record)
 {
 	const json_t *farm = request_farm(record_request(record));
-	json_t *job = json_pack("{ss ss ss sI sf}", "job", record_job(record), "name", record_name(record),
-				"status", document_text(record, "status"), "peak_memory",
-				(json_int_t)record_peak_memory(record), "seconds", record_seconds(record));
+	json_t *job = json_object();
 
-	if (farm)
-		json_object_set_new(job, "farm",
-				    json_pack("{ss sO? sb}", "key", document_text(farm, "key"), "against",
-					      json_object_get(farm, "against"), "ahead",
-					      json_array_size(json_object_get(farm, "upstream")) > 0));
+	record_job_set(job, record_job(record));
+	record_name_set(job, record_name(record));
+	record_status_set(job, record_status(record));
+	record_peak_memory_set(job, record_peak_memory(record));
+	inventory_job_seconds_set(job, record_seconds(record));
+	if (farm) {
+		inventory_job_key_set(job, document_text(farm, "key"));
+		inventory_job_against_set(job, json_incref(json_object_get(farm, "against")));
+		inventory_job_was_ahead_set(job, json_array_size(json_object_get(farm, "upstream")) > 0);
+	}
 	return job;
 }
 
@@ -47,28 +50,26 @@ static void add_jobs(json_t *inventory, const char *arch)
 
 		if (!profile || !g_str_equal(profile->arch, arch) || request_action(request) != ACTION_BUILD)
 			continue;
-		json_array_append_new(document_array(inventory, "jobs"), summarise(record));
-		document_each(package, count - i <= LAYER_JOBS ? record_installed(record) : NULL)
-			if (g_hash_table_add(seen, g_strdup(document_text(package, "name"))))
-				json_array_append(document_array(inventory, "layers"),
-						  json_object_get(package, "name"));
+		json_array_append_new(inventory_jobs_open(inventory), summarise(record));
+		packages_each(package, count - i <= LAYER_JOBS ? record_installed(record) : NULL)
+			if (g_hash_table_add(seen, g_strdup(package.name)))
+				json_array_append_new(inventory_layers_open(inventory),
+						      json_string(package.name));
 	}
 }
 
 static void add_machine(json_t *inventory, const Machine *target)
 {
 	g_autoptr(json_t) host = agent_describe_host();
-	g_autoptr(json_t) gpus = gpus_find(gpus_topology_folder(), (const char *const *)environ);
 	g_autofree char *qemu = sandbox_find_qemu(target, NULL);
 	g_autofree char *registered = g_strconcat("/proc/sys/fs/binfmt_misc/qemu-", target->qemu, NULL);
 
-	json_object_set_new(inventory, "emulates", json_boolean(qemu || file_exists(registered)));
-	json_object_set(inventory, "cpus", json_object_get(host, "cpus"));
-	json_object_set(inventory, "memory", json_object_get(host, "memory"));
-	document_each(gpu, gpus)
-		json_array_append_new(
-			document_array(inventory, "gpus"),
-			json_string(gpu_effective_target(gpu) ? gpu_effective_target(gpu) : "*"));
+	inventory_emulates_set(inventory, qemu || file_exists(registered));
+	inventory_cpus_set(inventory, host_facts_cpus(host));
+	inventory_memory_set(inventory, host_facts_memory(host));
+	document_each(gpu, host_facts_gpus(host))
+		json_array_append_new(inventory_gpus_open(inventory),
+				      json_string(gpu_effective_target(gpu) ?: "*"));
 }
 
 /* Slurm does not tell whether a node has qemu, or which GPU. The job finds out. */
@@ -77,41 +78,41 @@ static bool add_cluster(json_t *inventory, const Machine *target, const json_t *
 	g_autoptr(json_t) nodes = slurm_nodes(launcher, error);
 	g_autofree char *gpu = slurm_gpu_resource(launcher);
 
-	json_object_set_new(inventory, "emulates", json_true());
+	inventory_emulates_set(inventory, true);
 	if (slurm_nodes_offer(nodes, "features", target->name))
-		json_object_set_new(inventory, "native", json_true());
+		inventory_is_native_set(inventory, true);
 	if (slurm_nodes_offer(nodes, "gres", gpu))
-		json_object_set_new(inventory, "gpus", json_pack("[s]", "*"));
+		inventory_gpus_set(inventory, json_pack("[s]", "*"));
 	document_each(node, nodes)
-		json_array_extend(document_array(inventory, "labels"), json_object_get(node, "features"));
+		json_array_extend(inventory_labels_open(inventory), json_object_get(node, "features"));
 	return nodes;
 }
 
-json_t *call_inventory(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
+json_t *answer_inventory(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
 {
-	const Machine *target = machine_find(document_text(call, "machine"));
-	const json_t *launcher = json_object_get(call, "launcher");
+	const Machine *target = machine_find(call_machine(call));
+	const json_t *launcher = call_launcher(call);
 
 	if (!target) {
 		error_set(error, ERROR_HOST, "the pkgferry on %s does not know the machine '%s'\nUpgrade it.",
-			  g_get_host_name(), document_text(call, "machine"));
+			  g_get_host_name(), call_machine(call));
 		return NULL;
 	}
 
-	g_autoptr(json_t) inventory =
-		json_pack("{sb}", "native", machine_is_native(target, machine_host_name()));
+	g_autoptr(json_t) inventory = json_object();
+	inventory_is_native_set(inventory, machine_is_native(target, machine_host_name()));
 	if (!g_str_equal(document_text(launcher, "name"), "slurm"))
 		add_machine(inventory, target);
 	else if (!add_cluster(inventory, target, launcher, error))
 		return NULL;
-	add_jobs(inventory, document_text(call, "arch"));
+	add_jobs(inventory, call_arch(call));
 	return g_steal_pointer(&inventory);
 }
 
-json_t *call_offers(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
+json_t *answer_offers(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
 {
-	g_autoptr(Profile) profile = profile_from_document(json_object_get(call, "profile"), error);
-	g_auto(GStrv) dependencies = document_strings(json_object_get(call, "dependencies"));
+	g_autoptr(Profile) profile = profile_from_document(call_profile(call), error);
+	g_auto(GStrv) dependencies = document_strings(call_dependencies(call));
 
 	return profile ? offers_find(profile, (const char *const *)dependencies, error) : NULL;
 }

@@ -45,8 +45,9 @@ static bool send_log(Follower *follower, GError **error)
 				    follower->digest, error))
 			return false;
 		g_autofree char *sha256 = digest_hex(follower->digest);
-		g_autoptr(json_t) checkpoint = json_pack("{ss sI ss}", "event", "checkpoint", "offset",
-							 (json_int_t)follower->offset, "sha256", sha256);
+		g_autoptr(json_t) checkpoint = event_new(EVENT_CHECKPOINT);
+		call_offset_set(checkpoint, follower->offset);
+		call_sha256_set(checkpoint, sha256);
 		if (!wire_send(follower->wire, checkpoint, error))
 			return false;
 	}
@@ -66,7 +67,7 @@ static bool send_progress(Follower *follower, GError **error)
 
 	if (!progress && !(progress = load_state(follower->id, "progress")))
 		progress = json_object();
-	document_set_string(progress, "event", "progress");
+	event_kind_set(progress, EVENT_PROGRESS);
 	if (json_equal(progress, follower->progress))
 		return true;
 	json_decref(follower->progress);
@@ -110,12 +111,11 @@ static json_t *follow(Follower *follower, bool wait, GError **error)
 	}
 }
 
-json_t *call_follow(Wire *wire, const json_t *call, GError **error)
+json_t *answer_follow(Wire *wire, const json_t *call, GError **error)
 {
 	g_autoptr(Digest) digest = digest_new();
-	Follower follower = { wire, call_job_id(call, error), -1, MAX(document_integer(call, "offset"), 0),
-			      digest };
-	json_t *record = follower.id ? follow(&follower, document_flag(call, "wait"), error) : NULL;
+	Follower follower = { wire, call_job_id(call, error), -1, MAX(call_offset(call), 0), digest };
+	json_t *record = follower.id ? follow(&follower, call_waits(call), error) : NULL;
 
 	fd_close(&follower.log);
 	json_decref(follower.progress);

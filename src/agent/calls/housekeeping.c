@@ -19,18 +19,19 @@ static json_t *collect(void *call, Reporter *reporter, GError **error)
 	return gc_run(call, reporter, error);
 }
 
-json_t *call_gc(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
+json_t *answer_gc(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
 {
 	g_autoptr(json_t) warnings = json_array();
 	Listener listener = { { keep_warning }, warnings };
 	json_t *report = relay_call(collect, (void *)call, &listener.reporter, error);
 
-	json_object_set(report, "warnings", warnings);
+	if (report)
+		gc_reply_warnings_set(report, json_incref(warnings));
 	return report;
 }
 
-json_t *call_unfetched(Wire *wire G_GNUC_UNUSED, const json_t *call G_GNUC_UNUSED,
-		       GError **error G_GNUC_UNUSED)
+json_t *answer_unfetched(Wire *wire G_GNUC_UNUSED, const json_t *call G_GNUC_UNUSED,
+			 GError **error G_GNUC_UNUSED)
 {
 	return gc_unfetched();
 }
@@ -40,7 +41,7 @@ static json_t *examine(void *call, Reporter *reporter G_GNUC_UNUSED, GError **er
 	return doctor_examine(call);
 }
 
-json_t *call_doctor(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
+json_t *answer_doctor(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
 {
 	return relay_call(examine, (void *)call, NULL, error);
 }

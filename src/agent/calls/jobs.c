@@ -18,7 +18,7 @@ enum {
 
 const char *call_job_id(const json_t *call, GError **error)
 {
-	const char *id = document_string(call, "job");
+	const char *id = call_job(call);
 
 	if (job_id_is_valid(id))
 		return id;
@@ -48,9 +48,9 @@ static bool start_once(json_t *request, const Launcher *launcher, GError **error
 	return false;
 }
 
-json_t *call_submit(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
+json_t *answer_submit(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
 {
-	json_t *request = json_object_get(call, "request");
+	json_t *request = call_request(call);
 	const Launcher *launcher = request_validate(request, error) ? launcher_for(request, error) : NULL;
 	g_autofree char *jobs = paths_state("jobs", NULL);
 
@@ -60,14 +60,14 @@ json_t *call_submit(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error
 	return start_once(request, launcher, error) ? job_folder_load(request_job(request), error) : NULL;
 }
 
-json_t *call_record(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
+json_t *answer_record(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
 {
 	const char *id = call_job_id(call, error);
 
 	return id ? job_folder_record(id, error) : NULL;
 }
 
-json_t *call_jobs(Wire *wire, const json_t *call G_GNUC_UNUSED, GError **error)
+json_t *answer_jobs(Wire *wire, const json_t *call G_GNUC_UNUSED, GError **error)
 {
 	g_auto(GStrv) stems = job_folder_list();
 
@@ -75,16 +75,17 @@ json_t *call_jobs(Wire *wire, const json_t *call G_GNUC_UNUSED, GError **error)
 		g_autoptr(json_t) record = job_folder_record(*stem, NULL);
 		if (!record || request_action(record_request(record)) == ACTION_DESCRIBE)
 			continue;
-		g_autoptr(json_t) event = json_pack("{ss sO}", "event", "record", "record", record);
+		g_autoptr(json_t) event = event_new(EVENT_RECORD);
+		event_record_set(event, json_incref(record));
 		if (!wire_send(wire, event, error))
 			return NULL;
 	}
 	return json_true();
 }
 
-json_t *call_cancel(Wire *wire, const json_t *call, GError **error)
+json_t *answer_cancel(Wire *wire, const json_t *call, GError **error)
 {
-	json_t *record = call_record(wire, call, error);
+	json_t *record = answer_record(wire, call, error);
 
 	if (!record || record_is_finished(record))
 		return record;
@@ -104,11 +105,11 @@ json_t *call_cancel(Wire *wire, const json_t *call, GError **error)
 	return record;
 }
 
-json_t *call_fetch(Wire *wire, const json_t *call, GError **error)
+json_t *answer_fetch(Wire *wire, const json_t *call, GError **error)
 {
 	const char *id = call_job_id(call, error);
-	const char *name = document_text(call, "name");
-	int64_t offset = document_integer(call, "offset");
+	const char *name = call_name(call);
+	int64_t offset = call_offset(call);
 
 	if (!id)
 		return NULL;
@@ -119,18 +120,17 @@ json_t *call_fetch(Wire *wire, const json_t *call, GError **error)
 	return fd >= 0 && wire_send_file(wire, fd, &offset, -1, NULL, error) ? json_true() : NULL;
 }
 
-json_t *call_fetched(Wire *wire, const json_t *call, GError **error)
+json_t *answer_fetched(Wire *wire, const json_t *call, GError **error)
 {
-	g_autoptr(json_t) record = call_record(wire, call, error);
+	g_autoptr(json_t) record = answer_record(wire, call, error);
 
 	if (!record)
 		return NULL;
 	/* On a full disk the job stays unmarked, which is safe, and no reason to fail a delivered build. */
-	return json_boolean(record_is_finished(record) &&
-			    job_folder_mark(document_text(call, "job"), JOB_FETCHED));
+	return json_boolean(record_is_finished(record) && job_folder_mark(call_job(call), JOB_FETCHED));
 }
 
-json_t *call_forget(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
+json_t *answer_forget(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
 {
 	const char *id = call_job_id(call, error);
 

@@ -15,43 +15,40 @@
 
 static json_t *download_files(void *call, Reporter *reporter, GError **error)
 {
-	const json_t *files = json_object_get(call, "files");
+	const json_t *files = call_files(call);
 	g_autofree Download *downloads = g_new0(Download, json_array_size(files) + 1);
 	g_autoptr(GPtrArray) urls = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
 
-	document_each(file, files) {
-		if (!digest_is_valid(document_string(file, "sha256")) ||
-		    !json_array_size(json_object_get(file, "urls")))
+	files_each(file, files) {
+		if (!digest_is_valid(file.sha256) || !json_array_size(call_urls(file.document)))
 			continue;
-		GStrv own = document_strings(json_object_get(file, "urls"));
-		downloads[urls->len] =
-			(Download){ document_text(file, "path"),
-				    own,
-				    document_text(file, "sha256"),
-				    document_integer(file, "size"),
-				    .allow_local = g_str_equal(document_text(file, "kind"), "package"),
-				    .optional = true };
+		GStrv own = document_strings(call_urls(file.document));
+		downloads[urls->len] = (Download){ file.name,
+						   own,
+						   file.sha256,
+						   file.size,
+						   .allow_local = call_is_package(file.document),
+						   .optional = true };
 		g_ptr_array_add(urls, own);
 	}
 	return download_all(downloads, urls->len, reporter, error) ? json_true() : NULL;
 }
 
-json_t *call_download(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
+json_t *answer_download(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
 {
 	return relay_call(download_files, (void *)call, NULL, error);
 }
 
 static json_t *convert_packages(void *call, Reporter *reporter, GError **error)
 {
-	g_autoptr(Profile) profile = profile_from_document(json_object_get(call, "profile"), error);
+	g_autoptr(Profile) profile = profile_from_document(call_profile(call), error);
 	g_autofree char *database =
-		profile ? stage0_provide_packages(profile, json_object_get(call, "packages"), reporter, error)
-			: NULL;
+		profile ? stage0_provide_packages(profile, call_packages(call), reporter, error) : NULL;
 
 	return database ? json_true() : NULL;
 }
 
-json_t *call_convert(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
+json_t *answer_convert(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
 {
 	return relay_call(convert_packages, (void *)call, NULL, error);
 }
@@ -96,15 +93,15 @@ static bool write_clone(const Mirror *mirror, const char *path, GError **error)
 
 static json_t *pack_mirror(void *call, Reporter *reporter, GError **error)
 {
-	g_autofree char *entry = g_strconcat(MIRROR_NAME "::", document_text(call, "url"), NULL);
+	g_autofree char *entry = g_strconcat(MIRROR_NAME "::", call_url(call), NULL);
 	g_autoptr(Source) source = source_parse(entry, error);
 	g_autofree char *url = source ? source_repository(source) : NULL;
 	Identity identity;
 
 	if (!source || !identity_load(&identity, error) || !identity_enter(&identity, error))
 		return NULL;
-	g_autofree char *name = digest_is_valid(document_string(call, "mirror"))
-					? g_strdup(document_text(call, "mirror"))
+	g_autofree char *name = digest_is_valid(call_mirror(call))
+					? g_strdup(call_mirror(call))
 					: mirror_name(source->protocol, url, &identity);
 	g_autoptr(Mirror) mirror = mirror_take(name, url, true, &identity, reporter, error);
 	if (mirror && !file_exists(mirror->seal))
@@ -113,14 +110,17 @@ static json_t *pack_mirror(void *call, Reporter *reporter, GError **error)
 	g_autofree char *path = scratch ? g_build_filename(scratch, "clone.tar", NULL) : NULL;
 	g_autofree char *sha256 =
 		path && write_clone(mirror, path, error) ? digest_of_file(path, error) : NULL;
-	json_int_t size = sha256 ? file_size(path) : 0;
+	int64_t size = sha256 ? file_size(path) : 0;
 
-	return sha256 && store_adopt(path, sha256, error)
-		       ? json_pack("{ss sI}", "sha256", sha256, "size", size)
-		       : NULL;
+	if (!sha256 || !store_adopt(path, sha256, error))
+		return NULL;
+	json_t *packed = json_object();
+	call_sha256_set(packed, sha256);
+	call_size_set(packed, size);
+	return packed;
 }
 
-json_t *call_pack(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
+json_t *answer_pack(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
 {
 	return relay_call(pack_mirror, (void *)call, NULL, error);
 }

@@ -13,9 +13,9 @@
 
 static const char *digest_argument(const json_t *object, GError **error)
 {
-	const char *sha256 = document_string(object, "sha256");
+	const char *sha256 = call_sha256(object);
 
-	if (digest_is_valid(sha256) && document_integer(object, "offset") >= 0)
+	if (digest_is_valid(sha256) && call_offset(object) >= 0)
 		return sha256;
 	error_set(error, ERROR_HOST, "the driver sent a damaged digest or offset");
 	return NULL;
@@ -42,7 +42,7 @@ static char *longest_upload(const char *incoming, char **names, const char *sha2
 	return longest;
 }
 
-json_t *call_missing(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
+json_t *answer_missing(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
 {
 	g_autofree char *incoming = store_incoming(error);
 	g_autoptr(json_t) missing = json_array();
@@ -50,7 +50,7 @@ json_t *call_missing(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **erro
 	if (!incoming)
 		return NULL;
 	g_auto(GStrv) names = folder_list(incoming);
-	document_each(file, json_object_get(call, "files")) {
+	document_each(file, call_files(call)) {
 		const char *sha256 = digest_argument(file, error);
 		if (!sha256)
 			return NULL;
@@ -58,9 +58,10 @@ json_t *call_missing(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **erro
 			continue;
 		g_autofree char *partial = longest_upload(incoming, names, sha256);
 		int64_t offset = partial ? file_size(partial) : 0;
-		json_array_append_new(
-			missing, json_pack("{ss sI}", "sha256", sha256, "offset",
-					   (json_int_t)CLAMP(offset, 0, document_integer(file, "size"))));
+		json_t *wanted = json_object();
+		call_sha256_set(wanted, sha256);
+		call_offset_set(wanted, CLAMP(offset, 0, call_size(file)));
+		json_array_append_new(missing, wanted);
 	}
 	return g_steal_pointer(&missing);
 }
@@ -124,11 +125,11 @@ static bool receive_data(Wire *wire, int fd, int64_t left, Digest *digest, GErro
 }
 
 /* The reply says whether the file arrived intact. */
-json_t *call_put(Wire *wire, const json_t *call, GError **error)
+json_t *answer_put(Wire *wire, const json_t *call, GError **error)
 {
 	const char *sha256 = digest_argument(call, error);
 	g_autofree char *incoming = sha256 ? store_incoming(error) : NULL;
-	int64_t offset = document_integer(call, "offset");
+	int64_t offset = call_offset(call);
 	g_autoptr(Digest) digest = digest_new();
 
 	if (!incoming)
@@ -137,7 +138,7 @@ json_t *call_put(Wire *wire, const json_t *call, GError **error)
 	g_auto(Fd) fd = continue_upload(incoming, path, sha256, offset, error);
 	if (fd >= 0)
 		digest_add_fd(digest, fd, 0, offset);
-	if (fd < 0 || !receive_data(wire, fd, document_integer(call, "size") - offset, digest, error)) {
+	if (fd < 0 || !receive_data(wire, fd, call_size(call) - offset, digest, error)) {
 		if (!error_is(*error, ERROR_LINK))
 			unlink(path);
 		return NULL;
@@ -154,10 +155,10 @@ json_t *call_put(Wire *wire, const json_t *call, GError **error)
 	return json_boolean(intact);
 }
 
-json_t *call_get(Wire *wire, const json_t *call, GError **error)
+json_t *answer_get(Wire *wire, const json_t *call, GError **error)
 {
 	const char *sha256 = digest_argument(call, error);
-	int64_t offset = document_integer(call, "offset");
+	int64_t offset = call_offset(call);
 
 	if (!sha256)
 		return NULL;

@@ -69,12 +69,13 @@ static bool fill_call(json_t *call, const Options *options, GError **error)
 	if (options->size && !settings_parse_size(options->size, &size))
 		return error_set(error, ERROR_INPUT, "'%s' is not a size\nWrite --max-size as 500M or 20G.",
 				 options->size);
-	document_set_integer(call, "max_age", age);
-	json_object_set_new(call, "drop_unfetched", json_boolean(options->drop_unfetched));
+	call_gc_max_age_set(call, age);
+	call_gc_drops_unfetched_set(call, options->drop_unfetched);
+	call_gc_is_dry_run_set(call, options->dry_run);
 	if (options->size)
-		document_set_integer(call, "max_size", size);
+		call_gc_max_size_set(call, size);
 	for (char **path = options->records; path && *path; path++)
-		if (json_array_append_new(document_array(call, "keep"), record_load(*path, error)) < 0)
+		if (json_array_append_new(call_gc_keep_open(call), record_load(*path, error)) < 0)
 			return false;
 	return true;
 }
@@ -86,7 +87,7 @@ static char *size_text(const json_t *object, const char *key)
 
 static void print_report(json_t *report, const json_t *call, const Host *host)
 {
-	bool dry_run = document_flag(call, "dry_run");
+	bool dry_run = call_gc_is_dry_run(call);
 	g_autofree char *freed = size_text(report, "freed");
 	g_autofree char *left = size_text(report, "size");
 	const char *kind;
@@ -123,15 +124,14 @@ static bool was_delivered(const json_t *job)
 /* A job may lack its mark though its packages are here: the link dropped, or the host's disk was full. */
 static json_t *run_on(Connection *connection, json_t *rules, GError **error)
 {
-	g_autoptr(json_t) unmarked =
-		connection_call(connection, json_pack("{ss}", "call", "unfetched"), error);
+	g_autoptr(json_t) unmarked = connection_call(connection, call_new(CALL_UNFETCHED, NULL), error);
 
 	if (!unmarked)
 		return NULL;
 	json_t *call = json_copy(rules);
 	document_each(job, unmarked)
 		if (was_delivered(job))
-			json_array_append(document_array(call, "fetched"), json_object_get(job, "job"));
+			json_array_append(call_gc_fetched_open(call), json_object_get(job, "job"));
 	return connection_call(connection, call, error);
 }
 
@@ -180,9 +180,9 @@ static json_t *clean(const char *name, json_t *call, const Options *options, GEr
 	console_settle(console);
 	if (!options->json)
 		print_report(report, call, host);
-	document_each(warning, json_object_get(report, "warnings"))
+	document_each(warning, gc_reply_warnings(report))
 		reporter_warn(reporter, "%s", json_string_value(warning) ?: "");
-	if (options->size && document_integer(report, "size") > document_integer(call, "max_size"))
+	if (options->size && document_integer(report, "size") > call_gc_max_size(call))
 		warn_of_size(report, options->size, reporter);
 	warn_of_unfetched(report, reporter);
 	return report;
@@ -192,7 +192,7 @@ int cmd_gc(G_GNUC_UNUSED int argc, char **argv, GError **error)
 {
 	g_auto(Options) options = { 0 };
 	g_auto(GStrv) operands = parse(argv, &options, error);
-	g_autoptr(json_t) call = json_pack("{ss sb}", "call", "gc", "dry_run", options.dry_run);
+	g_autoptr(json_t) call = call_new(CALL_GC, NULL);
 	g_autoptr(json_t) document = json_pack("{s[]}", "hosts");
 	int status = 0;
 
@@ -207,7 +207,7 @@ int cmd_gc(G_GNUC_UNUSED int argc, char **argv, GError **error)
 			status = MAX(status, error_exit_status(fault));
 			report = json_pack("{so}", "error", document_new_string(fault->message));
 		}
-		if (json_array_size(json_object_get(report, "warnings")))
+		if (json_array_size(gc_reply_warnings(report)))
 			status = MAX(status, ERROR_HOST);
 		document_set_string(report, "name", *name);
 		json_array_append_new(document_array(document, "hosts"), report);

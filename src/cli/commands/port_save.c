@@ -49,8 +49,7 @@ static bool add_to_draft(const char *draft, const json_t *record, const json_t *
 			 const char *arch, GError **error)
 {
 	g_autofree char *folder = g_build_filename(draft, "edit", NULL);
-	g_autofree char *name =
-		choose_name(typed ? typed : document_string(edits, "name"), arch, folder, error);
+	g_autofree char *name = choose_name(typed ? typed : edits_name(edits), arch, folder, error);
 	g_autofree char *pkgbuild_path = g_build_filename(folder, "PKGBUILD", NULL);
 	g_autofree char *text = name ? file_read(pkgbuild_path, PATCH_SIZE_LIMIT, NULL, error) : NULL;
 	const char *version = record_version(record);
@@ -60,11 +59,11 @@ static bool add_to_draft(const char *draft, const json_t *record, const json_t *
 
 	if (!text)
 		return false;
-	g_autofree guchar *diff = g_base64_decode(document_text(edits, "diff"), &size);
+	g_autofree guchar *diff = g_base64_decode(edits_diff(edits), &size);
 	g_autofree char *path = g_build_filename(folder, name, NULL);
 	g_autoptr(GString) pkgbuild = g_string_new(text);
 	return file_write(path, diff, (gssize)size, 0644, error) &&
-	       source_patch_add(pkgbuild, path, document_text(edits, "folder"), pkgver, error) &&
+	       source_patch_add(pkgbuild, path, edits_folder(edits), pkgver, error) &&
 	       file_write(pkgbuild_path, pkgbuild->str, -1, 0644, error);
 }
 
@@ -120,16 +119,15 @@ bool port_save(const PortSave *save, GError **error)
 	reporter_step(console_reporter(session->console),
 		      "Comparing the edits with freshly prepared sources...");
 	g_autoptr(json_t) record = jobs_record(session->connection, save->id, error);
-	g_autoptr(json_t) edits =
-		record ? connection_call(session->connection,
-					 json_pack("{ss ss sb so}", "call", "edits", "job", save->id,
-						   "from_shell", save->from_shell, "files",
-						   document_new_strings(save->files)),
-					 error)
-		       : NULL;
+	if (!record)
+		return false;
+	json_t *call = call_new(CALL_EDITS, save->id);
+	call_is_from_shell_set(call, save->from_shell);
+	call_files_set(call, document_new_strings(save->files));
+	g_autoptr(json_t) edits = connection_call(session->connection, call, error);
 	if (!edits)
 		return false;
-	if (!*document_text(edits, "diff"))
+	if (!*edits_diff(edits))
 		return error_set(error, ERROR_FAILED,
 				 "no source file was edited since job %s ended\nEdit them in 'pkgferry "
 				 "shell'; name new or deleted files after the patch's name.",

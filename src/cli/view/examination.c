@@ -43,8 +43,11 @@ void examine_options_clear(ExamineOptions *options)
 
 json_t *examine_call(const ExamineOptions *options, GError **error)
 {
+	g_autoptr(json_t) call = call_new(CALL_DOCTOR, NULL);
+
+	call_machine_set(call, USUAL_MACHINE);
 	if (!options->profile && !options->arch)
-		return json_pack("{ss ss}", "call", "doctor", "machine", USUAL_MACHINE);
+		return g_steal_pointer(&call);
 	g_autofree char *name =
 		options->profile ? g_strdup(options->profile) : profile_default_name(options->arch, error);
 	g_autoptr(Profile) profile = name ? profile_load(name, error) : NULL;
@@ -53,17 +56,18 @@ json_t *examine_call(const ExamineOptions *options, GError **error)
 
 	g_autoptr(json_t) request = json_pack("{sO}", "profile", profile->document);
 	g_auto(Options) usual = options_resolve(request);
-	json_t *call = json_pack("{ss ss sb sb sb}", "call", "doctor", "machine", profile->machine->name,
-				 "required", true, "stage0", profile_is_stage0(profile), "network",
-				 usual.network == NETWORK_PREPARE || usual.network == NETWORK_ON);
+	call_machine_set(call, profile->machine->name);
+	call_doctor_is_required_set(call, true);
+	call_doctor_needs_stage0_set(call, profile_is_stage0(profile));
+	call_doctor_needs_network_set(call, usual.network == NETWORK_PREPARE || usual.network == NETWORK_ON);
 	for (const char *const *group = STRINGS("profile", "stage0"); *group; group++) {
 		g_auto(GStrv) keyrings = profile_get_list(profile, *group, "Keyring");
 		for (char **keyring = keyrings; *keyring; keyring++)
 			if (g_path_is_absolute(*keyring))
-				json_array_append_new(document_array(call, "keyrings"),
+				json_array_append_new(call_doctor_keyrings_open(call),
 						      document_new_string(*keyring));
 	}
-	return call;
+	return g_steal_pointer(&call);
 }
 
 static char *note_path(const char *name)
@@ -79,7 +83,7 @@ static void remember_gpus(const char *name, const json_t *hello)
 	g_autofree char *path = note_path(name);
 	g_autofree char *folder = g_path_get_dirname(path);
 	g_autoptr(json_t) note = json_pack("{si sO*}", "format", NOTE_FORMAT, "gpus",
-					   json_object_get(json_object_get(hello, "host"), "gpus"));
+					   json_object_get(hello_host(hello), "gpus"));
 
 	if (folder_make(folder, NULL))
 		document_save(note, path, NULL);
@@ -99,16 +103,16 @@ json_t *examine_host(const Host *host, const json_t *call, GError **error)
 	g_autoptr(json_t) own_call = json_deep_copy(call);
 
 	connection_set_patience(connection, 0);
-	document_set_string(own_call, "launcher", document_string(host->settings, "Launcher"));
+	call_doctor_launcher_set(own_call, document_string(host->settings, "Launcher"));
 	g_autoptr(json_t) checks = connection_call(connection, json_incref(own_call), error);
 	const json_t *hello = checks ? connection_hello(connection, error) : NULL;
 	if (!hello)
 		return NULL;
 	if (host->name)
 		remember_gpus(host->name, hello);
-	const char *version = document_text(hello, "version");
+	const char *version = hello_version(hello);
 	json_t *report = json_pack("{so sO? ss s[]}", "name", document_new_string(host->name ?: "local"),
-				   "host", json_object_get(hello, "host"), "version", version, "checks");
+				   "host", hello_host(hello), "version", version, "checks");
 	if (g_str_equal(version, PKGFERRY_VERSION))
 		checkup_add(document_array(report, "checks"), "agent", CHECKUP_OK, "pkgferry %s", version);
 	else

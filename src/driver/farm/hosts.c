@@ -4,6 +4,7 @@
 
 #include "base/interrupt.h"
 #include "base/settings.h"
+#include "model/record.h"
 #include "model/request.h"
 
 enum {
@@ -46,30 +47,33 @@ static FarmHost *farm_host_new(const Host *host, unsigned slots)
 
 json_t *farm_host_question(const Host *host, const Profile *profile)
 {
-	return json_pack("{ss ss ss so}", "call", "inventory", "arch", profile->arch, "machine",
-			 profile->machine->name, "launcher", host_launcher(host));
+	json_t *call = call_new(CALL_INVENTORY, NULL);
+
+	call_arch_set(call, profile->arch);
+	call_machine_set(call, profile->machine->name);
+	call_launcher_set(call, host_launcher(host));
+	return call;
 }
 
 void farm_host_update(FarmHost *host, json_t *inventory)
 {
 	PlacementHost *place = &host->place;
 	g_auto(GStrv) configured = settings_split(document_string(host->host->settings, "Labels"));
-	g_auto(GStrv) found = document_strings(json_object_get(inventory, "labels"));
-	g_auto(GStrv) layers = document_strings(json_object_get(inventory, "layers"));
+	g_auto(GStrv) found = document_strings(inventory_labels(inventory));
+	g_auto(GStrv) layers = document_strings(inventory_layers(inventory));
 	g_autoptr(GStrvBuilder) labels = g_strv_builder_new();
 
 	g_hash_table_remove_all(host->jobs_by_key);
 	json_decref(host->inventory);
 	host->inventory = inventory;
-	document_each(job, json_object_get(inventory, "jobs"))
-		if (job_id_is_valid(document_string(job, "job")))
-			g_hash_table_replace(host->jobs_by_key,
-					     (char *)document_text(json_object_get(job, "farm"), "key"), job);
+	document_each(job, inventory_jobs(inventory))
+		if (job_id_is_valid(record_job(job)))
+			g_hash_table_replace(host->jobs_by_key, (char *)inventory_job_key(job), job);
 	place->is_lost = false;
-	place->is_native = document_flag(inventory, "native");
-	place->can_emulate = document_flag(inventory, "emulates");
+	place->is_native = inventory_is_native(inventory);
+	place->can_emulate = inventory_emulates(inventory);
 	/* A cluster shares out its nodes' memory itself. */
-	place->memory = host->is_cluster ? 0 : document_integer(inventory, "memory");
+	place->memory = host->is_cluster ? 0 : inventory_memory(inventory);
 	settings_parse_size(document_text(host->host->settings, "Memory"), &place->memory);
 
 	g_strv_builder_addv(labels, (const char **)configured);
@@ -77,14 +81,14 @@ void farm_host_update(FarmHost *host, json_t *inventory)
 	g_strfreev(place->labels);
 	place->labels = g_strv_builder_end(labels);
 	g_strfreev(place->gpus);
-	place->gpus = document_strings(json_object_get(inventory, "gpus"));
+	place->gpus = document_strings(inventory_gpus(inventory));
 	for (char **name = layers; *name; name++)
 		g_hash_table_add(place->layers, g_strdup(*name));
 }
 
 char *farm_host_job_id(const FarmHost *host, const json_t *job)
 {
-	g_autofree char *stem = job_id_stem(document_text(job, "job"));
+	g_autofree char *stem = job_id_stem(record_job(job));
 
 	return g_strconcat(stem, host->host->name ? "@" : NULL, host->host->name, NULL);
 }

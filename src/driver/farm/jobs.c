@@ -93,18 +93,17 @@ json_t *step_submit(const Farm *farm, const Step *step, char **job, Connection *
 }
 
 /* A job that was queued ahead names only the steps right before it, and what the repository held then. */
-static bool has_same_packages(const Farm *farm, const Step *step, const LocalRepo *repo,
-			      const json_t *described)
+static bool has_same_packages(const Farm *farm, const Step *step, const LocalRepo *repo, const json_t *job)
 {
 	g_autoptr(json_t) direct = stamps_to_come(step);
 	g_autoptr(json_t) expected = find_stamps(farm, step, repo);
-	bool was_ahead = document_flag(described, "ahead");
+	bool was_ahead = inventory_job_was_ahead(job);
 	const char *pkgbase;
 	json_t *stamp;
 
 	json_object_update(expected, direct);
 	json_object_foreach(expected, pkgbase, stamp) {
-		json_t *used = json_object_get(json_object_get(described, "against"), pkgbase);
+		json_t *used = json_object_get(inventory_job_against(job), pkgbase);
 
 		if (!json_equal(used, stamp) && (!was_ahead || json_object_get(direct, pkgbase)))
 			return false;
@@ -128,7 +127,7 @@ static bool still_serves(const Farm *farm, const Step *step, const char *id, con
 	g_autoptr(LocalRepo) repo = local_repo_open(farm->repo, farm->survey->arch, NULL);
 
 	return repo && g_strcmp0(id, document_string(local_repo_build(repo, step->name), "job")) >= 0 &&
-	       has_same_packages(farm, step, repo, json_object_get(job, "farm"));
+	       has_same_packages(farm, step, repo, job);
 }
 
 void step_adopt(const Farm *farm, Step *step)

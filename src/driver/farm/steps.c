@@ -4,6 +4,7 @@
 #include "base/settings.h"
 #include "driver/farm/ingredients.h"
 #include "gpu/settings.h"
+#include "model/record.h"
 #include "model/request.h"
 #include "port/port.h"
 #include "recipe/dependency.h"
@@ -167,9 +168,9 @@ static GHashTable *usage_on_hosts(const Farm *farm)
 	GHashTable *usage = g_hash_table_new(g_str_hash, g_str_equal);
 
 	for (guint i = 0; i < farm->hosts->len; i++)
-		document_each(job, json_object_get(((FarmHost *)farm->hosts->pdata[i])->inventory, "jobs"))
-			if (g_str_equal(document_text(job, "status"), "ok"))
-				g_hash_table_insert(usage, (char *)document_text(job, "name"), job);
+		document_each(job, inventory_jobs(((FarmHost *)farm->hosts->pdata[i])->inventory))
+			if (record_status(job) == STATUS_OK)
+				g_hash_table_insert(usage, (char *)record_name(job), job);
 	return usage;
 }
 

@@ -161,18 +161,16 @@ static bool explain_silence(Connection *connection, const GError *fault, GError 
 
 static bool check_hello(const Connection *connection, const json_t *hello, GError **error)
 {
-	int64_t protocol = document_integer(hello, "protocol");
-	/* An agent that also speaks older protocols says how far back. */
-	int64_t oldest = json_object_get(hello, "oldest") ? document_integer(hello, "oldest") : protocol;
+	int64_t protocol = hello_protocol(hello);
 
-	if (oldest <= WIRE_PROTOCOL && WIRE_PROTOCOL <= protocol)
+	if (protocol == WIRE_PROTOCOL)
 		return true;
 	return error_set(error, ERROR_HOST,
 			 "the pkgferry on %s is version %.40s with protocol %" G_GINT64_FORMAT
 			 ", and this one is %s with protocol %d\n"
 			 "Upgrade the one on %s.",
-			 host_label(connection->host), document_text(hello, "version"), protocol,
-			 PKGFERRY_VERSION, WIRE_PROTOCOL,
+			 host_label(connection->host), hello_version(hello), protocol, PKGFERRY_VERSION,
+			 WIRE_PROTOCOL,
 			 protocol < WIRE_PROTOCOL ? host_label(connection->host) : "this machine");
 }
 
@@ -225,7 +223,7 @@ static bool wait_to_retry(Connection *connection, Outage *outage, const GError *
 	return interrupt_sleep(pause_ms, error);
 }
 
-json_t *connection_retry(Connection *connection, Attempt *attempt, void *data, GError **error)
+json_t *connection_retry(Connection *connection, Exchange *exchange, void *data, GError **error)
 {
 	for (Outage outage = { 0 };;) {
 		g_autoptr(GError) fault = NULL;
@@ -236,7 +234,7 @@ json_t *connection_retry(Connection *connection, Attempt *attempt, void *data, G
 				reporter_note(connection->reporter, "Reconnected to %s",
 					      host_label(connection->host));
 			connection->has_progressed = false;
-			json_t *result = attempt(connection->wire, data, &fault);
+			json_t *result = exchange(connection->wire, data, &fault);
 			if (result)
 				return result;
 			if (connection->has_progressed || g_get_monotonic_time() - start > SOUND_LINK_US)
@@ -265,28 +263,9 @@ const json_t *connection_hello(Connection *connection, GError **error)
 											  : NULL;
 }
 
-json_t *connection_await_reply(Wire *wire, FrameHandler *handle, void *data, GError **error)
-{
-	for (Frame frame; wire_receive(wire, &frame, error);) {
-		const json_t *fault = json_object_get(frame.message, "error");
-		int64_t code = document_integer(fault, "code");
-
-		if (json_object_get(frame.message, "reply"))
-			return json_incref(json_object_get(frame.message, "reply"));
-		if (fault) {
-			error_set(error, code == ERROR_FAILED || code == ERROR_INPUT ? code : ERROR_HOST,
-				  "%.4000s", document_text(fault, "message"));
-			break;
-		}
-		if (handle && !handle(&frame, data, error))
-			break;
-	}
-	return NULL;
-}
-
 static json_t *make_call(Wire *wire, void *call, GError **error)
 {
-	return wire_send(wire, call, error) ? connection_await_reply(wire, NULL, NULL, error) : NULL;
+	return call_make(wire, call, NULL, NULL, error);
 }
 
 json_t *connection_call(Connection *connection, json_t *call, GError **error)

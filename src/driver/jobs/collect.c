@@ -72,9 +72,8 @@ static json_t *fetch_rest(Wire *wire, void *data, GError **error)
 {
 	Transfer *transfer = data;
 
-	document_set_integer(transfer->call, "offset", transfer->offset);
-	return wire_send(wire, transfer->call, error) ? connection_await_reply(wire, take_data, data, error)
-						      : NULL;
+	call_offset_set(transfer->call, transfer->offset);
+	return call_make(wire, transfer->call, take_data, data, error);
 }
 
 /* Completes the partial file. If it then fails its digest, it is emptied and `*intact` is false. */
@@ -93,15 +92,18 @@ static bool complete(Connection *connection, json_t *call, const json_t *file, i
 			 error_set_errno(error, ERROR_HOST, "cannot empty a partial file"));
 }
 
-bool jobs_download(Connection *connection, json_t *call, const json_t *file, const char *path, GError **error)
+bool jobs_download(Connection *connection, const char *job, const json_t *file, const char *path,
+		   GError **error)
 {
-	g_autoptr(json_t) owned = call;
+	g_autoptr(json_t) owned = call_new(job ? CALL_FETCH : CALL_GET, job);
 	g_autofree char *present =
 		file_size(path) == document_integer(file, "size") ? digest_of_file(path, NULL) : NULL;
 	g_autofree char *folder = g_path_get_dirname(path);
 	g_autofree char *partial = g_strdup_printf("%s/.%.16s.part", folder, document_text(file, "sha256"));
 	bool intact = false;
 
+	call_name_set(owned, document_text(file, "name"));
+	call_sha256_set(owned, document_text(file, "sha256"));
 	if (g_strcmp0(present, document_text(file, "sha256")) == 0)
 		return true;
 	g_auto(Fd) fd = open_partial(partial, error);
@@ -164,10 +166,7 @@ static bool fetch(Connection *connection, const json_t *record, const json_t *fi
 {
 	g_autofree char *owned = path;
 
-	return owned && jobs_download(connection,
-				      json_pack("{ss ss ss}", "call", "fetch", "job", record_job(record),
-						"name", document_text(file, "name")),
-				      file, owned, error);
+	return owned && jobs_download(connection, record_job(record), file, owned, error);
 }
 
 /* As with devtools, these go to $LOGDEST, which also gets a copy of the job's log. */

@@ -36,7 +36,6 @@ json_t *delivery_run(Connection *connection, const char *id, const Delivery *del
 		return NULL;
 	/* If the host does not hear this, its gc only keeps the packages for longer. */
 	if (json_array_size(record_artifacts(record)))
-		json_decref(connection_call(connection, json_pack("{ss ss}", "call", "fetched", "job", id),
-					    NULL));
+		json_decref(connection_call(connection, call_new(CALL_FETCHED, id), NULL));
 	return g_steal_pointer(&record);
 }

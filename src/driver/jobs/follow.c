@@ -17,7 +17,7 @@ static bool matches(const Follow *follow, int64_t size, const char *sha256, GErr
 {
 	g_autofree char *found = digest_hex(follow->digest);
 
-	return (size == follow->offset && g_str_equal(found, sha256)) ||
+	return (size == follow->offset && g_strcmp0(found, sha256) == 0) ||
 	       error_set(error, ERROR_HOST,
 			 "the log from %s does not match its SHA-256\nIt was altered there or on the way.",
 			 host_label(connection_host(follow->connection)));
@@ -29,12 +29,10 @@ static bool take_frame(const Frame *frame, void *data, GError **error)
 	Reporter *reporter = connection_reporter(follow->connection);
 	const json_t *event = frame->message;
 
-	if (g_str_equal(document_text(event, "event"), "checkpoint"))
-		return matches(follow, document_integer(event, "offset"), document_text(event, "sha256"),
-			       error);
-	if (g_str_equal(document_text(event, "event"), "progress"))
-		reporter_progress(reporter, document_string(event, "label"), document_integer(event, "done"),
-				  document_integer(event, "total"));
+	if (event_kind(event) == EVENT_CHECKPOINT)
+		return matches(follow, call_offset(event), call_sha256(event), error);
+	if (event_kind(event) == EVENT_PROGRESS)
+		reporter_progress(reporter, event_label(event), event_done(event), event_total(event));
 	if (event)
 		return true;
 
@@ -50,10 +48,11 @@ static bool take_frame(const Frame *frame, void *data, GError **error)
 static json_t *follow_from_offset(Wire *wire, void *data, GError **error)
 {
 	const Follow *follow = data;
-	g_autoptr(json_t) call = json_pack("{ss ss sI sb}", "call", "follow", "job", follow->id, "offset",
-					   (json_int_t)follow->offset, "wait", follow->wait);
+	g_autoptr(json_t) call = call_new(CALL_FOLLOW, follow->id);
 
-	return wire_send(wire, call, error) ? connection_await_reply(wire, take_frame, data, error) : NULL;
+	call_offset_set(call, follow->offset);
+	call_waits_set(call, follow->wait);
+	return call_make(wire, call, take_frame, data, error);
 }
 
 json_t *jobs_follow(Connection *connection, const char *id, bool wait, int log_fd, GError **error)
@@ -62,13 +61,13 @@ json_t *jobs_follow(Connection *connection, const char *id, bool wait, int log_f
 	Follow follow = { connection, id, wait, log_fd, 0, digest };
 	g_autoptr(json_t) record = jobs_accept_record(
 		connection, connection_retry(connection, follow_from_offset, &follow, error), id, error);
-	const json_t *log = record_log(record);
+	File log = file_from_json(record_log(record));
 
 	reporter_progress(connection_reporter(connection), NULL, 0, 0);
 	if (!record)
 		return NULL;
 	if (record_is_finished(record)
-		    ? !matches(&follow, document_integer(log, "size"), document_text(log, "sha256"), error)
+		    ? !matches(&follow, log.size, log.sha256, error)
 		    : wait && !error_set(error, ERROR_HOST, "the host ended the log of an unfinished job"))
 		return NULL;
 	return g_steal_pointer(&record);

@@ -26,7 +26,7 @@ bool gpu_host_check(const char *name, const Profile *profile, GError **error)
 	g_autoptr(Host) host = host_find(name, NULL, error);
 	g_autoptr(Connection) connection = host ? connection_new(host, NULL) : NULL;
 	const json_t *hello = connection ? connection_hello(connection, error) : NULL;
-	const char *machine = document_text(json_object_get(hello, "host"), "machine");
+	const char *machine = host_facts_machine(hello_host(hello));
 
 	return hello && (machine_is_native(profile->machine, machine) ||
 			 error_set(error, ERROR_INPUT,

@@ -13,11 +13,11 @@ json_t *jobs_accept_record(const Connection *connection, json_t *record, const c
 
 	if (!owned)
 		return NULL;
-	if (record_validate(owned, error) && (!id || g_str_has_prefix(document_text(owned, "job"), stem) ||
+	if (record_validate(owned, error) && (!id || g_str_has_prefix(record_job(owned), stem) ||
 					      error_set(error, ERROR_HOST, "the record is of another job"))) {
 		/* Later commands go to the host in the id, so that is not for the host to say. */
 		if (id)
-			document_set_string(owned, "job", id);
+			record_job_set(owned, id);
 		return g_steal_pointer(&owned);
 	}
 	g_prefix_error(error, "from %s: ", host_label(connection_host(connection)));
@@ -32,13 +32,14 @@ json_t *jobs_submit(Connection *connection, json_t *request, GError **error)
 	if (!request_launcher(request))
 		request_launcher_set(request, host_launcher(connection_host(connection)));
 	g_autoptr(json_t) sent = json_deep_copy(request);
-	json_object_set_new(sent, "options", options_without(request_options(request), OPTION_DRIVERS));
-	profile_restore_mirrors(json_object_get(sent, "profile"));
-	profile_restore_mirrors(json_object_get(sent, "twin_profile"));
+	request_options_set(sent, options_without(request_options(request), OPTION_DRIVERS));
+	profile_restore_mirrors(request_profile(sent));
+	profile_restore_mirrors(request_twin_profile(sent));
 	if (!request_validate(sent, error) || !jobs_upload(connection, files, error))
 		return NULL;
-	json_t *record =
-		connection_call(connection, json_pack("{ss sO}", "call", "submit", "request", sent), error);
+	json_t *call = call_new(CALL_SUBMIT, NULL);
+	call_request_set(call, json_incref(sent));
+	json_t *record = connection_call(connection, call, error);
 	if (!record && error && (error_is(*error, ERROR_LINK) || error_is(*error, ERROR_INTERRUPTED))) {
 		g_autofree char *cause = (*error)->message;
 		(*error)->message =
@@ -48,21 +49,21 @@ json_t *jobs_submit(Connection *connection, json_t *request, GError **error)
 	return jobs_accept_record(connection, record, request_job(request), error);
 }
 
-static json_t *ask(Connection *connection, const char *call, const char *id, GError **error)
+static json_t *ask(Connection *connection, Call kind, const char *id, GError **error)
 {
-	json_t *record = connection_call(connection, json_pack("{ss ss}", "call", call, "job", id), error);
+	json_t *record = connection_call(connection, call_new(kind, id), error);
 
 	return jobs_accept_record(connection, record, id, error);
 }
 
 json_t *jobs_record(Connection *connection, const char *id, GError **error)
 {
-	return ask(connection, "record", id, error);
+	return ask(connection, CALL_RECORD, id, error);
 }
 
 json_t *jobs_cancel(Connection *connection, const char *id, GError **error)
 {
-	return ask(connection, "cancel", id, error);
+	return ask(connection, CALL_CANCEL, id, error);
 }
 
 typedef struct {
@@ -75,7 +76,7 @@ static bool add_record(const Frame *frame, void *data, GError **error)
 {
 	Listing *listing = data;
 	const char *host = connection_host(listing->connection)->name;
-	json_t *sent = json_incref(json_object_get(frame->message, "record"));
+	json_t *sent = json_incref(event_record(frame->message));
 
 	if (!sent)
 		return true;
@@ -97,10 +98,10 @@ static bool add_record(const Frame *frame, void *data, GError **error)
 
 static json_t *list_records(Wire *wire, void *data, GError **error)
 {
-	g_autoptr(json_t) call = json_pack("{ss}", "call", "jobs");
+	g_autoptr(json_t) call = call_new(CALL_JOBS, NULL);
 
 	json_array_clear(((Listing *)data)->records);
-	return wire_send(wire, call, error) ? connection_await_reply(wire, add_record, data, error) : NULL;
+	return call_make(wire, call, add_record, data, error);
 }
 
 json_t *jobs_list(Connection *connection, bool brief, GError **error)

@@ -45,11 +45,11 @@ static bool take_data(const Frame *frame, void *data, GError **error)
 static json_t *fetch_rest(Wire *wire, void *data, GError **error)
 {
 	const Fetch *fetch = data;
-	g_autoptr(json_t) call = json_pack("{ss ss ss sI}", "call", "fetch", "job", fetch->id, "name",
-					   "times", "offset", (json_int_t)fetch->text->len);
+	g_autoptr(json_t) call = call_new(CALL_FETCH, fetch->id);
 
-	return wire_send(wire, call, error) ? connection_await_reply(wire, take_data, fetch->text, error)
-					    : NULL;
+	call_name_set(call, "times");
+	call_offset_set(call, (int64_t)fetch->text->len);
+	return call_make(wire, call, take_data, fetch->text, error);
 }
 
 LogTimes *log_times_new(GString *text, bool is_finished)

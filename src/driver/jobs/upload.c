@@ -27,18 +27,17 @@ typedef struct {
 
 static json_t *file_of(const Upload *upload, const json_t *wanted)
 {
-	return g_hash_table_lookup(upload->by_digest, document_text(wanted, "sha256"));
+	return g_hash_table_lookup(upload->by_digest, call_sha256(wanted));
 }
 
 static int64_t offset_of(const Upload *upload, const json_t *wanted)
 {
-	return CLAMP(document_integer(wanted, "offset"), 0,
-		     document_integer(file_of(upload, wanted), "size"));
+	return CLAMP(call_offset(wanted), 0, file_from_json(file_of(upload, wanted)).size);
 }
 
 static bool take_verdict(const Upload *upload, Batch *batch, GError **error)
 {
-	g_autoptr(json_t) intact = connection_await_reply(batch->wire, NULL, NULL, error);
+	g_autoptr(json_t) intact = call_await_reply(batch->wire, NULL, NULL, error);
 
 	if (intact && !json_is_true(intact))
 		json_array_append(batch->damaged,
@@ -58,16 +57,17 @@ static bool take_early_verdicts(const Upload *upload, Batch *batch, size_t begun
 
 static bool put(Upload *upload, Batch *batch, size_t index, GError **error)
 {
-	const json_t *file = file_of(upload, json_array_get(batch->wanted, index));
+	File file = file_from_json(file_of(upload, json_array_get(batch->wanted, index)));
 	int64_t offset = offset_of(upload, json_array_get(batch->wanted, index));
-	int64_t size = document_integer(file, "size");
-	g_autofree char *path = store_path(document_text(file, "sha256"));
-	g_autofree char *label = g_strconcat("sending ", document_text(file, "path"), NULL);
+	int64_t size = file.size;
+	g_autofree char *path = store_path(file.sha256);
+	g_autofree char *label = g_strconcat("sending ", file.name, NULL);
 	g_auto(Fd) fd = file_open(path, O_RDONLY, 0, error);
-	g_autoptr(json_t) call =
-		json_pack("{ss ss sI sI}", "call", "put", "sha256", document_text(file, "sha256"), "size",
-			  (json_int_t)size, "offset", (json_int_t)offset);
+	g_autoptr(json_t) call = call_new(CALL_PUT, NULL);
 
+	call_sha256_set(call, file.sha256);
+	call_size_set(call, size);
+	call_offset_set(call, offset);
 	if (fd < 0 || !wire_send(batch->wire, call, error))
 		return false;
 	while (offset < size) {
@@ -78,7 +78,7 @@ static bool put(Upload *upload, Batch *batch, size_t index, GError **error)
 		if (offset == before)
 			return error_set(error, ERROR_HOST,
 					 "the stored copy of %s is cut short\nRun the command again.",
-					 document_text(file, "path"));
+					 file.name);
 		upload->done += offset - before;
 		reporter_progress(connection_reporter(upload->connection), label, upload->done,
 				  upload->total);
@@ -107,32 +107,33 @@ static bool send_wanted(Upload *upload, Wire *wire, const json_t *wanted, GError
 	g_autoptr(json_t) again = send_batch(upload, wire, wanted, error);
 	g_autoptr(json_t) damaged = again ? send_batch(upload, wire, again, error) : NULL;
 
-	document_each(file, damaged)
-		store_verify(document_text(file, "sha256"));
+	files_each(file, damaged)
+		store_verify(file.sha256);
 	return damaged && (!json_array_size(damaged) ||
 			   error_set(error, ERROR_HOST, "%s did not arrive intact\nRun the command again.",
-				     document_text(json_array_get(damaged, 0), "path")));
+				     file_from_json(json_array_get(damaged, 0)).name));
 }
 
 static json_t *send_missing(Wire *wire, void *data, GError **error)
 {
 	Upload *upload = data;
 	Reporter *reporter = connection_reporter(upload->connection);
-	g_autoptr(json_t) call = json_pack("{ss sO}", "call", "missing", "files", upload->files);
-	g_autoptr(json_t) missing =
-		wire_send(wire, call, error) ? connection_await_reply(wire, NULL, NULL, error) : NULL;
+	g_autoptr(json_t) call = call_new(CALL_MISSING, NULL);
+
+	call_files_set(call, json_incref(upload->files));
+	g_autoptr(json_t) missing = call_make(wire, call, NULL, NULL, error);
 
 	if (!missing)
 		return NULL;
 	upload->done = upload->total = 0;
 	document_each(wanted, missing) {
-		const json_t *file = file_of(upload, wanted);
+		File file = file_from_json(file_of(upload, wanted));
 		/* A host gets the job's files, and nothing else that the driver's store holds. */
-		if (!file) {
+		if (!file.document) {
 			error_set(error, ERROR_HOST, "the host asked for a file that is not part of the job");
 			return NULL;
 		}
-		upload->total += document_integer(file, "size") - offset_of(upload, wanted);
+		upload->total += file.size - offset_of(upload, wanted);
 	}
 	if (upload->total < upload->least_total)
 		connection_note_progress(upload->connection);
@@ -153,8 +154,9 @@ bool jobs_upload(Connection *connection, json_t *files, GError **error)
 {
 	g_autoptr(GHashTable) by_digest = g_hash_table_new(g_str_hash, g_str_equal);
 
-	document_each(file, files)
-		g_hash_table_insert(by_digest, (char *)document_text(file, "sha256"), file);
+	files_each(file, files)
+		if (file.sha256)
+			g_hash_table_insert(by_digest, (char *)file.sha256, file.document);
 	return connection_retry(connection, send_missing,
 				&(Upload){ connection, files, by_digest, .least_total = INT64_MAX }, error);
 }

@@ -33,14 +33,15 @@ static bool pack_repositories(PastBuild *past, Connection *local, json_t *lackin
 					    document_text(source, "name"));
 		if (json_array_append(past->repositories, brought) == 0)
 			continue;
-		json_t *call = json_pack("{ss ss ss*}", "call", "pack", "url", document_text(source, "url"),
-					 "mirror", document_string(source, "mirror"));
+		json_t *call = call_new(CALL_PACK, NULL);
+		call_url_set(call, document_text(source, "url"));
+		call_mirror_set(call, document_string(source, "mirror"));
 		g_autoptr(json_t) packed =
 			connection_call(past->connection ? past->connection : local, call, error);
 		g_autoptr(json_t) file = json_pack("{ss}", "path", document_text(source, "name"));
 		if (!packed)
 			return false;
-		if (digest_is_valid(document_string(packed, "sha256")))
+		if (digest_is_valid(call_sha256(packed)))
 			json_object_update_missing(file, packed);
 		else
 			document_set_string(file, "kind", "clone");

@@ -132,10 +132,9 @@ bool past_build_find_here(const PastBuild *past, const json_t *file)
 	return g_strcmp0(sha256, document_text(file, "sha256")) == 0;
 }
 
-/* Takes the reference to `call`. */
-static bool download(PastBuild *past, json_t *call, const json_t *file)
+/* `job` is as for jobs_download(). */
+static bool download(PastBuild *past, const char *job, const json_t *file)
 {
-	g_autoptr(json_t) owned = call;
 	g_autoptr(GError) fault = NULL;
 
 	if (past->connection && !connection_hello(past->connection, &fault)) {
@@ -151,14 +150,12 @@ static bool download(PastBuild *past, json_t *call, const json_t *file)
 	g_autofree char *path = g_strconcat(incoming, "/", sha256, ".fetched", NULL);
 	g_autoptr(json_t) named = json_pack("{ss ss sI}", "name", name_of(file), "sha256", sha256, "size",
 					    (json_int_t)document_integer(file, "size"));
-	return jobs_download(past->connection, g_steal_pointer(&owned), named, path, &fault) &&
-	       store_adopt(path, sha256, NULL);
+	return jobs_download(past->connection, job, named, path, &fault) && store_adopt(path, sha256, NULL);
 }
 
 bool past_build_fetch(PastBuild *past, const json_t *file)
 {
-	return download(past, json_pack("{ss ss}", "call", "get", "sha256", document_text(file, "sha256")),
-			file);
+	return download(past, NULL, file);
 }
 
 char *past_build_result(PastBuild *past, const json_t *file)
@@ -168,10 +165,7 @@ char *past_build_result(PastBuild *past, const json_t *file)
 
 	if (path)
 		return path;
-	if (store_has(sha256) ||
-	    download(past,
-		     json_pack("{ss ss ss}", "call", "fetch", "job", record_job(past->record), "name", name),
-		     file))
+	if (store_has(sha256) || download(past, record_job(past->record), file))
 		return store_path(sha256);
 	return NULL;
 }

@@ -42,6 +42,7 @@ static void add_package(json_t *needs, const Profile *profile, json_t *package)
 	if (!packages_is_users_own(package))
 		json_array_extend(json_object_get(need, "urls"), more);
 	json_object_set(need, "package", package);
+	call_is_package_set(need, true);
 }
 
 static json_t *real_profile(const json_t *request)
@@ -79,15 +80,21 @@ json_t *supply_list_needs(const json_t *request)
 	return needs;
 }
 
+static json_t *call_about(Call kind, json_t *needs)
+{
+	json_t *call = call_new(kind, NULL);
+
+	call_files_set(call, json_incref(needs));
+	return call;
+}
+
 /* Keeps in `*needs` those that the host's store lacks. */
 static bool narrow(Connection *connection, json_t **needs, GError **error)
 {
 	g_autoptr(json_t) all = *needs;
 	g_autoptr(json_t) missing =
-		json_array_size(all)
-			? connection_call(connection, json_pack("{ss sO}", "call", "missing", "files", all),
-					  error)
-			: json_array();
+		json_array_size(all) ? connection_call(connection, call_about(CALL_MISSING, all), error)
+				     : json_array();
 	g_autoptr(json_t) present = packages_without(all, missing, "sha256");
 
 	*needs = packages_without(all, present, "sha256");
@@ -136,7 +143,7 @@ static bool download(Connection *connection, json_t **needs, GError **error)
 		return true;
 	reporter_step(connection_reporter(connection), "Downloading %zu recorded files on %s...", count,
 		      host_label(connection_host(connection)));
-	return ask_host(connection, json_pack("{ss sO}", "call", "download", "files", *needs), needs, error);
+	return ask_host(connection, call_about(CALL_DOWNLOAD, *needs), needs, error);
 }
 
 /* Converting a .deb gives the same bytes each time, so this works for as long as Debian has that version. */
@@ -155,10 +162,10 @@ static bool convert(Connection *connection, const json_t *request, json_t **need
 			json_array_append(packages, package);
 	reporter_step(connection_reporter(connection), "Converting Debian's packages again on %s...",
 		      host_label(connection_host(connection)));
-	return ask_host(connection,
-			json_pack("{ss so sO}", "call", "convert", "profile", real_profile(request),
-				  "packages", packages),
-			needs, error);
+	json_t *call = call_new(CALL_CONVERT, NULL);
+	call_profile_set(call, real_profile(request));
+	call_packages_set(call, json_incref(packages));
+	return ask_host(connection, call, needs, error);
 }
 
 json_t *supply_host(PastBuild *past, Connection *connection, const json_t *request, const json_t *needs,

@@ -98,7 +98,7 @@ static bool add_environment(json_t *request, GError **error)
 static bool add_twin_profile(json_t *request, const Profile *profile, Connection *connection, GError **error)
 {
 	const json_t *hello = connection_hello(connection, error);
-	const Machine *machine = machine_find(document_string(json_object_get(hello, "host"), "machine"));
+	const Machine *machine = machine_find(host_facts_machine(hello_host(hello)));
 	const char *pattern = profile_get(profile, "twins", "Profile");
 
 	if (!machine || !pattern || machine == profile->machine)
@@ -136,8 +136,7 @@ json_t *build_request_describe(const json_t *request, Connection *connection, GE
 	g_autoptr(json_t) submitted = jobs_submit(connection, describe, error);
 	json_t *record = submitted ? jobs_follow(connection, id, true, -1, error) : NULL;
 	if (record)
-		json_decref(
-			connection_call(connection, json_pack("{ss ss}", "call", "forget", "job", id), NULL));
+		json_decref(connection_call(connection, call_new(CALL_FORGET, id), NULL));
 	return record;
 }
 

@@ -151,8 +151,8 @@ def test_only_colours_reach_the_terminal(ask):
     ("hello", "status", "message"),
     [
         ({"protocol": 0, "version": "0.0.1"}, 3, "is version 0.0.1 with protocol 0"),
-        ({"protocol": 7, "oldest": 5, "version": "9.0"}, 3, "Upgrade the one on this machine"),
-        ({"protocol": 7, "oldest": 1, "version": "9.0", "news": []}, 0, "Built sample"),
+        ({"protocol": 7, "version": "9.0"}, 3, "Upgrade the one on this machine"),
+        ({"protocol": 2, "version": "9.0", "news": []}, 0, "Built sample"),
     ],
 )
 def test_versions_differ(ask, hello, status, message):

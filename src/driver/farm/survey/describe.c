@@ -153,8 +153,7 @@ static GPtrArray *make_readers(Reading *reading, const GPtrArray *hosts)
 			const FarmHost *host = hosts->pdata[i];
 			Reader reader = { { NULL, on_output, on_progress }, reading, host->host };
 
-			if (host->place.is_lost ||
-			    (turn && turn >= document_integer(host->inventory, "cpus")))
+			if (host->place.is_lost || (turn && turn >= inventory_cpus(host->inventory)))
 				continue;
 			reader.log = g_string_new(NULL);
 			g_ptr_array_add(readers, g_memdup2(&reader, sizeof(reader)));

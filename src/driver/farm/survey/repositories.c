@@ -48,12 +48,12 @@ static json_t *ask(const Host *host, const Profile *profile, json_t *dependencie
 	g_autoptr(Connection) connection = connection_new(host, NULL);
 
 	connection_set_patience(connection, 0);
-	if (!jobs_upload(connection, json_object_get(profile->document, "files"), error))
+	if (!jobs_upload(connection, profile_files(profile->document), error))
 		return NULL;
-	return connection_call(connection,
-			       json_pack("{ss sO sO}", "call", "offers", "profile", profile->document,
-					 "dependencies", dependencies),
-			       error);
+	json_t *call = call_new(CALL_OFFERS, NULL);
+	call_profile_set(call, json_incref(profile->document));
+	call_dependencies_set(call, json_incref(dependencies));
+	return connection_call(connection, call, error);
 }
 
 static json_t *ask_any(const GPtrArray *hosts, const Profile *profile, json_t *dependencies, GError **error)
