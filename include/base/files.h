@@ -77,3 +77,20 @@ bool folder_is_nearly_full(const char *path);
 
 /* Removes a file or a whole tree, following no link. A missing one is no error. */
 bool folder_remove(const char *path, GError **error);
+
+/* Copies a tree to a new path, with its owners, modes, times and links, by reflink where the file system
+ * can. It follows no link. The caller has called identity_enter(). */
+bool folder_copy(const char *from, const char *to, GError **error);
+
+typedef struct {
+	uid_t owner; /* -1 leaves the copy ours */
+	gid_t group;
+	uid_t lender; /* whose read-only files are hard-linked, and stay theirs; -1 for nobody */
+	bool follows_links;
+} CopyRules;
+
+/* The same, but the files are new ones that keep only their permissions. */
+bool folder_copy_as(const char *from, const char *to, const CopyRules *rules, GError **error);
+
+/* Steps over the byte-order mark that some editors put before UTF-8. It reads three bytes at most. */
+const char *text_after_mark(const char *text);

@@ -30,3 +30,16 @@ void reporter_progress(Reporter *reporter, const char *label, int64_t done, int6
 
 /* What makepkg puts in front of a line of this kind. */
 const char *reporter_prefix(ReportKind kind);
+
+/* A reporter that keeps up to `limit` bytes of the output: the first, or the last. */
+typedef struct {
+	Reporter reporter;
+	GString *text;
+	size_t limit;
+	Reporter *echo; /* also gets all of the output, or NULL */
+} Capture;
+
+Capture capture_head(size_t limit);
+Capture capture_tail(size_t limit, Reporter *echo);
+void capture_clear(Capture *capture);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Capture, capture_clear)

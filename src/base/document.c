@@ -124,7 +124,7 @@ json_t *document_load(const char *path, size_t limit, GError **error)
 
 	if (!text)
 		return NULL;
-	size_t start = g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0;
+	size_t start = text_after_mark(text) - text;
 	json_t *document = json_loadb(text + start, size - start, JSON_REJECT_DUPLICATES, &fault);
 	if (!document)
 		error_set(error, ERROR_INPUT, "%s:%d: damaged or not JSON: %s", path, fault.line, fault.text);

@@ -324,3 +324,8 @@ bool folder_remove(const char *path, GError **error)
 	}
 	return errno == ENOENT || error_set_errno(error, ERROR_HOST, "cannot remove %s", path);
 }
+
+const char *text_after_mark(const char *text)
+{
+	return strncmp(text, "\xef\xbb\xbf", 3) == 0 ? text + 3 : text;
+}

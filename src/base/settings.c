@@ -25,7 +25,7 @@ GStrv settings_read_lines(const char *path, GError **error)
 		error_set(error, ERROR_INPUT, "%s:1: this is not UTF-8 text\nSave the file as UTF-8.", path);
 		return NULL;
 	}
-	g_autoptr(GString) clean = g_string_new(text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0));
+	g_autoptr(GString) clean = g_string_new(text_after_mark(text));
 	/* Text that was copied from a web page has no-break spaces. */
 	g_string_replace(clean, "\xc2\xa0", " ", 0);
 	g_auto(GStrv) lines = g_regex_split_simple("\r\n|\r|\n", clean->str, G_REGEX_RAW, 0);

@@ -1,4 +1,5 @@
 #include "diagnose/cmake_cache.h"
+#include "base/files.h"
 
 #include <string.h>
 
@@ -34,9 +35,9 @@ static size_t matched_size(const char *pattern, const char *text, int *count)
 /* Without what a terminal, an editor or a web page adds: colours, a byte-order mark, no-break spaces. */
 static char *plain_text(const char *text)
 {
-	g_autoptr(GRegex) marks = g_regex_new("\\e\\[[0-9;]*[mK]|^\\xef\\xbb\\xbf", G_REGEX_RAW, 0, NULL);
+	g_autoptr(GRegex) marks = g_regex_new("\\e\\[[0-9;]*[mK]", G_REGEX_RAW, 0, NULL);
 	g_autoptr(GRegex) spaces = g_regex_new("\\xc2\\xa0", G_REGEX_RAW, 0, NULL);
-	g_autofree char *unmarked = g_regex_replace_literal(marks, text, -1, 0, "", 0, NULL);
+	g_autofree char *unmarked = g_regex_replace_literal(marks, text_after_mark(text), -1, 0, "", 0, NULL);
 
 	return g_strstrip(g_regex_replace_literal(spaces, unmarked, -1, 0, " ", 0, NULL));
 }

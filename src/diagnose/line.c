@@ -2,12 +2,17 @@
 
 #include <string.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#include "base/files.h"
+
+static void skip_mark(Slice *slice)
+{
+	if (slice_size(*slice) >= 3)
+		slice->start = text_after_mark(slice->start);
+}
 
 Slice slice_trim(Slice slice)
 {
-	if (slice_size(slice) >= 3 && memcmp(slice.start, BYTE_ORDER_MARK, 3) == 0)
-		slice.start += 3;
+	skip_mark(&slice);
 	while (slice.start < slice.end && g_ascii_isspace(*slice.start))
 		slice.start++;
 	while (slice.start < slice.end && g_ascii_isspace(slice.end[-1]))
@@ -114,7 +119,7 @@ const char *line_stamp(Slice line, bool bare_seconds, double *seconds)
 {
 	double step;
 
-	take_shape(&line, BYTE_ORDER_MARK);
+	skip_mark(&line);
 	/* Docker numbers the step, then gives the seconds. */
 	if (take_one_of(&line, "#") && take_digits(&line, &step) && take_one_of(&line, " "))
 		bare_seconds = true;

@@ -12,7 +12,6 @@
 #include "model/record.h"
 #include "model/request.h"
 #include "recipe/dependency.h"
-#include "root/folder_copy.h"
 
 #define FRESH_INSIDE SANDBOX_RUN "/fresh"
 /* resume.sh writes the files that begin so. They lie in the tree, and go wherever it is copied. */

@@ -199,8 +199,7 @@ static bool append_shell_file(GString *whole, const json_t *entry, GError **erro
 	g_autofree char *text = file_read(path, SETTINGS_SIZE_LIMIT, NULL, error);
 
 	if (text)
-		g_string_append_printf(whole, "%s\n",
-				       text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0));
+		g_string_append_printf(whole, "%s\n", text_after_mark(text));
 	return text != NULL;
 }
 

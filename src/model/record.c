@@ -172,7 +172,8 @@ bool record_validate(const json_t *record, GError **error)
 
 bool record_recognise(const char *path, const char *head)
 {
-	return g_str_has_suffix(path, ".json") || head[strspn(head, "\xef\xbb\xbf \t\r\n")] == '{';
+	head = text_after_mark(head);
+	return g_str_has_suffix(path, ".json") || head[strspn(head, " \t\r\n")] == '{';
 }
 
 json_t *record_load(const char *path, GError **error)

@@ -273,8 +273,7 @@ Patch *patch_outline(const char *text, int usual_strip)
 	GString *message = g_string_new(NULL);
 
 	*patch = (Patch){ g_ptr_array_new_with_free_func(part_free), .strip = usual_strip };
-	for (const char *at = text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0); *at;
-	     at += *at == '\n') {
+	for (const char *at = text_after_mark(text); *at; at += *at == '\n') {
 		g_ptr_array_add(lines, g_strndup(at, strcspn(at, "\n")));
 		at += strcspn(at, "\n");
 	}

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/child.h"
+#include "base/files.h"
 
 static bool add_package(json_t *info, const GRegex *shape, const char *value)
 {
@@ -36,8 +37,7 @@ static bool check(const json_t *info, GError **error)
 
 json_t *buildinfo_parse(const char *text, GError **error)
 {
-	g_autofree char *valid =
-		g_utf8_make_valid(text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0), -1);
+	g_autofree char *valid = g_utf8_make_valid(text_after_mark(text), -1);
 	g_auto(GStrv) lines = g_regex_split_simple("\r\n|\r|\n", valid, G_REGEX_RAW, 0);
 	g_autoptr(GRegex) shape =
 		g_regex_new("^([\\w@+][\\w@.+-]*)-([\\w.+:~]+-[\\w.+~]+)-(\\w+)\\z", G_REGEX_RAW, 0, NULL);

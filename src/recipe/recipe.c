@@ -25,7 +25,7 @@ static char *read_pkgbuild(const char *folder, GError **error)
 /* bash would report these as commands that it cannot find. */
 static bool check_encoding(const char *folder, const char *text, GError **error)
 {
-	if (g_str_has_prefix(text, "\xef\xbb\xbf") || g_str_has_prefix(text, "\xff\xfe") ||
+	if (text_after_mark(text) != text || g_str_has_prefix(text, "\xff\xfe") ||
 	    g_str_has_prefix(text, "\xfe\xff"))
 		return error_set(error, ERROR_INPUT,
 				 "%s/PKGBUILD starts with a byte-order mark\nSave it as UTF-8 without one.",

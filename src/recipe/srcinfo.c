@@ -1,11 +1,11 @@
 #include "recipe/srcinfo.h"
+#include "base/files.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #define DIGITS "0123456789"
 #define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z DIGITS "@._+-"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NEXT_STEP "\nWrite it again with `makepkg --printsrcinfo > .SRCINFO`."
 
 enum {
@@ -131,8 +131,7 @@ static bool parse_line(Parser *parser, char *line, GError **error)
 
 static bool parse_lines(Parser *parser, char *text, GError **error)
 {
-	if (g_str_has_prefix(text, BYTE_ORDER_MARK))
-		text += strlen(BYTE_ORDER_MARK);
+	text += text_after_mark(text) - text;
 	for (unsigned number = 1; text; number++) {
 		char *line = text;
 

@@ -3,7 +3,6 @@
 #include "base/files.h"
 #include "base/lock.h"
 #include "base/paths.h"
-#include "root/folder_copy.h"
 
 struct Copy {
 	char *name;

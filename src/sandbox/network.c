@@ -142,11 +142,12 @@ static bool start_helper(Uplink *uplink, const char *helper, pid_t first, GError
 	g_auto(Pipe) ready = { -1, -1 };
 	char byte;
 
-	if (!pipe_open(&ready, error) || !pipe_open(&uplink->alive, error) ||
-	    !g_spawn_async_with_pipes_and_fds("/", argv, STRINGS(libraries), G_SPAWN_DO_NOT_REAP_CHILD,
-					      leave_terminal, NULL, -1, output, output,
-					      (int[]){ ready.write, uplink->alive.read }, (int[]){ 3, 4 }, 2,
-					      &uplink->helper, NULL, NULL, NULL, error))
+	if (!pipe_open(&ready, error) || !pipe_open(&uplink->alive, error))
+		return false;
+	uplink->helper = child_start(&(Child){ argv, "/", STRINGS(libraries) },
+				     (int[]){ -1, output, output, ready.write, uplink->alive.read }, 5,
+				     leave_terminal, error);
+	if (!uplink->helper)
 		return false;
 	fd_close(&ready.write);
 	return TEMP_FAILURE_RETRY(read(ready.read, &byte, 1)) == 1 || explain_helper(output, error);

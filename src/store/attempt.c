@@ -129,7 +129,10 @@ static size_t on_body(char *data, size_t size, size_t count, void *context)
 		return 0;
 	if (most > 0 && attempt->partial->size + (int64_t)size > most)
 		return stop(attempt, ATTEMPT_TOO_LONG, "the file is longer than it should be");
-	return partial_append(attempt->partial, data, size, &attempt->fault) ? size : 0;
+	if (partial_append(attempt->partial, data, size))
+		return size;
+	error_set_errno(&attempt->fault, ERROR_HOST, "cannot write %s", attempt->partial->path);
+	return 0;
 }
 
 static size_t on_header(char *data G_GNUC_UNUSED, size_t size, size_t count, void *context)

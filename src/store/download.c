@@ -67,7 +67,7 @@ static bool take_from_store(Download *download)
 static Transfer *transfer_new(Download *download, GError **error)
 {
 	g_autofree char *urls = download->urls ? g_strjoinv("\n", download->urls) : g_strdup("");
-	Partial *partial = partial_new(download->expected_sha256 ?: download->alias ?: urls, error);
+	Partial *partial = partial_new_download(download->expected_sha256 ?: download->alias ?: urls, error);
 
 	if (!partial)
 		return NULL;

@@ -1,6 +1,7 @@
 #include "store/partial.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -26,16 +27,21 @@ static void forget_version(Partial *partial)
 	g_clear_pointer(&partial->version, g_free);
 }
 
-Partial *partial_new(const char *key, GError **error)
+Partial *partial_new(const char *path)
+{
+	return g_memdup2(&(Partial){ g_strdup(path), -1 }, sizeof(Partial));
+}
+
+Partial *partial_new_download(const char *key, GError **error)
 {
 	g_autofree char *incoming = store_incoming(error);
 	g_autofree char *name = digest_of_data(key, strlen(key));
 
 	if (!incoming)
 		return NULL;
-	Partial *partial = g_new0(Partial, 1);
-	partial->path = g_strdup_printf("%s/%s.part", incoming, name);
-	partial->fd = -1;
+	g_autofree char *path = g_strdup_printf("%s/%s.part", incoming, name);
+	Partial *partial = partial_new(path);
+	partial->is_download = true;
 	return partial;
 }
 
@@ -68,9 +74,9 @@ static bool read_content(Partial *partial, GError **error)
 static bool open_file(Partial *partial, GError **error)
 {
 	/* A process that was killed on the way into the store left it read-only. */
-	if (access(partial->path, W_OK) < 0 && errno == EACCES)
+	if (partial->is_download && access(partial->path, W_OK) < 0 && errno == EACCES)
 		chmod(partial->path, 0644);
-	partial->fd = file_open(partial->path, O_RDWR | O_CREAT | O_APPEND, 0644, error);
+	partial->fd = file_open(partial->path, O_RDWR | O_CREAT | O_APPEND | O_NOFOLLOW, 0666, error);
 	return partial->fd >= 0;
 }
 
@@ -81,36 +87,61 @@ PartialClaim partial_claim(Partial *partial, GError **error)
 	for (;; fd_close(&partial->fd)) {
 		if (partial->fd < 0 && !open_file(partial, error))
 			return PARTIAL_FAILED;
-		if (flock(partial->fd, LOCK_EX | LOCK_NB) < 0 || fstat(partial->fd, &held) < 0) {
-			if (errno == EWOULDBLOCK)
-				return PARTIAL_BUSY;
+		bool is_locked = flock(partial->fd, LOCK_EX | LOCK_NB) == 0;
+		if (!is_locked && errno == EWOULDBLOCK)
+			return PARTIAL_BUSY;
+		/* The cache must have locks. A user's output folder need not. */
+		if ((!is_locked && partial->is_download) || fstat(partial->fd, &held) < 0) {
 			error_set_errno(error, ERROR_HOST, "cannot lock %s", partial->path);
 			return PARTIAL_FAILED;
 		}
 		if (stat(partial->path, &named) == 0 && named.st_ino == held.st_ino)
 			break;
 
-		/* The last holder either removed the file or moved it into the store. */
+		/* The last holder either removed the file or moved it to its place. */
 		flock(partial->fd, LOCK_UN);
-		if (held.st_nlink > 0 && read_content(partial, NULL)) {
+		if (partial->is_download && held.st_nlink > 0 && read_content(partial, NULL)) {
 			g_autofree char *sha256 = digest_hex(partial->digest);
 			if (store_has(sha256))
 				return PARTIAL_COMPLETED;
 		}
 	}
 	g_autofree char *path = version_path(partial);
-	partial->version = file_read(path, VERSION_SIZE_LIMIT, NULL, NULL);
+	partial->version = partial->is_download ? file_read(path, VERSION_SIZE_LIMIT, NULL, NULL) : NULL;
 	partial->is_ours = true;
 	return read_content(partial, error) ? PARTIAL_OURS : PARTIAL_FAILED;
 }
 
-bool partial_append(Partial *partial, const void *data, size_t size, GError **error)
+bool partial_take_over(Partial *partial, const char *earlier, int64_t size, GError **error)
+{
+	g_auto(Fd) source = earlier ? open(earlier, O_RDWR | O_CLOEXEC) : -1;
+
+	if (source >= 0 && flock(source, LOCK_EX | LOCK_NB) == 0 && rename(earlier, partial->path) == 0)
+		partial->fd = g_steal_fd(&source);
+	else if ((partial->fd = file_open(partial->path, O_RDWR | O_CREAT | O_TRUNC, 0644, error)) < 0)
+		return false;
+	flock(partial->fd, LOCK_EX | LOCK_NB);
+	partial->is_ours = true;
+	if ((source >= 0 && !fd_copy(source, partial->fd, size)) || ftruncate(partial->fd, size) < 0 ||
+	    fcntl(partial->fd, F_SETFL, O_APPEND) < 0)
+		return error_set_errno(error, ERROR_HOST, "cannot write %s", partial->path);
+	return read_content(partial, error);
+}
+
+bool partial_append(Partial *partial, const void *data, size_t size)
 {
 	if (!fd_write_all(partial->fd, data, size))
-		return error_set_errno(error, ERROR_HOST, "cannot write %s", partial->path);
+		return false;
 	digest_add(partial->digest, data, size);
 	partial->size += size;
 	return true;
+}
+
+bool partial_matches(const Partial *partial, const char *sha256)
+{
+	g_autofree char *found = digest_hex(partial->digest);
+
+	return g_str_equal(found, sha256);
 }
 
 bool partial_restart(Partial *partial, const char *version, GError **error)
@@ -135,4 +166,10 @@ bool partial_store(Partial *partial, GError **error)
 	bool is_stored = store_adopt(partial->path, sha256, error);
 	fd_close(&partial->fd);
 	return is_stored;
+}
+
+bool partial_rename(Partial *partial, const char *path, GError **error)
+{
+	partial->is_ours = !file_rename(partial->path, path, error);
+	return !partial->is_ours;
 }

@@ -20,11 +20,6 @@ enum {
 };
 
 typedef struct {
-	Reporter reporter;
-	GString *text;
-} Capture;
-
-typedef struct {
 	Job *job;
 	const Root *root;
 	char *setup;		/* the digest of what all verdicts depend on */
@@ -43,13 +38,6 @@ static void prober_clear(Prober *prober)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Prober, prober_clear)
 
-static void capture_output(Reporter *reporter, const char *data, size_t size)
-{
-	GString *text = ((Capture *)reporter)->text;
-
-	g_string_append_len(text, data, MIN(size, OUTPUT_LIMIT - text->len));
-}
-
 /* Returns the exit status, or -1. The recipe's variables must not sway a verdict that others share. */
 static int run(const Prober *prober, const char *command, bool with_twins, char **output, GError **error)
 {
@@ -65,10 +53,9 @@ static int run(const Prober *prober, const char *command, bool with_twins, char 
 	sandbox->folder = g_strdup("/tmp");
 	sandbox->timeout = PROBE_TIMEOUT;
 
-	Capture capture = { { .output = capture_output }, g_string_new(NULL) };
+	g_auto(Capture) capture = capture_head(OUTPUT_LIMIT);
 	int status = sandbox_run(sandbox, STRINGS("bash", "-e", "-c", command), &capture.reporter, error);
 	*output = g_utf8_make_valid(capture.text->str, capture.text->len);
-	g_string_free(capture.text, TRUE);
 	return status;
 }
 

@@ -22,14 +22,12 @@ static void leave_session(void *unused G_GNUC_UNUSED)
 /* `argv` is the file to execute and then its vector. No stream is inherited: it would hold ssh open. */
 static bool spawn_and_await(const char *id, const char *const *argv, GError **error)
 {
-	const GSpawnFlags flags = G_SPAWN_SEARCH_PATH | G_SPAWN_FILE_AND_ARGV_ZERO |
-				  G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL |
-				  G_SPAWN_STDERR_TO_DEV_NULL;
 	g_autofree char *started = job_folder_path(id, "pid");
-	GPid child;
+	GPid child = child_start(&(Child){ argv + 1, "/", .program = *argv }, (int[]){ -1, -1, -1 }, 3,
+				 leave_session, error);
 
-	if (!g_spawn_async("/", (char **)argv, NULL, flags, leave_session, NULL, &child, error))
-		return error_recode(error, ERROR_HOST);
+	if (!child)
+		return false;
 	int status = child_wait(child);
 	/* One that was killed may have forked first. The job's lock tells whether it runs or is lost. */
 	return file_exists(started) || status == 128 + SIGKILL || status == 128 + SIGTERM ||

@@ -43,14 +43,13 @@ static char *build_package(const Machine *machine, const char *recipe, GError **
 {
 	g_autofree char *profile = g_strconcat("debian-", machine->name, NULL);
 	g_autofree char *pkgbuild = g_build_filename(recipe, "PKGBUILD", NULL);
-	const char *const *argv =
-		STRINGS("/proc/self/exe", "pkgferry", "build", "-p", profile, "-o", recipe, recipe);
-	GPid child;
+	const char *const *argv = STRINGS("pkgferry", "build", "-p", profile, "-o", recipe, recipe);
 
-	if (!file_write(pkgbuild, bundle_recipe, -1, 0644, error) ||
-	    !g_spawn_async_with_fds(NULL, (char **)argv, NULL,
-				    G_SPAWN_FILE_AND_ARGV_ZERO | G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL,
-				    &child, -1, STDERR_FILENO, -1, error))
+	if (!file_write(pkgbuild, bundle_recipe, -1, 0644, error))
+		return NULL;
+	GPid child = child_start(&(Child){ argv, .program = "/proc/self/exe" },
+				 (int[]){ -1, STDERR_FILENO, STDERR_FILENO }, 3, NULL, error);
+	if (!child)
 		return NULL;
 	bool is_built = child_wait(child) == 0;
 	g_auto(GStrv) names = folder_list(recipe);
@@ -112,8 +111,9 @@ bool agent_bundle_make(const Machine *machine, const char *folder, Reporter *rep
 		return false;
 	for (const char *const *name = STRINGS("profiles", "rules", "hooks"); *name; name++) {
 		g_autofree char *data = paths_data(*name);
+		g_autofree char *copy = g_build_filename(share, *name, NULL);
 		if (file_exists(data) &&
-		    !child_check(&(Child){ STRINGS("cp", "-RL", data, share) }, NULL, error))
+		    !folder_copy_as(data, copy, &(CopyRules){ -1, -1, -1, .follows_links = true }, error))
 			return false;
 	}
 	return true;

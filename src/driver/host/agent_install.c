@@ -16,24 +16,19 @@
 
 EMBED_FILE(unpack_script, "src/driver/host/agent_install.sh");
 
-static void read_from(void *fd)
-{
-	dup2(*(int *)fd, STDIN_FILENO);
-}
-
 /* Runs `sh ARGUMENTS` on the host with a file as its input, and returns its output. */
 static char *run_shell(const Host *host, const char *const *arguments, const char *input, GError **error)
 {
 	Host bare = *host;
 	g_autofree char *out = NULL;
 	g_autofree char *err = NULL;
-	int status;
 
 	bare.agent_path = "sh";
 	g_auto(GStrv) argv = host_command(&bare, arguments, false, error);
-	g_auto(Fd) fd = argv ? file_open(input, O_RDONLY, 0, error) : -1;
-	if (fd < 0 ||
-	    !g_spawn_sync(NULL, argv, NULL, G_SPAWN_SEARCH_PATH, read_from, &fd, &out, &err, &status, error))
+	int status =
+		argv ? child_run(&(Child){ (const char *const *)argv, .input = input }, &out, &err, error)
+		     : -1;
+	if (status < 0)
 		return NULL;
 	if (status == 0)
 		return g_steal_pointer(&out);
