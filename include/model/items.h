@@ -16,6 +16,7 @@ typedef struct {
 	bool is_rejected;	  /* a package that failed a check or the GPU test */
 	const char *origin;	  /* of a source: "recipe", "driver", "download" or its protocol */
 	const char *url, *commit; /* of a source, or NULL */
+	const char *mirror;	  /* the name of a source's clone on the host, or NULL */
 } File;
 
 /* A package of a root. */
@@ -27,6 +28,13 @@ typedef struct {
 	const char *origin; /* its repository */
 	bool is_base;
 } Package;
+
+/* Of an artifact that lies in a subfolder of the output folder. */
+OPTIONAL_FIELD(artifact_folder, "folder");
+
+/* The document of a result, and that of a file in a tree. */
+json_t *file_result_new(const File *file);
+json_t *file_entry_new(const File *file);
 
 File file_from_json(const json_t *document);
 Package package_from_json(const json_t *document);

@@ -36,6 +36,13 @@ OBJECT_FIELD(request_farm, "farm");	  /* which step of a plan it is; see driver/
 OPTIONAL_FIELD(request_resume, "resume"); /* the job in whose tree it goes on */
 OPTIONAL_FIELD(request_replay_of, "replay_of");
 
+TEXT_FIELD(request_farm_key, "farm", "key"); /* by which a later driver knows the step */
+TEXT_FIELD(request_farm_run, "farm", "run");
+OBJECT_FIELD(request_farm_against, "farm", "against");	/* {pkgbase: stamp} */
+ARRAY_FIELD(request_farm_upstream, "farm", "upstream"); /* jobs on its cluster whose packages it uses */
+OPTIONAL_FIELD(launcher_name, "name");
+INTEGER_FIELD(launcher_memory, "memory");
+
 OBJECT_FIELD(request_inputs, "inputs"); /* trees; the driver sends the files that the host lacks */
 ARRAY_FIELD(request_recipe, "inputs", "recipe");
 ARRAY_FIELD(request_port, "inputs", "port");

@@ -1,5 +1,17 @@
 #include "model/items.h"
 
+json_t *file_result_new(const File *file)
+{
+	return json_pack("{ss ss sI}", "name", file->name, "sha256", file->sha256, "size",
+			 (json_int_t)file->size);
+}
+
+json_t *file_entry_new(const File *file)
+{
+	return json_pack("{ss sI ss*}", "path", file->name, "size", (json_int_t)file->size, "sha256",
+			 file->sha256);
+}
+
 File file_from_json(const json_t *document)
 {
 	return (File){
@@ -14,6 +26,7 @@ File file_from_json(const json_t *document)
 		.origin = document_text(document, "origin"),
 		.url = document_string(document, "url"),
 		.commit = document_string(document, "commit"),
+		.mirror = document_string(document, "mirror"),
 	};
 }
 

@@ -19,8 +19,8 @@ json_t *jobs_collect(Connection *connection, const char *id, const char *output,
 bool jobs_save_record(const json_t *record, const char *output, GError **error);
 
 /* Fetches a file into `path`, going on from a partial one. It is a result of `job`, or if that is NULL
- * in the host's store. `file` is {name, sha256, size}. */
-bool jobs_download(Connection *connection, const char *job, const json_t *file, const char *path,
+ * in the host's store. */
+bool jobs_download(Connection *connection, const char *job, const File *file, const char *path,
 		   GError **error);
 
 json_t *jobs_record(Connection *connection, const char *id, GError **error);
@@ -28,9 +28,6 @@ json_t *jobs_cancel(Connection *connection, const char *id, GError **error);
 
 /* The host's records, oldest first, with ids that name this host. `brief` drops their long lists. */
 json_t *jobs_list(Connection *connection, bool brief, GError **error);
-
-/* Passes on a record from a host, or NULL, if it is valid and of that job. Takes the reference. */
-json_t *jobs_accept_record(const Connection *connection, json_t *record, const char *id, GError **error);
 
 /* Sends those of the files, each {path, size, sha256} and in the driver's store, that the host lacks. */
 bool jobs_upload(Connection *connection, json_t *files, GError **error);

@@ -4,9 +4,8 @@
  * that may not replace the file of its name stays in the job's own subfolder, NAME-JOB/. */
 #pragma once
 
-#include "base/document.h"
-#include "base/error.h"
 #include "base/reporter.h"
+#include "model/items.h"
 
 /* Where a collected job's file of that name is. */
 char *output_path(const char *output, const json_t *record, const char *name);
@@ -15,8 +14,7 @@ char *output_path(const char *output, const json_t *record, const char *name);
 GStrv output_packages(const char *output, const json_t *record);
 
 /* Where to fetch one of the record's artifacts to. Nothing else lies there. */
-char *output_package_landing(const char *output, const json_t *record, const json_t *artifact,
-			     GError **error);
+char *output_package_landing(const char *output, const json_t *record, const File *artifact, GError **error);
 
 /* Once the job's outcome is final, gives its packages the names that they may have, and notes in `folder` of
  * each other artifact where it is. `repository` is the local repository that is about to take them, or NULL.
@@ -25,7 +23,7 @@ bool output_settle(const char *output, json_t *record, const char *repository, R
 		   GError **error);
 
 /* Where to fetch one of the record's step logs to, in `folder`. */
-char *output_step_log_landing(const char *folder, const json_t *record, const json_t *log, GError **error);
+char *output_step_log_landing(const char *folder, const json_t *record, const File *log, GError **error);
 
 /* Copies in a good package that the job `id` built, and returns where it is. */
 char *output_copy_package(const char *output, const char *pkgbase, const char *id, const char *package,

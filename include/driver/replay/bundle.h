@@ -1,12 +1,7 @@
-/* A bundle is a tar file with a record and every file that its replay needs. docs/replay.md has the format.
- */
+/* A bundle is a tar file with a record and every file that its replay needs. See pkgferry-formats(5). */
 #pragma once
 
 #include "driver/replay/past_build.h"
-
-enum {
-	REPLAY_BUNDLE_FORMAT = 1
-};
 
 /* By the first bytes of the file. */
 bool replay_bundle_recognise(const char *path);
@@ -18,8 +13,3 @@ int replay_bundle_write(PastBuild *past, Connection *local, const char *path, GE
 /* Reads a bundle or a record. A whole bundle is checked while its files move into the store. Damage, or a
  * newer format, is bad input. */
 PastBuild *replay_bundle_or_record(const char *path, Reporter *reporter, GError **error);
-
-/* The names in the tar file, for its writer and its reader. */
-#define REPLAY_BUNDLE_INDEX "pkgferry-bundle.json"
-#define REPLAY_BUNDLE_SEAL "pkgferry-bundle.sha256"
-#define REPLAY_BUNDLE_FILES "files/"

@@ -21,12 +21,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PastBuild, past_build_free)
 /* Whether the job got as far as a whole root, so that `installed` is all that its build needs. */
 bool past_build_has_root(const PastBuild *past);
 
-/* Whether a file {sha256, size, and path or name} is in the driver's store, or can be put there from one of
+/* Whether a File is in the driver's store, or can be put there from one of
  * the folders. */
-bool past_build_find_here(const PastBuild *past, const json_t *file);
+bool past_build_find_here(const PastBuild *past, const json_t *document);
 
 /* The same from the store of the job's host. A host that cannot be reached is a warning, once. */
-bool past_build_fetch(PastBuild *past, const json_t *file);
+bool past_build_fetch(PastBuild *past, const File *file);
 
 /* Either, for a result of the job: its log, a package or an attachment. Returns the path of the file. */
-char *past_build_result(PastBuild *past, const json_t *file);
+char *past_build_result(PastBuild *past, const File *file);

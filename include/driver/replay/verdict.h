@@ -1,4 +1,4 @@
-/* Whether a replay came out as the build that it repeats. docs/replay.md lists a verdict's fields. */
+/* Whether a replay came out as the build that it repeats. pkgferry-formats(5) lists a verdict's fields. */
 #pragma once
 
 #include "driver/replay/past_build.h"

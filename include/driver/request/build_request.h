@@ -29,3 +29,9 @@ json_t *build_request_describe(const json_t *request, Connection *connection, GE
 
 /* If `folder` is a repository, keeps the job from taking the version of a signed package there. */
 void build_request_avoid_published(json_t *request, const char *folder);
+
+/* Gives it the user's rule files, then those that ship. A bad rule is refused here, not after the build. */
+bool build_request_set_rules(json_t *request, GError **error);
+
+/* The PKGBUILD, and what of the port can change it. */
+char *build_request_recipe_text(const json_t *request);

@@ -20,7 +20,7 @@ enum {
 
 static json_t *summarise(const json_t *record)
 {
-	const json_t *farm = request_farm(record_request(record));
+	const json_t *request = record_request(record);
 	json_t *job = json_object();
 
 	record_job_set(job, record_job(record));
@@ -28,10 +28,10 @@ static json_t *summarise(const json_t *record)
 	record_status_set(job, record_status(record));
 	record_peak_memory_set(job, record_peak_memory(record));
 	inventory_job_seconds_set(job, record_seconds(record));
-	if (farm) {
-		inventory_job_key_set(job, document_text(farm, "key"));
-		inventory_job_against_set(job, json_incref(json_object_get(farm, "against")));
-		inventory_job_was_ahead_set(job, json_array_size(json_object_get(farm, "upstream")) > 0);
+	if (request_farm(request)) {
+		inventory_job_key_set(job, request_farm_key(request));
+		inventory_job_against_set(job, json_incref(request_farm_against(request)));
+		inventory_job_was_ahead_set(job, json_array_size(request_farm_upstream(request)) > 0);
 	}
 	return job;
 }
@@ -101,7 +101,7 @@ json_t *answer_inventory(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **
 
 	g_autoptr(json_t) inventory = json_object();
 	inventory_is_native_set(inventory, machine_is_native(target, machine_host_name()));
-	if (!g_str_equal(document_text(launcher, "name"), "slurm"))
+	if (g_strcmp0(launcher_name(launcher), "slurm") != 0)
 		add_machine(inventory, target);
 	else if (!add_cluster(inventory, target, launcher, error))
 		return NULL;

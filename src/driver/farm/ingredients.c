@@ -5,7 +5,7 @@
 #include "base/child.h"
 #include "base/files.h"
 #include "base/settings.h"
-#include "driver/request/sent_sources.h"
+#include "driver/request/build_request.h"
 #include "model/options.h"
 #include "model/profile.h"
 #include "model/record.h"
@@ -122,7 +122,7 @@ typedef struct {
 /* Neither patch nor a test for a file's presence is among what makepkg opens. */
 static bool is_named(const Comparison *comparison, const char *path)
 {
-	g_autofree char *text = sent_sources_recipe_text(comparison->request);
+	g_autofree char *text = build_request_recipe_text(comparison->request);
 	g_autofree char *name = g_path_get_basename(path);
 	g_autoptr(Profile) profile = profile_from_document(request_profile(comparison->request), NULL);
 	g_autofree char *patch = port_patch_name(profile);

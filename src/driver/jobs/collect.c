@@ -20,7 +20,7 @@ enum {
 typedef struct {
 	Connection *connection;
 	json_t *call;
-	const json_t *file;
+	const File *file;
 	int fd;
 	int64_t offset;
 	Digest *digest;
@@ -51,8 +51,8 @@ static int open_partial(const char *path, GError **error)
 static bool take_data(const Frame *frame, void *data, GError **error)
 {
 	Transfer *transfer = data;
-	const char *name = document_text(transfer->file, "name");
-	int64_t size = document_integer(transfer->file, "size");
+	const char *name = transfer->file->name;
+	int64_t size = transfer->file->size;
 	g_autofree char *label = g_strconcat("fetching ", name, NULL);
 
 	if (frame->message)
@@ -77,7 +77,7 @@ static json_t *fetch_rest(Wire *wire, void *data, GError **error)
 }
 
 /* Completes the partial file. If it then fails its digest, it is emptied and `*intact` is false. */
-static bool complete(Connection *connection, json_t *call, const json_t *file, int fd, bool *intact,
+static bool complete(Connection *connection, json_t *call, const File *file, int fd, bool *intact,
 		     GError **error)
 {
 	g_autoptr(Digest) digest = digest_new();
@@ -87,24 +87,23 @@ static bool complete(Connection *connection, json_t *call, const json_t *file, i
 	g_autoptr(json_t) reply = connection_retry(connection, fetch_rest, &transfer, error);
 	g_autofree char *found = digest_hex(digest);
 	reporter_progress(connection_reporter(connection), NULL, 0, 0);
-	*intact = g_str_equal(found, document_text(file, "sha256"));
+	*intact = g_str_equal(found, file->sha256);
 	return reply && (*intact || ftruncate(fd, 0) == 0 ||
 			 error_set_errno(error, ERROR_HOST, "cannot empty a partial file"));
 }
 
-bool jobs_download(Connection *connection, const char *job, const json_t *file, const char *path,
+bool jobs_download(Connection *connection, const char *job, const File *file, const char *path,
 		   GError **error)
 {
 	g_autoptr(json_t) owned = call_new(job ? CALL_FETCH : CALL_GET, job);
-	g_autofree char *present =
-		file_size(path) == document_integer(file, "size") ? digest_of_file(path, NULL) : NULL;
+	g_autofree char *present = file_size(path) == file->size ? digest_of_file(path, NULL) : NULL;
 	g_autofree char *folder = g_path_get_dirname(path);
-	g_autofree char *partial = g_strdup_printf("%s/.%.16s.part", folder, document_text(file, "sha256"));
+	g_autofree char *partial = g_strdup_printf("%s/.%.16s.part", folder, file->sha256);
 	bool intact = false;
 
-	call_name_set(owned, document_text(file, "name"));
-	call_sha256_set(owned, document_text(file, "sha256"));
-	if (g_strcmp0(present, document_text(file, "sha256")) == 0)
+	call_name_set(owned, file->name);
+	call_sha256_set(owned, file->sha256);
+	if (g_strcmp0(present, file->sha256) == 0)
 		return true;
 	g_auto(Fd) fd = open_partial(partial, error);
 	bool was_begun = file_size(partial) > 0;
@@ -119,7 +118,7 @@ bool jobs_download(Connection *connection, const char *job, const json_t *file, 
 		unlink(partial);
 	return ok && error_set(error, ERROR_HOST,
 			       "%s from %s does not match its SHA-256\nIt was altered there or on the way.",
-			       document_text(file, "name"), host_label(connection_host(connection)));
+			       file->name, host_label(connection_host(connection)));
 }
 
 /* The name decides which step logs the job may replace. */
@@ -153,7 +152,7 @@ static json_t *collect_log(Connection *connection, const char *id, const char *o
 		}
 	}
 	g_autoptr(json_t) record = jobs_follow(connection, id, true, fd, error);
-	g_autofree char *path = g_build_filename(output, document_string(record_log(record), "name"), NULL);
+	g_autofree char *path = g_build_filename(output, record_log_name(record), NULL);
 	if (record && check_name(record, error) && file_rename(partial, path, error))
 		return g_steal_pointer(&record);
 	unlink(partial);
@@ -161,8 +160,7 @@ static json_t *collect_log(Connection *connection, const char *id, const char *o
 }
 
 /* Takes `path`, and passes on NULL. */
-static bool fetch(Connection *connection, const json_t *record, const json_t *file, char *path,
-		  GError **error)
+static bool fetch(Connection *connection, const json_t *record, const File *file, char *path, GError **error)
 {
 	g_autofree char *owned = path;
 
@@ -183,8 +181,8 @@ static bool collect_step_logs(Connection *connection, const json_t *record, cons
 	    (file_size(copy) != file_size(log) &&
 	     !(folder_remove(copy, error) && file_copy(log, copy, 0644, error))))
 		return false;
-	document_each(file, record_step_logs(record))
-		if (!fetch(connection, record, file, output_step_log_landing(folder, record, file, error),
+	files_each(file, record_step_logs(record))
+		if (!fetch(connection, record, &file, output_step_log_landing(folder, record, &file, error),
 			   error))
 			return false;
 	return true;
@@ -197,13 +195,12 @@ json_t *jobs_collect(Connection *connection, const char *id, const char *output,
 
 	if (!record)
 		return NULL;
-	document_each(file, record_artifacts(record))
-		if (!fetch(connection, record, file, output_package_landing(output, record, file, error),
+	files_each(file, record_artifacts(record))
+		if (!fetch(connection, record, &file, output_package_landing(output, record, &file, error),
 			   error))
 			return NULL;
-	document_each(file, record_attachments(record))
-		if (!fetch(connection, record, file,
-			   g_build_filename(output, document_text(file, "name"), NULL), error))
+	files_each(file, record_attachments(record))
+		if (!fetch(connection, record, &file, g_build_filename(output, file.name, NULL), error))
 			return NULL;
 	return collect_step_logs(connection, record, output, error) ? g_steal_pointer(&record) : NULL;
 }

@@ -52,20 +52,22 @@ static json_t *test_request(const json_t *record, const char *output, GError **e
 	const json_t *build = record_request(record);
 	g_autoptr(json_t) request = request_new(ACTION_GPU_TEST, record_name(record), NULL);
 
-	json_t *inputs = request_inputs(request);
-
-	for (const char *const *key = STRINGS("profile", "port", "environment"); *key; key++)
-		json_object_set(request, *key, json_object_get(build, *key));
-	for (const char *const *key = STRINGS("recipe", "port", "hooks", "rules", "repository"); *key; key++)
-		json_object_set(inputs, *key, request_input(build, *key));
-	json_object_set_new(inputs, "install", packages_given(build));
+	request_profile_set(request, json_incref(request_profile(build)));
+	request_port_settings_set(request, json_incref(request_port_settings(build)));
+	json_object_update(request_environment_open(request), request_environment(build));
+	request_recipe_set(request, json_incref(request_recipe(build)));
+	request_port_set(request, json_incref(request_port(build)));
+	request_hooks_set(request, json_incref(request_hooks(build)));
+	request_rules_set(request, json_incref(request_rules(build)));
+	request_repository_set(request, json_incref(request_repository(build)));
+	request_install_set(request, packages_given(build));
 	request_options_set(request, options_with(request_options(build), OPTION_GPU_TEST));
 
 	g_auto(GStrv) packages = output_packages(output, record);
 	for (char **path = packages; *path; path++) {
 		g_autofree char *name = g_path_get_basename(*path);
 
-		if (!tree_add_file(document_array(inputs, "packages"), name, *path, error))
+		if (!tree_add_file(request_packages_open(request), name, *path, error))
 			return NULL;
 	}
 	return g_steal_pointer(&request);
@@ -127,24 +129,21 @@ static void fail(json_t *record, int exit_status, const char *cause, const char 
 
 static void take_outcome(json_t *record, const json_t *test)
 {
-	const json_t *fault = json_object_get(test, "error");
-
-	json_object_update(record_gpu_open(record), json_object_get(test, "gpu"));
-	document_set_string(record_gpu_open(record), "job", document_text(test, "job"));
+	json_object_update(record_gpu_open(record), record_gpu(test));
+	record_gpu_job_set(record, record_job(test));
 	if (record_status(test) == STATUS_OK)
 		return;
-	fail(record, record_exit_status(test), document_string(fault, "cause"),
-	     document_text(fault, "message"));
-	json_object_set(record, "diagnosis", json_object_get(test, "diagnosis"));
+	fail(record, record_exit_status(test), record_error_cause(test), record_error_message(test));
+	if (record_diagnosis(test))
+		record_diagnosis_set(record, json_incref(record_diagnosis(test)));
 }
 
 bool gpu_host_test(json_t *record, const char *name, const char *output, Reporter *reporter, GError **error)
 {
 	g_auto(Options) options = options_resolve(record_request(record));
-	json_t *result = record_gpu(record);
 	g_autoptr(GError) fault = NULL;
 
-	if (!options.gpu_host || record_status(record) != STATUS_OK || !document_flag(result, "wanted"))
+	if (!options.gpu_host || record_status(record) != STATUS_OK || !record_gpu_is_wanted(record))
 		return true;
 
 	g_autoptr(json_t) test = name ? run_test(record, name, output, reporter, &fault) : NULL;
@@ -154,8 +153,7 @@ bool gpu_host_test(json_t *record, const char *name, const char *output, Reporte
 			  "from there.");
 	if (test && !has_verdict(test))
 		return error_set(error, ERROR_HOST, "the GPU test %s came to no verdict: %s",
-				 document_text(test, "job"),
-				 document_text(json_object_get(test, "error"), "message"));
+				 record_job(test), record_error_message(test));
 	if (test) {
 		take_outcome(record, test);
 		return true;
@@ -167,7 +165,7 @@ bool gpu_host_test(json_t *record, const char *name, const char *output, Reporte
 	}
 
 	g_autofree char *reason = g_strndup(fault->message, error_summary_length(fault->message));
-	document_set_string(result, "reason", reason);
+	record_gpu_reason_set(record, reason);
 	if (options.require_gpu)
 		fail(record, error_exit_status(fault), NULL, fault->message);
 	else

@@ -74,9 +74,9 @@ static void set_folder(json_t *document, const char *key, const char *folder)
 
 static char *digest_code(const json_t *request)
 {
-	g_autoptr(json_t) code =
-		json_pack("[O? O? O? O?]", request_recipe(request), request_port(request),
-			  request_hooks(request), json_object_get(request_profile(request), "name"));
+	g_autoptr(json_t) name = json_string(request_profile_name(request));
+	g_autoptr(json_t) code = json_pack("[O? O? O? O?]", request_recipe(request), request_port(request),
+					   request_hooks(request), name);
 
 	return document_digest(code);
 }

@@ -33,30 +33,29 @@ char *output_path(const char *output, const json_t *record, const char *name)
 }
 
 /* Keys never reach a build, so no signature that it leaves is one. */
-static bool is_package(const json_t *artifact)
+static bool is_package(const File *artifact)
 {
-	return !g_str_has_suffix(document_text(artifact, "name"), ".sig");
+	return !g_str_has_suffix(artifact->name, ".sig");
 }
 
 GStrv output_packages(const char *output, const json_t *record)
 {
 	g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
 
-	document_each(artifact, record_artifacts(record)) {
-		g_autofree char *path = output_path(output, record, document_text(artifact, "name"));
+	files_each(artifact, record_artifacts(record)) {
+		g_autofree char *path = output_path(output, record, artifact.name);
 
-		if (is_package(artifact))
+		if (is_package(&artifact))
 			g_strv_builder_add(paths, path);
 	}
 	return g_strv_builder_end(paths);
 }
 
-static bool has_content(const char *path, const json_t *file)
+static bool has_content(const char *path, const File *file)
 {
-	g_autofree char *found =
-		file_size(path) == document_integer(file, "size") ? digest_of_file(path, NULL) : NULL;
+	g_autofree char *found = file_size(path) == file->size ? digest_of_file(path, NULL) : NULL;
 
-	return g_strcmp0(found, document_text(file, "sha256")) == 0;
+	return g_strcmp0(found, file->sha256) == 0;
 }
 
 static void remove_signature(const char *package)
@@ -66,9 +65,9 @@ static void remove_signature(const char *package)
 	unlink(signature);
 }
 
-char *output_package_landing(const char *output, const json_t *record, const json_t *artifact, GError **error)
+char *output_package_landing(const char *output, const json_t *record, const File *artifact, GError **error)
 {
-	const char *name = document_text(artifact, "name");
+	const char *name = artifact->name;
 	g_autofree char *path = output_path(output, record, name);
 
 	if (!is_package(artifact) || (file_exists(path) && !has_content(path, artifact)))
@@ -98,8 +97,8 @@ static bool is_known_as_bad(const char *output, const json_t *record, const char
 		g_autofree char *file = g_build_filename(output, *name, NULL);
 		g_autoptr(json_t) earlier = record_load(file, NULL);
 
-		document_each(artifact, json_object_get(earlier, "artifacts")) {
-			if (!g_str_equal(document_text(artifact, "sha256"), sha256))
+		files_each(artifact, record_artifacts(earlier)) {
+			if (!g_str_equal(artifact.sha256, sha256))
 				continue;
 			if (has_good_packages(earlier))
 				return false;
@@ -144,10 +143,10 @@ static bool keep_signed(const char *output, const json_t *record, const char *na
 	return folder_make(folder, error) && move_with_signature(path, kept, error);
 }
 
-static bool settle_package(const char *output, const json_t *record, const json_t *artifact,
+static bool settle_package(const char *output, const json_t *record, const File *artifact,
 			   const char *repository, Reporter *reporter, GError **error)
 {
-	const char *name = document_text(artifact, "name");
+	const char *name = artifact->name;
 	g_autofree char *aside = aside_path(output, record, name);
 	g_autofree char *path = g_build_filename(output, name, NULL);
 
@@ -169,12 +168,12 @@ bool output_settle(const char *output, json_t *record, const char *repository, R
 	g_autofree char *own = record_file_name(record, "");
 	bool is_taken_over = repository && folder_is_same(output, repository) && has_good_packages(record);
 
-	document_each(artifact, record_artifacts(record)) {
-		g_autofree char *aside = aside_path(output, record, document_text(artifact, "name"));
+	files_each(artifact, record_artifacts(record)) {
+		g_autofree char *aside = aside_path(output, record, artifact.name);
 
-		if (!settle_package(output, record, artifact, repository, reporter, error))
+		if (!settle_package(output, record, &artifact, repository, reporter, error))
 			return false;
-		document_set_string(artifact, "folder", file_exists(aside) && !is_taken_over ? own : NULL);
+		artifact_folder_set(artifact.document, file_exists(aside) && !is_taken_over ? own : NULL);
 	}
 	rmdir(folder);
 	return true;
@@ -188,8 +187,8 @@ static bool is_own_step_log(const json_t *record, const char *name)
 						   "check|package(_.+)?)|PKGBUILD-namcap)\\.log\\z",
 						   pkgbase);
 
-	document_each(artifact, record_artifacts(record)) {
-		g_autofree char *namcap = g_strconcat(document_text(artifact, "name"), "-namcap.log", NULL);
+	files_each(artifact, record_artifacts(record)) {
+		g_autofree char *namcap = g_strconcat(artifact.name, "-namcap.log", NULL);
 
 		if (g_str_equal(name, namcap))
 			return true;
@@ -197,11 +196,11 @@ static bool is_own_step_log(const json_t *record, const char *name)
 	return g_regex_match_simple(pattern, name, 0, 0);
 }
 
-char *output_step_log_landing(const char *folder, const json_t *record, const json_t *log, GError **error)
+char *output_step_log_landing(const char *folder, const json_t *record, const File *log, GError **error)
 {
-	const char *name = document_text(log, "name");
+	const char *name = log->name;
 
-	if (!record_is_step_log_name(name) || !digest_is_valid(document_text(log, "sha256"))) {
+	if (!record_is_step_log_name(name) || !digest_is_valid(log->sha256)) {
 		error_set(error, ERROR_HOST, "the host offers a file that is no log");
 		return NULL;
 	}
@@ -218,14 +217,17 @@ char *output_copy_package(const char *output, const char *pkgbase, const char *i
 			  const char *sha256, GError **error)
 {
 	g_autofree char *name = g_path_get_basename(package);
-	g_autoptr(json_t) record =
-		json_pack("{ss ss ss s[{ss ss sI}]}", "name", pkgbase, "job", id, "status", "ok", "artifacts",
-			  "name", name, "sha256", sha256, "size", (json_int_t)file_size(package));
-	const json_t *artifact = json_array_get(record_artifacts(record), 0);
-	g_autofree char *landing = output_package_landing(output, record, artifact, error);
+	const File artifact = { .name = name, .sha256 = sha256, .size = file_size(package) };
+	g_autoptr(json_t) record = json_object();
+
+	record_name_set(record, pkgbase);
+	record_job_set(record, id);
+	record_status_set(record, STATUS_OK);
+	json_array_append_new(record_artifacts_open(record), file_result_new(&artifact));
+	g_autofree char *landing = output_package_landing(output, record, &artifact, error);
 	g_autofree char *partial = g_strdup_printf("%s/.%08x.part", output, g_random_int());
 
-	if (!landing || (!has_content(landing, artifact) &&
+	if (!landing || (!has_content(landing, &artifact) &&
 			 !(file_copy(package, partial, 0644, error) && file_rename(partial, landing, error))))
 		return NULL;
 	return output_settle(output, record, NULL, NULL, error) ? output_path(output, record, name) : NULL;

@@ -30,10 +30,8 @@ void past_build_free(PastBuild *past)
 
 static bool check_sources(const json_t *record, GError **error)
 {
-	document_each(source, record_sources(record))
-		if (!file_name_is_plain(document_string(source, "name")) ||
-		    !(document_string(source, "commit") ||
-		      digest_is_valid(document_string(source, "sha256"))))
+	files_each(source, record_sources(record))
+		if (!file_name_is_plain(source.name) || !(source.commit || digest_is_valid(source.sha256)))
 			return error_set(error, ERROR_INPUT,
 					 "the record is damaged: 'sources[]' is missing or wrong");
 	return true;
@@ -89,22 +87,16 @@ PastBuild *past_build_new(json_t *record, const char *path, Reporter *reporter, 
 
 bool past_build_has_root(const PastBuild *past)
 {
-	const json_t *stages = record_stages(past->record);
-
-	document_each(stage, stages)
-		if (g_str_equal(document_text(stage, "name"), "root"))
-			return !g_str_equal(document_text(past->record, "stage"), "root");
+	document_each(stage, record_stages(past->record))
+		if (g_str_equal(stage_time_name(stage), "root"))
+			return g_strcmp0(record_stage(past->record), "root") != 0;
 	return false;
 }
 
-static const char *name_of(const json_t *file)
-{
-	return document_string(file, "path") ? document_text(file, "path") : document_text(file, "name");
-}
-
 /* A folder of ports has the file one level down. */
-static char *find_in_folders(const PastBuild *past, const char *name, const json_t *file)
+static char *find_in_folders(const PastBuild *past, const File *file)
 {
+	const char *name = file->name;
 	g_autofree char *in_port = g_build_filename(record_name(past->record), name, NULL);
 	g_autofree char *bare = g_path_get_basename(name);
 	g_autofree char *own = record_file_name(past->record, "");
@@ -113,27 +105,28 @@ static char *find_in_folders(const PastBuild *past, const char *name, const json
 	for (guint i = 0; i < past->folders->len; i++)
 		for (const char *const *place = STRINGS(name, in_port, bare, aside); *place; place++) {
 			g_autofree char *path = g_build_filename(past->folders->pdata[i], *place, NULL);
-			if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
-			    file_size(path) != document_integer(file, "size"))
+			if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || file_size(path) != file->size)
 				continue;
 			g_autofree char *sha256 = digest_of_file(path, NULL);
-			if (g_strcmp0(sha256, document_text(file, "sha256")) == 0)
+			if (g_strcmp0(sha256, file->sha256) == 0)
 				return g_steal_pointer(&path);
 		}
 	return NULL;
 }
 
-bool past_build_find_here(const PastBuild *past, const json_t *file)
+bool past_build_find_here(const PastBuild *past, const json_t *document)
 {
-	if (store_has(document_text(file, "sha256")))
+	File file = file_from_json(document);
+
+	if (store_has(file.sha256))
 		return true;
-	g_autofree char *path = find_in_folders(past, name_of(file), file);
+	g_autofree char *path = find_in_folders(past, &file);
 	g_autofree char *sha256 = path ? store_add_file(path, NULL) : NULL;
-	return g_strcmp0(sha256, document_text(file, "sha256")) == 0;
+	return g_strcmp0(sha256, file.sha256) == 0;
 }
 
 /* `job` is as for jobs_download(). */
-static bool download(PastBuild *past, const char *job, const json_t *file)
+static bool download(PastBuild *past, const char *job, const File *file)
 {
 	g_autoptr(GError) fault = NULL;
 
@@ -146,26 +139,23 @@ static bool download(PastBuild *past, const char *job, const json_t *file)
 	g_autofree char *incoming = past->connection ? store_incoming(NULL) : NULL;
 	if (!incoming)
 		return false;
-	const char *sha256 = document_text(file, "sha256");
-	g_autofree char *path = g_strconcat(incoming, "/", sha256, ".fetched", NULL);
-	g_autoptr(json_t) named = json_pack("{ss ss sI}", "name", name_of(file), "sha256", sha256, "size",
-					    (json_int_t)document_integer(file, "size"));
-	return jobs_download(past->connection, job, named, path, &fault) && store_adopt(path, sha256, NULL);
+	g_autofree char *path = g_strconcat(incoming, "/", file->sha256, ".fetched", NULL);
+	return jobs_download(past->connection, job, file, path, &fault) &&
+	       store_adopt(path, file->sha256, NULL);
 }
 
-bool past_build_fetch(PastBuild *past, const json_t *file)
+bool past_build_fetch(PastBuild *past, const File *file)
 {
 	return download(past, NULL, file);
 }
 
-char *past_build_result(PastBuild *past, const json_t *file)
+char *past_build_result(PastBuild *past, const File *file)
 {
-	const char *sha256 = document_text(file, "sha256"), *name = document_text(file, "name");
-	char *path = find_in_folders(past, name, file);
+	char *path = find_in_folders(past, file);
 
 	if (path)
 		return path;
-	if (store_has(sha256) || download(past, record_job(past->record), file))
-		return store_path(sha256);
+	if (store_has(file->sha256) || download(past, record_job(past->record), file))
+		return store_path(file->sha256);
 	return NULL;
 }

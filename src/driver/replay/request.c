@@ -3,41 +3,37 @@
 #include "base/child.h"
 #include "driver/replay/supply.h"
 #include "driver/request/build_request.h"
-#include "driver/request/sent_rules.h"
 #include "model/options.h"
 #include "model/record.h"
 #include "model/request.h"
 #include "store/tree.h"
 
-static json_t *pins(json_t *request)
-{
-	return request_pinned_open(request);
-}
-
 json_t *replay_request_pin(const PastBuild *past)
 {
 	json_t *request = json_deep_copy(record_request(past->record));
-	json_t *inputs = request_inputs_open(request);
 
-	for (const char *const *key = STRINGS("launcher", "twin_profile", "resume", "farm"); *key; key++)
-		json_object_del(request, *key);
+	request_launcher_set(request, NULL);
+	request_twin_profile_set(request, NULL);
+	request_resume_set(request, NULL);
+	request_farm_set(request, NULL);
 	g_auto(Options) recorded = options_resolve(record_request(past->record));
 	request_options_set(request, options_with(request_options(request), OPTION_INHERITED));
 	/* It was the GPU host's to meet. */
 	if (recorded.gpu_host)
 		json_object_del(request_options(request), "require_gpu");
-	json_object_set(request, "replay_of", json_object_get(past->record, "job"));
-	json_object_set_new(pins(request), "sources", json_deep_copy(record_sources(past->record)));
-	json_object_del(pins(request), "allow_drift");
+	request_replay_of_set(request, record_job(past->record));
+	request_pinned_sources_set(request, json_deep_copy(record_sources(past->record)));
+	if (request_allows_drift(request))
+		request_allows_drift_set(request, false);
 	if (past_build_has_root(past)) {
-		json_object_set(pins(request), "installed", record_installed(past->record));
-		json_object_del(pins(request), "named");
+		request_pinned_installed_set(request, json_incref(record_installed(past->record)));
+		request_pinned_named_set(request, NULL);
 		/* Those of their packages that the job used are among the pinned ones. */
-		json_object_del(inputs, "repository");
-		json_object_del(inputs, "install");
+		request_repository_set(request, NULL);
+		request_install_set(request, NULL);
 	}
 	if (past->repositories)
-		json_object_set(inputs, "repositories", past->repositories);
+		request_repositories_set(request, json_incref(past->repositories));
 	/* These go into .BUILDINFO. */
 	for (const char *const *name = STRINGS("BUILDTOOL", "BUILDTOOLVER"); *name; name++)
 		json_object_set(request_environment_open(request), *name,
@@ -85,37 +81,29 @@ static bool settle_openings(const PastBuild *past, const ReplaySettings *setting
 			 flags);
 }
 
-static bool lacks(const json_t *needs, const char *kind)
+static void drop_source(json_t *request, const char *name)
 {
-	document_each(need, needs)
-		if (g_str_equal(document_text(need, "kind"), kind))
-			return true;
-	return false;
-}
+	json_t *pinned = request_pinned_sources(request);
 
-static void remove_entry(json_t *list, const char *key, const char *value)
-{
-	for (size_t i = json_array_size(list); i--;)
-		if (g_str_equal(document_text(json_array_get(list, i), key), value))
-			json_array_remove(list, i);
+	for (size_t i = json_array_size(pinned); i--;)
+		if (g_str_equal(file_from_json(json_array_get(pinned, i)).name, name))
+			json_array_remove(pinned, i);
+	tree_remove(request_sources(request), name);
 }
 
 /* One package cannot be swapped alone, since the others must fit it; so all are resolved anew. */
-static void let_drift(const PastBuild *past, const json_t *lacking, json_t *request)
+static void let_drift(const PastBuild *past, json_t *lacking, json_t *request)
 {
 	const json_t *recorded = record_request(past->record);
 
-	if (lacks(lacking, "package")) {
-		json_object_del(pins(request), "installed");
-		for (const char *const *name = STRINGS("repository", "install"); *name; name++)
-			json_object_set(request_inputs(request), *name, request_input(recorded, *name));
+	if (supply_drop(lacking, "package")) {
+		request_pinned_installed_set(request, NULL);
+		request_repository_set(request, json_incref(request_repository(recorded)));
+		request_install_set(request, json_incref(request_install(recorded)));
 	}
-	document_each(need, lacking)
-		if (g_strv_contains(STRINGS("source", "sources"), document_text(need, "kind"))) {
-			remove_entry(json_object_get(pins(request), "sources"), "name",
-				     document_text(need, "path"));
-			remove_entry(request_sources(request), "path", document_text(need, "path"));
-		}
+	files_each(need, lacking)
+		if (g_strv_contains(STRINGS("source", "sources"), need_kind(need.document)))
+			drop_source(request, need.name);
 }
 
 static json_t *find_lacking(PastBuild *past, Connection *connection, json_t *request, GError **error)
@@ -123,12 +111,9 @@ static json_t *find_lacking(PastBuild *past, Connection *connection, json_t *req
 	g_autoptr(json_t) needs = supply_list_needs(request);
 	g_autoptr(json_t) lacking = supply_host(past, connection, request, needs, error);
 
-	if (!lacks(lacking, "rules"))
-		return g_steal_pointer(&lacking);
 	/* Rules do not change what is built, so today's will do. */
-	if (json_object_set_new(request_inputs(request), "rules", sent_rules_tree(error)) != 0)
+	if (supply_drop(lacking, "rules") && !build_request_set_rules(request, error))
 		return NULL;
-	remove_entry(lacking, "kind", "rules");
 	return g_steal_pointer(&lacking);
 }
 
@@ -138,12 +123,9 @@ static void name_sources(json_t *request)
 	g_autoptr(json_t) needs = supply_list_needs(request);
 	g_autoptr(json_t) tree = json_array();
 
-	document_each(need, needs)
-		if (g_str_equal(document_text(need, "kind"), "source"))
-			json_array_append_new(tree,
-					      json_pack("{sO sO sO}", "path", json_object_get(need, "path"),
-							"size", json_object_get(need, "size"), "sha256",
-							json_object_get(need, "sha256")));
+	files_each(need, needs)
+		if (g_str_equal(need_kind(need.document), "source"))
+			json_array_append_new(tree, file_entry_new(&need));
 	tree_overlay(request_sources_open(request), tree);
 }
 
@@ -179,9 +161,9 @@ json_t *replay_request_new(PastBuild *past, const ReplaySettings *settings, Conn
 		return NULL;
 	json_object_update(request_options_open(request), (json_t *)settings->options);
 	if (settings->profile)
-		json_object_set(request, "profile", settings->profile->document);
+		request_profile_set(request, json_incref(settings->profile->document));
 	if (settings->allow_drift)
-		json_object_set_new(pins(request), "allow_drift", json_true());
+		request_allows_drift_set(request, true);
 	if (!past_build_has_root(past))
 		reporter_warn(reporter,
 			      "the job ended before its root was whole, so packages are resolved anew");
@@ -205,7 +187,7 @@ bool replay_request_pin_buildinfo(json_t *request, const json_t *info, bool allo
 						    { "buildtool", "BUILDTOOL" },
 						    { "buildtoolver", "BUILDTOOLVER" } };
 	const char *wanted = document_string(info, "pkgbuild_sha256sum");
-	const char *found = document_text(tree_find(request_recipe(request), "PKGBUILD"), "sha256");
+	const char *found = file_from_json(tree_find(request_recipe(request), "PKGBUILD")).sha256 ?: "";
 
 	/* What a port makes of the PKGBUILD is known only on the host. */
 	if (wanted && !g_str_equal(wanted, found) && !json_array_size(request_port(request)) && !allow_drift)
@@ -221,8 +203,8 @@ bool replay_request_pin_buildinfo(json_t *request, const json_t *info, bool allo
 		json_object_set(request_environment(request), variables[i][1],
 				json_object_get(info, variables[i][0]));
 	request_aim_at_version(request, document_text(info, "pkgver"));
-	json_object_set(pins(request), "named", json_object_get(info, "installed"));
+	request_pinned_named_set(request, json_incref(json_object_get(info, "installed")));
 	if (allow_drift)
-		json_object_set_new(pins(request), "allow_drift", json_true());
+		request_allows_drift_set(request, true);
 	return true;
 }

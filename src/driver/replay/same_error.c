@@ -1,6 +1,7 @@
 #include "driver/replay/same_error.h"
 
 #include "diagnose/diagnose.h"
+#include "model/record.h"
 
 /* What differs between two runs that fail alike. A number that is none of these may be the very fault. */
 static const char passing[] =
@@ -113,9 +114,9 @@ static bool agree_in(json_t *(*part)(const json_t *), const json_t *before, cons
 
 bool compare_errors(const json_t *old, const json_t *new)
 {
-	const json_t *before = json_object_get(old, "diagnosis"), *after = json_object_get(new, "diagnosis");
+	const json_t *before = record_diagnosis(old), *after = record_diagnosis(new);
 
-	return g_str_equal(document_text(old, "stage"), document_text(new, "stage")) &&
+	return g_str_equal(record_stage(old) ?: "", record_stage(new) ?: "") &&
 	       g_str_equal(document_text(before, "stage"), document_text(after, "stage")) &&
 	       agree_in(failed_tests, before, after) && agree_in(unexplained_lines, before, after) &&
 	       (is_same_error(before, after) ||

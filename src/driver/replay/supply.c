@@ -12,36 +12,36 @@
 /* A source whose whole URL only the recipe has. If nobody has the file, the job can still download it. */
 #define JOBS_OWN_DOWNLOAD "download"
 
-static json_t *add_need(json_t *needs, const char *kind, const char *path, const json_t *file)
+static json_t *add_need(json_t *needs, const char *kind, const File *file)
 {
-	json_t *need = json_pack("{ss ss sO sI s[]}", "kind", kind, "path", path, "sha256",
-				 json_object_get(file, "sha256"), "size",
-				 (json_int_t)document_integer(file, "size"), "urls");
+	json_t *need = file_entry_new(file);
 
+	need_kind_set(need, kind);
 	json_array_append_new(needs, need);
 	return need;
 }
 
 static void add_tree(json_t *needs, const char *kind, const json_t *tree)
 {
-	document_each(file, tree)
-		if (document_string(file, "sha256"))
-			add_need(needs, kind, document_text(file, "path"), file);
+	files_each(file, tree)
+		if (file.sha256)
+			add_need(needs, kind, &file);
 }
 
-static void add_package(json_t *needs, const Profile *profile, json_t *package)
+static void add_package(json_t *needs, const Profile *profile, const Package *package)
 {
-	const char *file = document_string(package, "file") ?: document_text(package, "name");
-	json_t *need = add_need(needs, "package", file, package);
-	g_auto(GStrv) servers = packages_urls(profile, package, "");
+	const char *file = *package->file ? package->file : package->name;
+	json_t *need = add_need(needs, "package",
+				&(File){ .name = file, .sha256 = package->sha256, .size = package->size });
+	g_auto(GStrv) servers = packages_urls(profile, package->document, "");
 	g_auto(GStrv) archives = packages_archive_urls(profile, file);
 	g_autoptr(json_t) more = document_new_strings((const char *const *)archives);
 
-	json_object_set_new(need, "urls", document_new_strings((const char *const *)servers));
+	call_urls_set(need, document_new_strings((const char *const *)servers));
 	/* An archive has what the distribution published, and nothing of the porter's own. */
-	if (!packages_is_users_own(package))
-		json_array_extend(json_object_get(need, "urls"), more);
-	json_object_set(need, "package", package);
+	if (!packages_is_users_own(package->document))
+		json_array_extend(call_urls(need), more);
+	need_package_set(need, json_incref(package->document));
 	call_is_package_set(need, true);
 }
 
@@ -55,7 +55,6 @@ static json_t *real_profile(const json_t *request)
 
 json_t *supply_list_needs(const json_t *request)
 {
-	const json_t *pinned = request_pinned(request);
 	g_autoptr(json_t) document = real_profile(request);
 	g_autoptr(Profile) profile = profile_from_document(document, NULL);
 	json_t *needs = json_array(), *tree;
@@ -63,19 +62,18 @@ json_t *supply_list_needs(const json_t *request)
 
 	json_object_foreach(request_inputs(request), name, tree)
 		add_tree(needs, name, tree);
-	add_tree(needs, "profile", json_object_get(profile->document, "files"));
-	document_each(package, json_object_get(pinned, "installed"))
-		add_package(needs, profile, package);
-	document_each(source, json_object_get(pinned, "sources")) {
+	add_tree(needs, "profile", profile_files(profile->document));
+	packages_each(package, request_pinned_installed(request))
+		if (*package.sha256)
+			add_package(needs, profile, &package);
+	files_each(source, request_pinned_sources(request)) {
 		/* The recipe brings its own, which the port's patch may change. */
-		if (!document_string(source, "sha256") ||
-		    g_str_equal(document_text(source, "origin"), "recipe"))
+		if (!source.sha256 || g_str_equal(source.origin, "recipe"))
 			continue;
-		bool is_hidden = secrets_are_hidden(document_text(source, "url"));
-		json_t *need = add_need(needs, is_hidden ? JOBS_OWN_DOWNLOAD : "source",
-					document_text(source, "name"), source);
+		bool is_hidden = secrets_are_hidden(source.url ?: "");
+		json_t *need = add_need(needs, is_hidden ? JOBS_OWN_DOWNLOAD : "source", &source);
 		if (!is_hidden)
-			json_array_append(json_object_get(need, "urls"), json_object_get(source, "url"));
+			json_array_append_new(call_urls_open(need), json_string(source.url));
 	}
 	return needs;
 }
@@ -109,10 +107,10 @@ static bool send_found(PastBuild *past, Connection *connection, bool fetch, json
 	if (fetch && past->connection && json_array_size(*needs))
 		reporter_step(connection_reporter(connection), "Looking for %zu files on %s...",
 			      json_array_size(*needs), host_label(past->host));
-	document_each(need, *needs)
+	files_each(need, *needs)
 		if (!interrupt_is_pending() &&
-		    (fetch ? past_build_fetch(past, need) : past_build_find_here(past, need)))
-			json_array_append(found, need);
+		    (fetch ? past_build_fetch(past, &need) : past_build_find_here(past, need.document)))
+			json_array_append(found, need.document);
 	return (!json_array_size(found) || jobs_upload(connection, found, error)) &&
 	       narrow(connection, needs, error);
 }
@@ -138,7 +136,7 @@ static bool download(Connection *connection, json_t **needs, GError **error)
 	size_t count = 0;
 
 	document_each(need, *needs)
-		count += json_array_size(json_object_get(need, "urls")) > 0;
+		count += json_array_size(call_urls(need)) > 0;
 	if (!count)
 		return true;
 	reporter_step(connection_reporter(connection), "Downloading %zu recorded files on %s...", count,
@@ -153,19 +151,28 @@ static bool convert(Connection *connection, const json_t *request, json_t **need
 	bool is_needed = false;
 
 	document_each(need, *needs)
-		is_needed |= g_str_equal(document_text(json_object_get(need, "package"), "origin"),
-					 STAGE0_REPOSITORY);
+		is_needed |= g_str_equal(package_from_json(need_package(need)).origin, STAGE0_REPOSITORY);
 	if (!is_needed)
 		return true;
-	document_each(package, request_pinned_installed(request))
-		if (g_str_equal(document_text(package, "origin"), STAGE0_REPOSITORY))
-			json_array_append(packages, package);
+	packages_each(package, request_pinned_installed(request))
+		if (g_str_equal(package.origin, STAGE0_REPOSITORY))
+			json_array_append(packages, package.document);
 	reporter_step(connection_reporter(connection), "Converting Debian's packages again on %s...",
 		      host_label(connection_host(connection)));
 	json_t *call = call_new(CALL_CONVERT, NULL);
 	call_profile_set(call, real_profile(request));
 	call_packages_set(call, json_incref(packages));
 	return ask_host(connection, call, needs, error);
+}
+
+bool supply_drop(json_t *needs, const char *kind)
+{
+	size_t count = json_array_size(needs);
+
+	for (size_t i = count; i--;)
+		if (g_str_equal(need_kind(json_array_get(needs, i)), kind))
+			json_array_remove(needs, i);
+	return json_array_size(needs) < count;
 }
 
 json_t *supply_host(PastBuild *past, Connection *connection, const json_t *request, const json_t *needs,
@@ -179,9 +186,7 @@ json_t *supply_host(PastBuild *past, Connection *connection, const json_t *reque
 	    (!is_origin && !send_found(past, connection, true, &lacking, error)) ||
 	    !convert(connection, request, &lacking, error))
 		return NULL;
-	for (size_t i = json_array_size(lacking); i--;)
-		if (g_str_equal(document_text(json_array_get(lacking, i), "kind"), JOBS_OWN_DOWNLOAD))
-			json_array_remove(lacking, i);
+	supply_drop(lacking, JOBS_OWN_DOWNLOAD);
 	return g_steal_pointer(&lacking);
 }
 
@@ -190,10 +195,10 @@ char *supply_describe(const json_t *needs)
 	GString *text = g_string_new(NULL);
 
 	document_each(need, needs) {
-		const json_t *package = json_object_get(need, "package");
-		g_string_append_printf(text, "\n  %-8s %s%s%s", document_text(need, "kind"),
-				       package ? document_text(package, "name") : document_text(need, "path"),
-				       package ? " " : "", document_text(package, "version"));
+		Package package = package_from_json(need_package(need));
+		g_string_append_printf(text, "\n  %-8s %s%s%s", need_kind(need),
+				       package.document ? package.name : file_from_json(need).name,
+				       package.document ? " " : "", package.version);
 	}
 	return g_string_free(text, false);
 }

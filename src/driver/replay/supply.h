@@ -1,8 +1,11 @@
-/* The files that a replay needs, and getting them to a host. A need is {kind, path, sha256, size, urls[]};
- * its kind is "package", "source", "profile", or the name of one of the request's inputs. */
+/* The files that a replay needs, and getting them to a host. */
 #pragma once
 
 #include "driver/replay/past_build.h"
+
+/* A need is a File with call_urls and these. */
+TEXT_FIELD(need_kind, "kind"); /* "package", "source", "profile", or the name of a request's input */
+OBJECT_FIELD(need_package, "package");
 
 /* The files of a request's trees and of its pinned packages and sources. */
 json_t *supply_list_needs(const json_t *request);
@@ -15,3 +18,6 @@ json_t *supply_host(PastBuild *past, Connection *connection, const json_t *reque
 
 /* "  package  cmake-3.31-1-riscv64.pkg.tar.zst" for each need, each line after a line break. */
 char *supply_describe(const json_t *needs);
+
+/* Removes the needs of that kind, and says whether there were any. */
+bool supply_drop(json_t *needs, const char *kind);

@@ -16,12 +16,13 @@ static json_t *verdict_new(const char *outcome)
 	return json_pack("{sb ss s[] s[]}", "same", same, "outcome", outcome, "packages", "drift");
 }
 
-static const json_t *find_artifact(const json_t *record, const char *prefix)
+/* Its `document` is NULL if there is none. */
+static File find_artifact(const json_t *record, const char *prefix)
 {
-	document_each(artifact, record_artifacts(record))
-		if (g_str_has_prefix(document_text(artifact, "name"), prefix))
+	files_each(artifact, record_artifacts(record))
+		if (g_str_has_prefix(artifact.name, prefix))
 			return artifact;
-	return NULL;
+	return (File){ 0 };
 }
 
 static json_t *package_verdict(const char *name, const char *status)
@@ -56,20 +57,20 @@ static json_t *compare_artifacts(PastBuild *past, const json_t *replayed, const 
 {
 	json_t *packages = json_array();
 
-	document_each(old, record_artifacts(past->record)) {
-		const char *name = document_text(old, "name");
-		const json_t *new = find_artifact(replayed, name);
-		if (!new || g_str_equal(document_text(old, "sha256"), document_text(new, "sha256"))) {
-			json_array_append_new(packages, package_verdict(name, new ? "identical" : "missing"));
+	files_each(old, record_artifacts(past->record)) {
+		const char *name = old.name;
+		File new = find_artifact(replayed, name);
+		if (!new.document || g_str_equal(old.sha256, new.sha256)) {
+			json_array_append_new(packages,
+					      package_verdict(name, new.document ? "identical" : "missing"));
 			continue;
 		}
-		g_autofree char *original = past_build_result(past, old);
-		json_array_append_new(
-			packages, list_differences(original, output, replayed, document_text(new, "name")));
+		g_autofree char *original = past_build_result(past, &old);
+		json_array_append_new(packages, list_differences(original, output, replayed, new.name));
 	}
-	document_each(new, record_artifacts(replayed))
-		if (!find_artifact(past->record, document_text(new, "name")))
-			json_array_append_new(packages, package_verdict(document_text(new, "name"), "new"));
+	files_each(new, record_artifacts(replayed))
+		if (!find_artifact(past->record, new.name).document)
+			json_array_append_new(packages, package_verdict(new.name, "new"));
 	return verdict_of_packages(packages);
 }
 
@@ -86,9 +87,9 @@ json_t *replay_verdict_of_record(PastBuild *past, const json_t *replayed, const 
 		verdict = verdict_new(builds ? "builds-now" : "fails-now");
 	else
 		verdict = verdict_new(compare_errors(old, replayed) ? "same-error" : "other-error");
-	json_object_set(verdict, "of", json_object_get(old, "job"));
+	document_set_string(verdict, "of", record_job(old));
 	/* A job that ended early has not noted all its inputs. */
-	if (json_object_get(old, "environment") && record_environment(replayed))
+	if (record_environment(old) && record_environment(replayed))
 		json_object_set_new(verdict, "drift", compare_inputs_only(changes));
 	return verdict;
 }
@@ -122,20 +123,20 @@ json_t *replay_verdict_of_package(const json_t *info, const char *package, const
 	g_autofree char *prefix =
 		g_strdup_printf("%s-%s-%s.pkg.tar", document_text(info, "pkgname"),
 				document_text(info, "pkgver"), document_text(info, "pkgarch"));
-	const json_t *artifact = find_artifact(replayed, prefix);
+	File artifact = find_artifact(replayed, prefix);
 
 	if (record_status(replayed) != STATUS_OK)
 		return verdict_new("fails-now");
-	if (!artifact)
+	if (!artifact.document)
 		return verdict_of_packages(json_pack("[o]", package_verdict(prefix, "missing")));
 
-	const char *name = document_text(artifact, "name");
+	const char *name = artifact.name;
 	g_autofree char *path = output_path(output, replayed, name);
 	g_autofree char *sha256 = package ? digest_of_file(package, NULL) : NULL;
 	json_t *drift = compare_buildinfo(info, path), *verdict;
 	if (!package)
 		verdict = verdict_new(json_array_size(drift) ? "other-buildinfo" : "same-buildinfo");
-	else if (g_strcmp0(sha256, document_text(artifact, "sha256")) == 0)
+	else if (g_strcmp0(sha256, artifact.sha256) == 0)
 		verdict = verdict_of_packages(json_pack("[o]", package_verdict(name, "identical")));
 	else
 		verdict = verdict_of_packages(

@@ -5,9 +5,8 @@
 #include "base/child.h"
 #include "base/files.h"
 #include "base/paths.h"
+#include "diagnose/rules.h"
 #include "driver/jobs/jobs.h"
-#include "driver/request/sent_rules.h"
-#include "driver/request/sent_sources.h"
 #include "gpu/settings.h"
 #include "model/record.h"
 #include "model/request.h"
@@ -16,11 +15,138 @@
 #include "recipe/recipe.h"
 #include "recipe/sources.h"
 #include "repo/local_repo.h"
+#include "store/store.h"
 #include "store/tree.h"
 
-static bool set_input(json_t *request, const char *name, json_t *tree)
+enum {
+	TEXT_SIZE_LIMIT = 4 * 1024 * 1024,
+	KEY_LIMIT = 1000,
+};
+
+bool build_request_set_rules(json_t *request, GError **error)
 {
-	return tree && json_object_set_new(request_inputs(request), name, tree) == 0;
+	g_auto(GStrv) folders = rules_default_folders();
+
+	request_rules_set(request, json_array());
+	for (int i = 0; folders[i]; i++) {
+		g_auto(GStrv) files = rules_list_files(STRINGS(folders[i]));
+		g_autoptr(Rules) checked = NULL;
+
+		if (i == 0 && *files && !(checked = rules_load((const char *const *)folders, error)))
+			return false;
+		for (char **file = files; *file; file++) {
+			g_autofree char *name = g_path_get_basename(*file);
+			/* A tree is sorted by path, and the order of the rules matters. */
+			g_autofree char *path = g_strdup_printf("%d/%s", i, name);
+			if (!tree_add_file(request_rules(request), path, *file, error))
+				return false;
+		}
+	}
+	return true;
+}
+
+static void append_text(GString *all, const File *file)
+{
+	g_autofree char *stored = store_path(file->sha256);
+	g_autofree char *text = file_read(stored, TEXT_SIZE_LIMIT, NULL, NULL);
+
+	g_string_append_printf(all, "%s\n", text ?: "");
+}
+
+char *build_request_recipe_text(const json_t *request)
+{
+	GString *all = g_string_new(NULL);
+
+	files_each(file, request_recipe(request))
+		if (file.sha256 && g_str_equal(file.name, "PKGBUILD"))
+			append_text(all, &file);
+	files_each(file, request_port(request))
+		if (file.sha256 &&
+		    (g_str_equal(file.name, "PKGBUILD") || g_str_has_suffix(file.name, ".patch")))
+			append_text(all, &file);
+	return g_string_free(all, FALSE);
+}
+
+/* Every word that looks like a fingerprint, which needs no describe job. A commit among them matches no
+ * key, and makepkg accepts only those in validpgpkeys. */
+static guint add_fingerprints(GStrvBuilder *arguments, const char *text)
+{
+	g_autoptr(GRegex) fingerprint =
+		g_regex_new("\\b([0-9A-F]{40}|[0-9A-F]{64})\\b", G_REGEX_RAW, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+	guint count = 0;
+
+	g_regex_match(fingerprint, text, 0, &match);
+	for (; g_match_info_matches(match) && count < KEY_LIMIT; g_match_info_next(match, NULL), count++) {
+		g_autofree char *word = g_match_info_fetch(match, 0);
+		g_strv_builder_add(arguments, word);
+	}
+	return count;
+}
+
+/* gpg would make a home for a user who has none. */
+static bool has_keyring(void)
+{
+	const char *chosen = g_getenv("GNUPGHOME");
+	g_autofree char *usual = g_build_filename(g_get_home_dir(), ".gnupg", NULL);
+
+	return file_exists(chosen && *chosen ? chosen : usual);
+}
+
+/* The keys from the user's gpg keyring that the recipe names. */
+static bool add_keys(json_t *request, GError **error)
+{
+	g_auto(Options) options = options_resolve(request);
+	g_autofree char *text = build_request_recipe_text(request);
+	g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
+	g_autofree char *keys = NULL;
+
+	g_strv_builder_add_many(arguments, "gpg", "--batch", "--armor", "--export-options", "export-minimal",
+				"--export", NULL);
+	if (sources_skip_check(&options, "--skippgpcheck") || !strstr(text, "validpgpkeys") ||
+	    !has_keyring() || add_fingerprints(arguments, text) == 0)
+		return true;
+	g_auto(GStrv) argv = g_strv_builder_end(arguments);
+	/* Without gpg or the keys, the recipe's own keys/pgp/ may still do; the job says so if not. */
+	if (child_run(&(Child){ (const char *const *)argv }, &keys, NULL, NULL) < 0 || !*keys)
+		return true;
+	g_autofree char *sha256 = store_add_data(keys, strlen(keys), error);
+	if (!sha256)
+		return false;
+	g_autofree char *stored = store_path(sha256);
+	return tree_add_file(request_keys_open(request), "validpgpkeys.asc", stored, error);
+}
+
+/* NULL for a recipe that cannot be described: its build will say what is wrong with it. */
+static GPtrArray *list_sources(const json_t *described, const Profile *profile)
+{
+	const char *text = record_srcinfo(described);
+	g_autoptr(Srcinfo) srcinfo = srcinfo_parse(text, strlen(text), NULL);
+
+	return srcinfo ? sources_list(srcinfo, profile->arch, false, NULL) : NULL;
+}
+
+static bool add_from_srcdest(json_t *request, const Profile *profile, Connection *connection, GError **error)
+{
+	const char *srcdest = g_getenv("SRCDEST");
+	g_autoptr(GDir) folder = srcdest && *srcdest ? g_dir_open(srcdest, 0, NULL) : NULL;
+
+	if (!folder || !g_dir_read_name(folder))
+		return true;
+	g_autoptr(json_t) described = build_request_describe(request, connection, error);
+	if (!described)
+		return false;
+	g_autoptr(GPtrArray) sources = list_sources(described, profile);
+	for (guint i = 0; sources && i < sources->len; i++) {
+		const Source *source = sources->pdata[i];
+		g_autofree char *path = g_build_filename(srcdest, source->name, NULL);
+		if (source->kind != SOURCE_VCS && g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
+		    !tree_find(request_recipe(request), source->name) &&
+		    !tree_find(request_port(request), source->name) &&
+		    !tree_add_file(request_sources_open(request), source->label, path, error))
+			return false;
+	}
+	return true;
 }
 
 static bool add_packages(json_t *request, const char *const *files, GError **error)
@@ -54,9 +180,9 @@ static bool add_hooks(json_t *request, GError **error)
 				: json_array();
 		if (!tree)
 			return false;
-		document_each(entry, tree) {
-			g_autofree char *file = g_build_filename(*folder, document_text(entry, "path"), NULL);
-			if (!tree_add_file(hooks, document_text(entry, "path"), file, error))
+		files_each(entry, tree) {
+			g_autofree char *file = g_build_filename(*folder, entry.name, NULL);
+			if (!tree_add_file(hooks, entry.name, file, error))
 				return false;
 		}
 	}
@@ -65,9 +191,9 @@ static bool add_hooks(json_t *request, GError **error)
 
 /* Under make, MAKEFLAGS also has that make's options, variables and job server. Only its -j and -l are
  * meant for a build. */
-static void drop_outer_make(json_t *environment)
+static void drop_outer_make(json_t *environment, const char *flags)
 {
-	g_auto(GStrv) words = g_strsplit(document_text(environment, "MAKEFLAGS"), " ", -1);
+	g_auto(GStrv) words = g_strsplit(flags, " ", -1);
 	g_autoptr(GString) kept = g_string_new(NULL);
 
 	for (char **word = words; *word && !g_str_equal(*word, "--"); word++)
@@ -87,9 +213,9 @@ static bool add_environment(json_t *request, GError **error)
 		if (g_getenv(*name) && *g_getenv(*name))
 			document_set_string(environment, *name, g_getenv(*name));
 	if (g_getenv("MAKELEVEL"))
-		drop_outer_make(environment);
-	const char *epoch = document_text(environment, "SOURCE_DATE_EPOCH");
-	return g_ascii_string_to_unsigned(epoch, 10, 0, G_MAXINT64, NULL, NULL) ||
+		drop_outer_make(environment, g_getenv("MAKEFLAGS") ?: "");
+	const char *epoch = g_getenv("SOURCE_DATE_EPOCH");
+	return !epoch || !*epoch || g_ascii_string_to_unsigned(epoch, 10, 0, G_MAXINT64, NULL, NULL) ||
 	       error_set(error, ERROR_INPUT,
 			 "SOURCE_DATE_EPOCH is '%s'\nSet it to a number of seconds, or unset it.", epoch);
 }
@@ -108,7 +234,7 @@ static bool add_twin_profile(json_t *request, const Profile *profile, Connection
 	g_string_replace(name, "$machine", machine->name, 0);
 	g_autoptr(Profile) twin = profile_load(name->str, &fault);
 	if (twin)
-		json_object_set(request, "twin_profile", twin->document);
+		request_twin_profile_set(request, json_incref(twin->document));
 	else
 		reporter_warn(connection_reporter(connection), "No twins: %.*s",
 			      error_summary_length(fault->message), fault->message);
@@ -125,14 +251,14 @@ json_t *build_request_describe(const json_t *request, Connection *connection, GE
 {
 	g_autoptr(json_t) describe = json_deep_copy(request);
 
-	document_set_string(describe, "action", "describe");
-	json_object_set_new(describe, "options", options_with(request_options(request), OPTION_DESCRIBES));
-	json_object_del(json_object_get(describe, "inputs"), "install");
+	request_action_set(describe, ACTION_DESCRIBE);
+	request_options_set(describe, options_with(request_options(request), OPTION_DESCRIBES));
+	request_install_set(describe, NULL);
 	/* It is short, so it waits in no queue. */
-	json_object_set_new(describe, "launcher", json_object());
+	request_launcher_set(describe, json_object());
 	request_renew(describe, connection_host(connection)->name);
 
-	const char *id = document_text(describe, "job");
+	const char *id = request_job(describe);
 	g_autoptr(json_t) submitted = jobs_submit(connection, describe, error);
 	json_t *record = submitted ? jobs_follow(connection, id, true, -1, error) : NULL;
 	if (record)
@@ -144,7 +270,7 @@ json_t *build_request_describe(const json_t *request, Connection *connection, GE
 static bool learn_pkgbase(json_t *request, Connection *connection, GError **error)
 {
 	g_autoptr(json_t) record = build_request_describe(request, connection, error);
-	const char *pkgbase = document_string(record_recipe(record), "pkgbase");
+	const char *pkgbase = record_pkgbase(record);
 
 	if (record && file_name_is_plain(pkgbase))
 		request_name_set(request, pkgbase);
@@ -153,19 +279,19 @@ static bool learn_pkgbase(json_t *request, Connection *connection, GError **erro
 
 static bool set_files(json_t *request, RecipeFiles *files, GError **error)
 {
-	return recipe_files_read(files, error) &&
-	       set_input(request, "recipe", json_incref(files->recipe_tree)) &&
-	       (!files->port || set_input(request, "port", json_incref(files->port_tree)));
+	if (!recipe_files_read(files, error))
+		return false;
+	request_recipe_set(request, json_incref(files->recipe_tree));
+	if (files->port)
+		request_port_set(request, json_incref(files->port_tree));
+	return true;
 }
 
 /* A recipe that cannot be described gets no more files, and its build then says what is wrong. */
 static bool add_named_files(json_t *request, const RecipeFiles *files, Connection *connection, GError **error)
 {
 	g_autoptr(json_t) record = build_request_describe(request, connection, error);
-	const char *text = record_srcinfo(record);
-	g_autoptr(Srcinfo) srcinfo = srcinfo_parse(text, strlen(text), NULL);
-	g_autoptr(GPtrArray) sources =
-		srcinfo ? sources_list(srcinfo, files->profile->arch, false, NULL) : NULL;
+	g_autoptr(GPtrArray) sources = list_sources(record, files->profile);
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 
 	if (!sources)
@@ -200,9 +326,9 @@ static bool add_recipe(json_t *request, const char *ports, RecipeFiles *files, R
 	request_port_settings_set(request, NULL);
 
 	g_auto(Options) users = options_resolve(request);
-	if (json_object_set_new(
-		    request, "port",
-		    port_load_settings(files->recipe, files->port, users.network, reporter, error)) != 0)
+	request_port_settings_set(
+		request, port_load_settings(files->recipe, files->port, users.network, reporter, error));
+	if (!request_port_settings(request))
 		return false;
 	g_autoptr(GpuSettings) valid = gpu_settings_parse(request, error);
 	if (!valid)
@@ -229,18 +355,17 @@ json_t *build_request_new(const BuildSettings *settings, const char *folder, Con
 	g_autoptr(json_t) request =
 		request_new(ACTION_BUILD, pkgbase ? pkgbase : fallback, connection_host(connection)->name);
 
-	json_object_set(request, "profile", settings->profile->document);
+	request_profile_set(request, json_incref(settings->profile->document));
 	if (settings->options)
 		request_options_set(request, json_deep_copy(settings->options));
-	if (settings->repository)
-		set_input(request, "repository", json_deep_copy(settings->repository));
+	request_repository_set(request, json_deep_copy(settings->repository));
 	g_auto(GStrv) outputs = list_outputs(settings);
 	g_autofree char *port = pkgbase && settings->ports ? port_find(settings->ports, pkgbase) : NULL;
 	g_auto(RecipeFiles) files = { settings->profile, folder, port, (const char *const *)outputs };
 	if (!add_recipe(request, pkgbase ? settings->ports : NULL, &files, connection_reporter(connection),
 			error) ||
 	    !add_packages(request, settings->install, error) || !add_hooks(request, error) ||
-	    !set_input(request, "rules", sent_rules_tree(error)) || !add_environment(request, error) ||
+	    !build_request_set_rules(request, error) || !add_environment(request, error) ||
 	    !add_twin_profile(request, settings->profile, connection, error))
 		return NULL;
 	if (!pkgbase && settings->ports) {
@@ -252,7 +377,7 @@ json_t *build_request_new(const BuildSettings *settings, const char *folder, Con
 	}
 	if (files.is_in_doubt && !add_named_files(request, &files, connection, error))
 		return NULL;
-	if (!sent_sources_add(request, connection, error))
+	if (!add_from_srcdest(request, settings->profile, connection, error) || !add_keys(request, error))
 		return NULL;
 	return g_steal_pointer(&request);
 }
