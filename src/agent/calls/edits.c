@@ -19,19 +19,9 @@
 
 EMBED_FILE(edits_script, "src/job/scripts/edits.sh");
 
-typedef struct {
-	Reporter reporter;
-	GString *text;
-} Transcript;
-
-static void keep_tail(Reporter *reporter, const char *data, size_t size)
-{
-	GString *text = ((Transcript *)reporter)->text;
-
-	g_string_append_len(text, data, (gssize)size);
-	if (text->len > 1000)
-		g_string_erase(text, 0, (gssize)text->len - 1000);
-}
+enum {
+	TAIL_BYTES = 1000
+};
 
 static char *read_result(const char *id, const char *name, size_t *size, GError **error)
 {
@@ -92,9 +82,8 @@ static GStrv read_arguments(const char *id, const json_t *call, char **name)
 static json_t *find_edits(void *call, Reporter *reporter G_GNUC_UNUSED, GError **error)
 {
 	const char *id = call_job(call);
-	g_autoptr(GString) output = g_string_new(NULL);
-	Transcript transcript = { { .output = keep_tail }, output };
-	g_autoptr(KeptJob) kept = kept_open(id, NULL, &transcript.reporter, error);
+	g_auto(Capture) output = capture_tail(TAIL_BYTES, NULL);
+	g_autoptr(KeptJob) kept = kept_open(id, NULL, &output.reporter, error);
 	g_autofree char *fresh = kept ? job_make_work_folder(kept->job, FRESH_FOLDER, error) : NULL;
 	g_autofree char *name = NULL;
 	size_t size;
@@ -104,12 +93,12 @@ static json_t *find_edits(void *call, Reporter *reporter G_GNUC_UNUSED, GError *
 	g_auto(GStrv) arguments = read_arguments(id, call, &name);
 	bool ok = prepare_fresh(kept, fresh, error);
 	if (ok)
-		g_string_truncate(output, 0);
+		g_string_truncate(output.text, 0);
 	ok = ok && compare_trees(kept, fresh, arguments, error);
 	folder_remove(fresh, NULL);
 	if (!ok && !*error)
 		error_set(error, ERROR_FAILED, "cannot compare the edits with freshly prepared sources:\n%s",
-			  g_strstrip(output->str));
+			  g_strstrip(output.text->str));
 
 	g_autofree char *folder = ok ? read_result(id, FOLDER_FILE, NULL, error) : NULL;
 	g_autofree char *diff = folder ? read_result(id, DIFF_FILE, &size, error) : NULL;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "store/partial.h"
 #include "store/store.h"
 
 #define UPLOAD_SUFFIX ".upload"
@@ -81,34 +82,22 @@ static void remove_uploads(const char *incoming, const char *sha256, bool held)
 	}
 }
 
-/* Opens `path` with the first `offset` bytes in it. An earlier upload is taken over if its agent is gone,
- * and copied if that still waits on a dead link. */
-static int continue_upload(const char *incoming, const char *path, const char *sha256, int64_t offset,
-			   GError **error)
+/* An earlier upload's agent may still wait on a dead link, so each has a file of its own. */
+static bool continue_upload(Partial *upload, const char *incoming, const char *sha256, int64_t offset,
+			    GError **error)
 {
 	g_auto(GStrv) names = folder_list(incoming);
-	g_autofree char *partial = offset ? longest_upload(incoming, names, sha256) : NULL;
-	g_auto(Fd) earlier = partial ? open(partial, O_RDWR | O_CLOEXEC) : -1;
-	g_auto(Fd) fd = -1;
+	g_autofree char *earlier = offset ? longest_upload(incoming, names, sha256) : NULL;
+	/* If the earlier one is gone, the gap fails the digest and the driver starts over. */
+	bool ok = partial_take_over(upload, earlier, offset, error);
 
-	if (earlier >= 0 && flock(earlier, LOCK_EX | LOCK_NB) == 0 && rename(partial, path) == 0)
-		fd = g_steal_fd(&earlier);
-	else if ((fd = file_open(path, O_RDWR | O_CREAT | O_TRUNC, 0644, error)) < 0)
-		return -1;
-	flock(fd, LOCK_EX | LOCK_NB);
 	/* Or each silence of a poor link would leave another copy. */
 	if (offset)
 		remove_uploads(incoming, sha256, false);
-	/* If the earlier one is gone, the gap fails the digest and the driver starts over. */
-	if ((earlier >= 0 && !fd_copy(earlier, fd, offset)) || ftruncate(fd, offset) < 0 ||
-	    lseek(fd, offset, SEEK_SET) < 0) {
-		error_set_errno(error, ERROR_HOST, "cannot write %s", path);
-		return -1;
-	}
-	return g_steal_fd(&fd);
+	return ok;
 }
 
-static bool receive_data(Wire *wire, int fd, int64_t left, Digest *digest, GError **error)
+static bool receive_data(Wire *wire, Partial *upload, int64_t left, GError **error)
 {
 	for (Frame frame; left > 0; left -= (int64_t)frame.size) {
 		if (!wire_receive(wire, &frame, error))
@@ -116,10 +105,9 @@ static bool receive_data(Wire *wire, int fd, int64_t left, Digest *digest, GErro
 		if (frame.message || (int64_t)frame.size > left)
 			return error_set(error, ERROR_HOST,
 					 "an upload is not of the size that was announced");
-		if (!fd_write_all(fd, frame.data, frame.size))
+		if (!partial_append(upload, frame.data, frame.size))
 			return error_set_errno(error, ERROR_HOST, "cannot store a file on %s",
 					       g_get_host_name());
-		digest_add(digest, frame.data, frame.size);
 	}
 	return true;
 }
@@ -130,23 +118,20 @@ json_t *answer_put(Wire *wire, const json_t *call, GError **error)
 	const char *sha256 = digest_argument(call, error);
 	g_autofree char *incoming = sha256 ? store_incoming(error) : NULL;
 	int64_t offset = call_offset(call);
-	g_autoptr(Digest) digest = digest_new();
 
 	if (!incoming)
 		return NULL;
 	g_autofree char *path = g_strdup_printf("%s/%s.%d" UPLOAD_SUFFIX, incoming, sha256, getpid());
-	g_auto(Fd) fd = continue_upload(incoming, path, sha256, offset, error);
-	if (fd >= 0)
-		digest_add_fd(digest, fd, 0, offset);
-	if (fd < 0 || !receive_data(wire, fd, call_size(call) - offset, digest, error)) {
+	g_autoptr(Partial) upload = partial_new(path);
+	if (!continue_upload(upload, incoming, sha256, offset, error) ||
+	    !receive_data(wire, upload, call_size(call) - offset, error)) {
 		if (!error_is(*error, ERROR_LINK))
 			unlink(path);
 		return NULL;
 	}
-	g_autofree char *found = digest_hex(digest);
-	bool intact = g_str_equal(found, sha256);
+	bool intact = partial_matches(upload, sha256);
 	/* Another upload of the same file may have finished first, and removed this one. */
-	if (intact && !store_adopt(path, sha256, error)) {
+	if (intact && !partial_store(upload, error)) {
 		if (!store_has(sha256))
 			return NULL;
 		g_clear_error(error);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/child.h"
+#include "base/files.h"
 #include "base/interrupt.h"
 #include "base/settings.h"
 
@@ -101,25 +102,23 @@ static void prepare_child(void *unused G_GNUC_UNUSED)
 static bool spawn(Connection *connection, int timeout, GError **error)
 {
 	g_auto(GStrv) command = host_command(connection->host, STRINGS("agent"), false, error);
-	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	g_auto(Pipe) input = { -1, -1 }, output = { -1, -1 }, complaints = { -1, -1 };
 	g_autoptr(GError) fault = NULL;
-	int input, output, complaints;
 
-	if (!command)
+	if (!command || !pipe_open(&input, error) || !pipe_open(&output, error) ||
+	    !pipe_open(&complaints, error))
 		return false;
-	/* The file, then the vector: a local agent shows under its own name. */
-	g_strv_builder_add_many(builder, *command, g_path_is_absolute(*command) ? "pkgferry" : *command,
-				NULL);
-	g_strv_builder_addv(builder, (const char **)command + 1);
-	g_auto(GStrv) argv = g_strv_builder_end(builder);
-	if (!g_spawn_async_with_pipes(NULL, argv, NULL,
-				      G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
-					      G_SPAWN_FILE_AND_ARGV_ZERO | G_SPAWN_CLOEXEC_PIPES,
-				      prepare_child, NULL, &connection->process, &output, &input, &complaints,
-				      &fault))
+	/* A local agent shows under its own name. */
+	g_autofree char *program = *command;
+	*command = g_strdup(g_path_is_absolute(program) ? "pkgferry" : program);
+	connection->process =
+		child_start(&(Child){ (const char *const *)command, .program = program },
+			    (int[]){ output.read, input.write, complaints.write }, 3, prepare_child, &fault);
+	if (!connection->process)
 		return error_set(error, ERROR_HOST, "%s\nInstall OpenSSH's client, or set PKGFERRY_SSH.",
 				 fault->message);
-	connection->wire = wire_new(input, output, complaints, timeout);
+	connection->wire = wire_new(g_steal_fd(&input.read), g_steal_fd(&output.write),
+				    g_steal_fd(&complaints.read), timeout);
 	return true;
 }
 

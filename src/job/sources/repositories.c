@@ -154,24 +154,11 @@ static bool fetch_through_mirror(Fetch *fetch, const char *srcdest, GError **err
 	       mirror_copy(mirror, copy, &job->identity, error);
 }
 
-typedef struct {
-	Reporter reporter;
-	GString *text;
-} Answer;
-
-static void collect(Reporter *reporter, const char *data, size_t size)
-{
-	GString *text = ((Answer *)reporter)->text;
-
-	g_string_append_len(text, data, MIN(size, ANSWER_LIMIT - text->len));
-}
-
 /* Returns the commit that the job's copy now gives, "" if it gives none, or NULL on an error. */
 static char *settle(const Fetch *fetch, const char *srcdest, GError **error)
 {
 	g_autoptr(Sandbox) sandbox = open_sandbox(fetch, srcdest, error);
-	g_autoptr(GString) text = g_string_new(NULL);
-	Answer answer = { { .output = collect }, text };
+	g_auto(Capture) answer = capture_head(ANSWER_LIMIT);
 	g_autoptr(GRegex) pattern =
 		g_regex_new("^commit=([0-9a-f.]{1,64})$", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
 	g_autoptr(GMatchInfo) match = NULL;
@@ -181,9 +168,9 @@ static char *settle(const Fetch *fetch, const char *srcdest, GError **error)
 	    source_script_run(sandbox, STRINGS("settle", source->protocol, source->entry, fetch->pin),
 			      &answer.reporter, error) < 0)
 		return NULL;
-	if (g_regex_match(pattern, text->str, 0, &match))
+	if (g_regex_match(pattern, answer.text->str, 0, &match))
 		return g_match_info_fetch(match, 1);
-	reporter_output(fetch->job->reporter, text->str, text->len);
+	reporter_output(fetch->job->reporter, answer.text->str, answer.text->len);
 	return g_strdup("");
 }
 

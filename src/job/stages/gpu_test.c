@@ -22,13 +22,12 @@ enum {
 };
 
 typedef struct {
-	Reporter reporter; /* passes the test's output on to the job's */
 	Job *job;
 	const GpuSettings *settings;
 	json_t *result;	 /* the record's `gpu` */
 	json_t *fitting; /* the GPUs that the packages have code for */
 	char *script;	 /* the start of test.sh, or NULL */
-	GString *tail;	 /* of the output */
+	Capture *tail;	 /* of the output */
 	bool timed_out;
 } Test;
 
@@ -182,19 +181,9 @@ static void add_gpu(Test *test, Sandbox *sandbox, json_t *gpu)
 			      processor);
 }
 
-static void keep_tail(Reporter *reporter, const char *data, size_t size)
-{
-	Test *test = (Test *)reporter;
-
-	reporter_output(test->job->reporter, data, size);
-	g_string_append_len(test->tail, data, (gssize)size);
-	if (test->tail->len > TAIL_BYTES)
-		g_string_erase(test->tail, 0, (gssize)(test->tail->len - TAIL_BYTES));
-}
-
 static void note_status(Test *test, const char *name, int status)
 {
-	const char *tail = g_strchomp(test->tail->str);
+	const char *tail = g_strchomp(test->tail->text->str);
 	const char *last_line = strrchr(tail, '\n') ? strrchr(tail, '\n') + 1 : tail;
 	const char *target = gpu_effective_target(json_object_get(test->result, "device"));
 
@@ -245,7 +234,7 @@ static bool run(Test *test, GError **error)
 	reporter_step(job->reporter, "Running %s...", name);
 	int status = gpu_job_run(sandbox, (const char *const *)test->settings->test_prefix,
 				 STRINGS("bash", test->script ? TEST_SCRIPT : GPU_HOOKS_FOLDER "/smoke"),
-				 &test->reporter, error);
+				 &test->tail->reporter, error);
 	if (status >= 0)
 		note_status(test, name, status);
 	return status >= 0;
@@ -296,11 +285,9 @@ bool stage_gpu_test(Job *job, GError **error)
 {
 	g_autoptr(GpuSettings) settings = gpu_settings_parse(job->request, error);
 	g_autoptr(json_t) fitting = json_array();
-	g_autoptr(GString) tail = g_string_new(NULL);
+	g_auto(Capture) tail = capture_tail(TAIL_BYTES, job->reporter);
 	g_autofree char *script = read_script(job);
-	Test test = {
-		{ .output = keep_tail }, job, settings, record_gpu_open(job->record), fitting, script, tail
-	};
+	Test test = { job, settings, record_gpu_open(job->record), fitting, script, &tail };
 
 	if (settings && run_if_possible(&test, error))
 		return true;

@@ -23,22 +23,12 @@ typedef struct {
 
 /* One thread with one connection. */
 typedef struct {
-	Reporter reporter;
+	Capture log; /* the end of the last describe job's */
 	Reading *reading;
 	const Host *host;
 	GThread *thread;
-	GString *log; /* the end of the last describe job's */
 	GError *error;
 } Reader;
-
-static void on_output(Reporter *reporter, const char *data, size_t size)
-{
-	GString *log = ((Reader *)reporter)->log;
-
-	g_string_append_len(log, data, (gssize)size);
-	if (log->len > LOG_TAIL_SIZE)
-		g_string_erase(log, 0, (gssize)log->len - LOG_TAIL_SIZE);
-}
 
 /* A host's first job makes the base root, which takes a while. */
 static void on_progress(Reporter *reporter, const char *label, int64_t done, int64_t total)
@@ -78,7 +68,7 @@ static bool describe(Reader *reader, Recipe *recipe, Connection *connection, GEr
 	if (recipe->srcinfo)
 		return true;
 
-	g_string_truncate(reader->log, 0);
+	g_string_truncate(reader->log.text, 0);
 	g_autoptr(json_t) request = json_deep_copy(recipe->request);
 	request_sources_set(request, NULL);
 	g_autoptr(json_t) record = build_request_describe(request, connection, error);
@@ -88,7 +78,7 @@ static bool describe(Reader *reader, Recipe *recipe, Connection *connection, GEr
 		return error_set(error, ERROR_HOST, "on %s: %s", host_label(reader->host),
 				 record_error_message(record));
 	if (record_status(record) != STATUS_OK) {
-		take_fault(recipe, record, reader->log);
+		take_fault(recipe, record, reader->log.text);
 		return true;
 	}
 
@@ -122,7 +112,7 @@ static void *read_recipes(void *data)
 {
 	Reader *reader = data;
 	Reading *reading = reader->reading;
-	g_autoptr(Connection) connection = connection_new(reader->host, &reader->reporter);
+	g_autoptr(Connection) connection = connection_new(reader->host, &reader->log.reporter);
 
 	connection_set_patience(connection, MIN(PATIENCE, connection_default_patience()));
 	for (Recipe *recipe; (recipe = g_async_queue_try_pop(reading->unread));) {
@@ -138,7 +128,7 @@ static void *read_recipes(void *data)
 
 static void reader_free(Reader *reader)
 {
-	g_string_free(reader->log, true);
+	capture_clear(&reader->log);
 	g_clear_error(&reader->error);
 	g_free(reader);
 }
@@ -151,11 +141,11 @@ static GPtrArray *make_readers(Reading *reading, const GPtrArray *hosts)
 	for (int turn = 0; turn < READERS_A_HOST; turn++) {
 		for (guint i = 0; i < hosts->len; i++) {
 			const FarmHost *host = hosts->pdata[i];
-			Reader reader = { { NULL, on_output, on_progress }, reading, host->host };
+			Reader reader = { capture_tail(LOG_TAIL_SIZE, NULL), reading, host->host };
 
 			if (host->place.is_lost || (turn && turn >= inventory_cpus(host->inventory)))
 				continue;
-			reader.log = g_string_new(NULL);
+			reader.log.reporter.progress = on_progress;
 			g_ptr_array_add(readers, g_memdup2(&reader, sizeof(reader)));
 		}
 	}
