@@ -9,6 +9,7 @@ $(call objects_of,src/job/stages/describe.c): src/job/scripts/describe.sh
 $(call objects_of,src/job/stages/sources.c): src/job/scripts/sources.sh
 $(call objects_of,src/driver/host/agent_bundle.c): src/driver/host/agent_bundle.sh src/driver/host/agent_bundle.PKGBUILD
 $(call objects_of,src/driver/host/agent_install.c): src/driver/host/agent_install.sh
+$(call objects_of,src/cli/devtools.c): src/cli/makepkg_settings.sh
 $(call objects_of,src/report/site.c): $(wildcard src/report/page/*)
 $(call objects_of,src/twins/kit.c): $(KIT)
 $(call objects_of,src/twins/kit.c): private PROJECT_CFLAGS += -DKIT_FOLDER='"$(BUILD)/kit"'

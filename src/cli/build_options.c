@@ -1,10 +1,7 @@
 #include "cli/build_options.h"
 
-#include <string.h>
 #include <unistd.h>
 
-#include "base/files.h"
-#include "base/settings.h"
 #include "cli/makepkg_arguments.h"
 #include "driver/jobs/gpu_host.h"
 #include "model/record.h"
@@ -43,27 +40,22 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Typed, typed_clear)
 static GArray *list_entries(BuildOptions *options, Typed *typed)
 {
 	const GOptionEntry own[] = {
-		{ "host", 'H', 0, G_OPTION_ARG_FILENAME_ARRAY, &options->hosts,
-		  "An ssh destination or a configured host; repeatable (default: this machine)", "DEST" },
-		{ "agent-path", 0, 0, G_OPTION_ARG_FILENAME, &options->agent_path,
-		  "The pkgferry command on the host", "CMD" },
-		{ "profile", 'p', 0, G_OPTION_ARG_FILENAME, &options->profile, "A profile's name or folder",
-		  "NAME" },
-		{ "arch", 'a', 0, G_OPTION_ARG_FILENAME, &options->arch,
-		  "Use this architecture's default profile", "ARCH" },
-		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &options->output,
-		  "Where results go (default: $PKGDEST, else the recipe's folder)", "DIR" },
-		{ "ports", 0, 0, G_OPTION_ARG_FILENAME, &options->ports, "The folder of port overlays",
-		  "DIR" },
-		{ "install", 'I', 0, G_OPTION_ARG_FILENAME_ARRAY, &options->install,
-		  "Install this package file in the root; repeatable", "FILE" },
-		{ "bind", 'd', 0, G_OPTION_ARG_FILENAME_ARRAY, &typed->binds,
-		  "Bind a path of the host, writable", "SRC[:DST]" },
-		{ "bind-ro", 'D', 0, G_OPTION_ARG_FILENAME_ARRAY, &typed->read_only_binds,
-		  "Bind a path of the host, read-only", "SRC[:DST]" },
-		{ "detach", 0, 0, G_OPTION_ARG_NONE, &options->detach,
-		  "Print the job's id and leave it running" },
-		{ "json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Print the records as JSON" },
+		LIST_OPTION("host", 'H', options->hosts,
+			    "An ssh destination or a configured host; repeatable (default: this machine)",
+			    "DEST"),
+		AGENT_PATH_OPTION(options->agent_path),
+		TEXT_OPTION("profile", 'p', options->profile, "A profile's name or folder", "NAME"),
+		TEXT_OPTION("arch", 'a', options->arch, "Use this architecture's default profile", "ARCH"),
+		TEXT_OPTION("output", 'o', options->output,
+			    "Where results go (default: $PKGDEST, else the recipe's folder)", "DIR"),
+		TEXT_OPTION("ports", 0, options->ports, "The folder of port overlays", "DIR"),
+		LIST_OPTION("install", 'I', options->install,
+			    "Install this package file in the root; repeatable", "FILE"),
+		LIST_OPTION("bind", 'd', typed->binds, "Bind a path of the host, writable", "SRC[:DST]"),
+		LIST_OPTION("bind-ro", 'D', typed->read_only_binds, "Bind a path of the host, read-only",
+			    "SRC[:DST]"),
+		FLAG_OPTION("detach", 0, options->detach, "Print the job's id and leave it running"),
+		FLAG_OPTION("json", 0, options->json, "Print the records as JSON"),
 	};
 	GArray *entries = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
 

@@ -1,31 +1,37 @@
-/* The commands, one file each. A command gets its own name as argv[0]. It returns the exit status, or
- * sets the error, which main() prints and turns into one. */
+/* The commands. Each is a row here, and a file in commands/ that defines cmd_NAME(). */
 #pragma once
 
-#include "base/error.h"
+#include "cli/options.h"
 
-typedef int CommandFunction(int argc, char **argv, GError **error);
+/* In the order of --help, which leaves out those that pkgferry alone calls. */
+/* clang-format off */
+#define COMMANDS(ROW) \
+	ROW(build, "Build recipes in a clean root, here or on a host") \
+	ROW(jobs, "List a host's jobs") \
+	ROW(attach, "Follow a job to its end and fetch its results") \
+	ROW(log, "Print a job's log") \
+	ROW(cancel, "Stop a job") \
+	ROW(shell, "Open a shell in a failed job's build tree") \
+	ROW(port, "Check, edit and refresh port patches") \
+	ROW(verify, "Check the files beside a record against its hashes") \
+	ROW(plan, "Order recipes by their dependencies") \
+	ROW(diagnose, "Explain a build log or a CMake cache") \
+	ROW(replay, "Build again exactly as a record, bundle or package says") \
+	ROW(bundle, "Pack a build into one file that replays anywhere") \
+	ROW(diff, "List what changed between two records or CMake caches") \
+	ROW(report, "Write a static status page from records") \
+	ROW(targets, "List and check the GPU code in packages and files") \
+	ROW(host, "Add, list and check build hosts") \
+	ROW(doctor, "Try whether this machine can build, and name each fix") \
+	ROW(gc, "Remove old jobs and what nothing needs from the cache") \
+	ROW(agent, NULL) \
+	ROW(job, NULL)
+/* clang-format on */
 
-CommandFunction cmd_agent;
-CommandFunction cmd_attach;
-CommandFunction cmd_build;
-CommandFunction cmd_cancel;
-CommandFunction cmd_job;
-CommandFunction cmd_jobs;
-CommandFunction cmd_log;
-CommandFunction cmd_port;
-CommandFunction cmd_shell;
-CommandFunction cmd_verify;
-CommandFunction cmd_plan;
-CommandFunction cmd_diagnose;
-CommandFunction cmd_diff;
-CommandFunction cmd_replay;
-CommandFunction cmd_bundle;
-CommandFunction cmd_report;
-CommandFunction cmd_targets;
-CommandFunction cmd_host;
-CommandFunction cmd_doctor;
-CommandFunction cmd_gc;
+#define DECLARE_COMMAND(name, summary) CommandFunction cmd_##name;
+COMMANDS(DECLARE_COMMAND)
 
-/* Runs the command that argv names. */
-CommandFunction commands_dispatch;
+/* pkgferry under the names of devtools' commands, such as extra-riscv64-build. Takes that command's
+ * arguments, and runs `pkgferry build`. */
+#define DEVTOOLS_SUFFIX "-build"
+CommandFunction devtools_run;

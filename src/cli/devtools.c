@@ -1,28 +1,16 @@
 /* REPO-ARCH-build [its flags] -- [makechrootpkg's flags] -- [makepkg's flags] */
-#include "cli/devtools.h"
-
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/child.h"
+#include "base/embed.h"
 #include "base/files.h"
+#include "cli/commands.h"
 #include "model/profile.h"
 
-#define SUFFIX "-build"
 #define PACMAN_CACHE "/var/cache/pacman/pkg"
 
-/* Prints NAME=VALUE for what makepkg's configuration sets, from the files that makepkg would read. */
-#define SETTINGS_SCRIPT                                                                                      \
-	"user=${XDG_CONFIG_HOME:-$HOME/.config}/pacman/makepkg.conf\n"                                       \
-	"[[ -r $user ]] || user=$HOME/.makepkg.conf\n"                                                       \
-	"system=${MAKEPKG_CONF:-/etc/makepkg.conf}\n"                                                        \
-	"for file in \"$system\" \"$system\".d/*.conf \"$user\"; do\n"                                       \
-	"  [[ ! -r $file ]] || source <(sed '1s/^\\xef\\xbb\\xbf//; s/\\r$//' \"$file\") >&2\n"              \
-	"done\n"                                                                                             \
-	"for name in PKGDEST SRCDEST LOGDEST PACKAGER MAKEFLAGS NPROC GPGKEY; do\n"                          \
-	"  [[ -z ${!name} ]] || printf '%s=%s\\n' \"$name\" \"${!name}\"\n"                                  \
-	"done"
+EMBED_FILE(makepkg_settings_script, "src/cli/makepkg_settings.sh");
 
 static const struct {
 	char flag;
@@ -41,11 +29,6 @@ typedef struct {
 	bool is_remote;
 	bool wants_help;
 } Translation;
-
-bool devtools_is_command(const char *program)
-{
-	return program && g_str_has_suffix(program, SUFFIX);
-}
 
 static void print_usage(const char *command)
 {
@@ -74,7 +57,7 @@ static bool refuse(const Translation *translation, char flag, GError **error)
 /* A profile that is named after the command wins, as devtools' own REPO-ARCH.conf does. */
 static char *profile_of_link(const char *command)
 {
-	g_autofree char *tag = g_strndup(command, strlen(command) - strlen(SUFFIX));
+	g_autofree char *tag = g_strndup(command, strlen(command) - strlen(DEVTOOLS_SUFFIX));
 	g_auto(GStrv) words = g_strsplit(tag, "-", -1);
 	unsigned count = g_strv_length(words);
 
@@ -170,7 +153,7 @@ static bool import_makepkg_settings(GError **error)
 {
 	g_autofree char *out = NULL;
 
-	if (!child_check(&(Child){ STRINGS("bash", "-c", SETTINGS_SCRIPT) }, &out, error)) {
+	if (!child_check(&(Child){ STRINGS("bash", "-c", makepkg_settings_script) }, &out, error)) {
 		g_prefix_error(error, "cannot read your makepkg.conf: ");
 		return error_recode(error, ERROR_INPUT);
 	}
@@ -184,7 +167,7 @@ static bool import_makepkg_settings(GError **error)
 	return true;
 }
 
-int devtools_run(int argc G_GNUC_UNUSED, char **argv, GError **error)
+int devtools_run(char **argv, GError **error)
 {
 	g_autofree char *command = g_path_get_basename(argv[0]);
 	g_autofree char *profile = profile_of_link(command);
@@ -206,5 +189,5 @@ int devtools_run(int argc G_GNUC_UNUSED, char **argv, GError **error)
 	g_strv_builder_add_many(builder, "--", "--log", NULL);
 	g_strv_builder_addv(builder, (const char **)rest);
 	g_auto(GStrv) arguments = g_strv_builder_end(builder);
-	return cmd_build(g_strv_length(arguments), arguments, error);
+	return cmd_build(arguments, error);
 }

@@ -1,6 +1,7 @@
 #include <locale.h>
 #include <stdio.h>
 
+#include "base/child.h"
 #include "cli/commands.h"
 #include "cli/view/print.h"
 
@@ -12,14 +13,36 @@ static bool asks_for_json(char **argv)
 	return false;
 }
 
-int main(int argc, char **argv)
+#define COMMAND_ROW(name, summary) { #name, summary, cmd_##name },
+
+static int run(char **argv, GError **error)
+{
+	static const Command commands[] = { COMMANDS(COMMAND_ROW){ NULL } };
+	static const CommandGroup group = {
+		commands, .has_footer = true,
+		.summary = "Builds PKGBUILDs for other architectures, here or on hosts reached by ssh."
+	};
+	const char *word = *argv && argv[1] ? argv[1] : "";
+
+	if (*argv && g_str_has_suffix(*argv, DEVTOOLS_SUFFIX))
+		return devtools_run(argv, error);
+	if (g_str_equal(word, "--version")) {
+		puts("pkgferry " PKGFERRY_VERSION);
+		return 0;
+	}
+	return options_dispatch(
+		&group, NULL, g_str_equal(word, "help") ? (char **)STRINGS("--help") : argv + (*argv != NULL),
+		error);
+}
+
+int main(int argc G_GNUC_UNUSED, char **argv)
 {
 	g_autoptr(GError) error = NULL;
 	bool json = asks_for_json(argv);
 
 	/* libarchive needs this for UTF-8 file names. Messages and numbers stay the same everywhere. */
 	setlocale(LC_CTYPE, "C.UTF-8");
-	int status = commands_dispatch(argc, argv, &error);
+	int status = run(argv, &error);
 	/* errno no longer tells why an earlier write failed. */
 	if (!error && (fflush(stdout) != 0 || ferror(stdout)))
 		error_set(&error, ERROR_HOST,

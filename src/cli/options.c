@@ -37,23 +37,37 @@ GStrv options_parse(char **argv, const Usage *usage, const GOptionEntry *entries
 	return operands ? g_steal_pointer(&operands) : g_new0(char *, 1);
 }
 
-int options_run_subcommand(int argc, char **argv, const Subcommand *subcommands, GError **error)
+static void print_commands(FILE *stream, const CommandGroup *group, const char *prefix)
 {
-	if (argc > 1 && (g_str_equal(argv[1], "--help") || g_str_equal(argv[1], "-h"))) {
-		printf("Usage: pkgferry %s COMMAND [OPTION...]\n\nCommands:\n", argv[0]);
-		for (; subcommands->name; subcommands++)
-			printf("  %-10s %s\n", subcommands->name, subcommands->summary);
-		return 0;
+	fprintf(stream, "Usage: pkgferry %sCOMMAND [OPTION...]\n\n", prefix);
+	if (group->summary)
+		fprintf(stream, "%s\n\n", group->summary);
+	fputs("Commands:\n", stream);
+	for (const Command *command = group->commands; command->name; command++)
+		if (command->summary)
+			fprintf(stream, "  %-10s %s\n", command->name, command->summary);
+	if (group->has_footer)
+		fprintf(stream, "\n'pkgferry %sCOMMAND --help' lists a command's options.\n", prefix);
+}
+
+int options_dispatch(const CommandGroup *group, const char *parent, char **arguments, GError **error)
+{
+	g_autofree char *prefix = parent ? g_strconcat(parent, " ", NULL) : g_strdup("");
+	const char *word = *arguments;
+
+	if (!word || g_str_equal(word, "--help") || g_str_equal(word, "-h")) {
+		print_commands(word ? stdout : stderr, group, prefix);
+		return word ? 0 : ERROR_INPUT;
 	}
-	for (; argc > 1 && subcommands->name; subcommands++) {
-		if (!g_str_equal(argv[1], subcommands->name))
+	for (const Command *command = group->commands; command->name; command++) {
+		if (!g_str_equal(word, command->name))
 			continue;
-		g_auto(GStrv) arguments = g_strdupv(argv + 1);
-		g_free(arguments[0]);
-		arguments[0] = g_strconcat(argv[0], " ", argv[1], NULL);
-		return subcommands->run(arguments, error);
+		g_auto(GStrv) argv = g_strdupv(arguments);
+		g_free(argv[0]);
+		argv[0] = g_strconcat(prefix, word, NULL);
+		return command->run(argv, error);
 	}
-	return error_set(error, ERROR_INPUT, "%s%s\n'pkgferry %s --help' lists the commands.",
-			 argc > 1 ? "unknown command " : "a command is missing", argc > 1 ? argv[1] : "",
-			 argv[0]);
+	return error_set(error, ERROR_INPUT,
+			 "unknown command '%s%s'\n'pkgferry %s--help' lists the commands.", prefix, word,
+			 prefix);
 }

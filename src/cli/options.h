@@ -1,7 +1,16 @@
-/* Command-line parsing. Declare text options as G_OPTION_ARG_FILENAME, which keeps the bytes as typed. */
+/* Command-line parsing. */
 #pragma once
 
 #include "base/error.h"
+
+/* Rows of a list of options. Texts are parsed as file names, which keeps the bytes as typed. */
+/* clang-format off */
+#define FLAG_OPTION(name, letter, flag, help) { name, letter, 0, G_OPTION_ARG_NONE, &(flag), help, NULL }
+#define TEXT_OPTION(name, letter, text, ...) { name, letter, 0, G_OPTION_ARG_FILENAME, &(text), __VA_ARGS__ }
+#define LIST_OPTION(name, letter, list, ...) { name, letter, 0, G_OPTION_ARG_FILENAME_ARRAY, &(list), __VA_ARGS__ }
+/* clang-format on */
+#define JSON_OPTION(flag) FLAG_OPTION("json", 0, flag, "Print one JSON document")
+#define AGENT_PATH_OPTION(text) TEXT_OPTION("agent-path", 0, text, "The pkgferry command on the host", "CMD")
 
 typedef struct {
 	const char *operands; /* for the usage line, such as "JOB" */
@@ -14,11 +23,21 @@ typedef struct {
 GStrv options_parse(char **argv, const Usage *usage, const GOptionEntry *entries, const GOptionEntry *more,
 		    GError **error);
 
+/* argv[0] is the command's whole name, such as "port check". It returns the exit status, or sets the error,
+ * which main() prints and turns into one. */
+typedef int CommandFunction(char **argv, GError **error);
+
 typedef struct {
 	const char *name;
-	const char *summary;
-	int (*run)(char **argv, GError **error); /* argv[0] is "COMMAND NAME" */
-} Subcommand;
+	const char *summary; /* NULL hides it */
+	CommandFunction *run;
+} Command;
 
-/* Runs the subcommand that argv[1] names, and answers --help. The list ends with a NULL name. */
-int options_run_subcommand(int argc, char **argv, const Subcommand *subcommands, GError **error);
+typedef struct {
+	const Command *commands; /* up to a NULL name */
+	const char *summary;	 /* or NULL */
+	bool has_footer;	 /* its help points to that of its commands */
+} CommandGroup;
+
+/* Runs the command that arguments[0] names, and answers --help. `parent` is NULL for pkgferry's own. */
+int options_dispatch(const CommandGroup *group, const char *parent, char **arguments, GError **error);

@@ -29,10 +29,3 @@ json_t *session_collect(Session *session, const char *id, const char *output, GE
 
 /* Prints {"jobs": records} for --json, and returns the worst of their exit statuses. */
 int session_conclude(bool json, json_t *records);
-
-/* The option that every command which reaches a host has. */
-#define AGENT_PATH_OPTION(variable)                                                                          \
-	{                                                                                                    \
-		"agent-path", 0, 0, G_OPTION_ARG_FILENAME, &(variable), "The pkgferry command on the host",  \
-			"CMD"                                                                                \
-	}

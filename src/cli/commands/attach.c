@@ -2,9 +2,8 @@
 
 #include "cli/build_options.h"
 #include "cli/session.h"
-#include "driver/jobs/note.h"
 
-int cmd_attach(int argc G_GNUC_UNUSED, char **argv, GError **error)
+int cmd_attach(char **argv, GError **error)
 {
 	static const Usage usage = { "JOB",
 				     "Follows a job to its end, and fetches its packages, log and record.", 1,
@@ -13,9 +12,9 @@ int cmd_attach(int argc G_GNUC_UNUSED, char **argv, GError **error)
 	g_autofree char *chosen = NULL;
 	gboolean json = FALSE;
 	const GOptionEntry entries[] = {
-		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &chosen,
-		  "Where results go (default: as for its build, else $PKGDEST or here)", "DIR" },
-		{ "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print the record as JSON" },
+		TEXT_OPTION("output", 'o', chosen,
+			    "Where results go (default: as for its build, else $PKGDEST or here)", "DIR"),
+		FLAG_OPTION("json", 0, json, "Print the record as JSON"),
 		AGENT_PATH_OPTION(agent_path),
 		{ NULL },
 	};

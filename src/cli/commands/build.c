@@ -3,8 +3,6 @@
 #include "cli/commands/build_farm.h"
 #include "cli/commands/resume.h"
 #include "cli/session.h"
-#include "driver/jobs/note.h"
-#include "driver/request/build_request.h"
 
 static json_t *build_one(Session *session, const BuildOptions *options, const Profile *profile,
 			 const char *folder, GError **error)
@@ -20,7 +18,7 @@ static json_t *build_one(Session *session, const BuildOptions *options, const Pr
 			   error);
 }
 
-int cmd_build(int argc G_GNUC_UNUSED, char **argv, GError **error)
+int cmd_build(char **argv, GError **error)
 {
 	static const Usage usage = {
 		"[DIR...] [-- MAKEPKG-ARGS]",
@@ -30,10 +28,9 @@ int cmd_build(int argc G_GNUC_UNUSED, char **argv, GError **error)
 	g_autofree char *resume = NULL;
 	gboolean add_resumed = FALSE;
 	const GOptionEntry entries[] = {
-		{ "resume", 0, 0, G_OPTION_ARG_FILENAME, &resume,
-		  "Go on in the root and the build tree of a failed job", "JOB" },
-		{ "add-resumed", 0, 0, G_OPTION_ARG_NONE, &add_resumed,
-		  "Add the packages of --resume to --local-repo" },
+		TEXT_OPTION("resume", 0, resume, "Go on in the root and the build tree of a failed job",
+			    "JOB"),
+		FLAG_OPTION("add-resumed", 0, add_resumed, "Add the packages of --resume to --local-repo"),
 		FARM_OPTIONS(farm),
 		{ NULL },
 	};

@@ -1,13 +1,12 @@
 #include "cli/commands.h"
 
 #include "base/files.h"
-#include "cli/options.h"
 #include "cli/session.h"
 #include "cli/view/print.h"
 #include "driver/replay/bundle.h"
 #include "model/record.h"
 
-int cmd_bundle(int argc G_GNUC_UNUSED, char **argv, GError **error)
+int cmd_bundle(char **argv, GError **error)
 {
 	static const Usage usage = {
 		"RECORD [DIR]",
@@ -18,9 +17,8 @@ int cmd_bundle(int argc G_GNUC_UNUSED, char **argv, GError **error)
 	g_autofree char *output = NULL;
 	gboolean json = FALSE;
 	const GOptionEntry entries[] = {
-		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
-		  "The file to write (default: NAME-JOB.ferry.tar)", "FILE" },
-		{ "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print its path and size as JSON" },
+		TEXT_OPTION("output", 'o', output, "The file to write (default: NAME-JOB.ferry.tar)", "FILE"),
+		FLAG_OPTION("json", 0, json, "Print its path and size as JSON"),
 		{ NULL },
 	};
 	g_auto(GStrv) paths = options_parse(argv, &usage, entries, NULL, error);

@@ -1,18 +1,16 @@
 #include "cli/commands.h"
 
-#include "cli/options.h"
 #include "cli/session.h"
 #include "driver/jobs/jobs.h"
-#include "driver/jobs/note.h"
 #include "model/record.h"
 
-int cmd_cancel(int argc G_GNUC_UNUSED, char **argv, GError **error)
+int cmd_cancel(char **argv, GError **error)
 {
 	static const Usage usage = { "JOB...", "Stops jobs, and waits until nothing of them runs.", 1, -1 };
 	g_autofree char *agent_path = NULL;
 	gboolean json = FALSE;
 	const GOptionEntry entries[] = {
-		{ "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print the records as JSON" },
+		FLAG_OPTION("json", 0, json, "Print the records as JSON"),
 		AGENT_PATH_OPTION(agent_path),
 		{ NULL },
 	};

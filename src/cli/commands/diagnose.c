@@ -1,10 +1,10 @@
-#include "diagnose/diagnose.h"
-#include "base/machine.h"
 #include "cli/commands.h"
-#include "cli/options.h"
+
+#include "base/machine.h"
 #include "cli/view/diagnosis.h"
 #include "cli/view/print.h"
 #include "diagnose/cmake_cache.h"
+#include "diagnose/diagnose.h"
 
 typedef struct {
 	char *tree, *arch;
@@ -23,11 +23,11 @@ static GStrv parse(char **argv, Options *options, GError **error)
 	const Usage usage = { "LOG|-", "Explains a build log, or what a CMake cache holds for a porter.", 1,
 			      1 };
 	const GOptionEntry entries[] = {
-		{ "tree", 0, 0, G_OPTION_ARG_FILENAME, &options->tree,
-		  "Look in these sources for what the compiler missed", "DIR" },
-		{ "arch", 'a', 0, G_OPTION_ARG_FILENAME, &options->arch,
-		  "The architecture that was built for, if the log does not say", "ARCH" },
-		{ "json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Print one JSON document", NULL },
+		TEXT_OPTION("tree", 0, options->tree, "Look in these sources for what the compiler missed",
+			    "DIR"),
+		TEXT_OPTION("arch", 'a', options->arch,
+			    "The architecture that was built for, if the log does not say", "ARCH"),
+		JSON_OPTION(options->json),
 		{ NULL },
 	};
 	g_auto(GStrv) operands = options_parse(argv, &usage, entries, NULL, error);
@@ -84,7 +84,7 @@ static void report(const json_t *diagnosis)
 	diagnosis_report_warnings(stdout, diagnosis);
 }
 
-int cmd_diagnose(G_GNUC_UNUSED int argc, char **argv, GError **error)
+int cmd_diagnose(char **argv, GError **error)
 {
 	g_auto(Options) options = { 0 };
 	g_auto(GStrv) operands = parse(argv, &options, error);

@@ -1,6 +1,6 @@
-#include "base/digest.h"
 #include "cli/commands.h"
-#include "cli/options.h"
+
+#include "base/digest.h"
 #include "cli/view/changes.h"
 #include "cli/view/print.h"
 #include "diagnose/cmake_cache.h"
@@ -111,15 +111,14 @@ static json_t *diff_records(char **paths, GError **error)
 	return changes;
 }
 
-int cmd_diff(G_GNUC_UNUSED int argc, char **argv, GError **error)
+int cmd_diff(char **argv, GError **error)
 {
 	gboolean json = false, exit_code = false;
 	const Usage usage = { "OLD NEW", "Lists what changed between two records, or two CMake caches.", 2,
 			      2 };
 	const GOptionEntry entries[] = {
-		{ "exit-code", 0, 0, G_OPTION_ARG_NONE, &exit_code, "Exit with status 1 if they differ",
-		  NULL },
-		{ "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print one JSON document", NULL },
+		FLAG_OPTION("exit-code", 0, exit_code, "Exit with status 1 if they differ"),
+		JSON_OPTION(json),
 		{ NULL },
 	};
 	g_auto(GStrv) paths = options_parse(argv, &usage, entries, NULL, error);

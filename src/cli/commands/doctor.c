@@ -1,5 +1,5 @@
 #include "cli/commands.h"
-#include "cli/options.h"
+
 #include "cli/view/examination.h"
 #include "model/checkup.h"
 
@@ -12,7 +12,7 @@ static void check_driver(json_t *checks)
 			"pacman-package-manager (Debian) or pacman (Arch)");
 }
 
-int cmd_doctor(G_GNUC_UNUSED int argc, char **argv, GError **error)
+int cmd_doctor(char **argv, GError **error)
 {
 	const Usage usage = { "",
 			      "Tries whether this machine can build and drive builds, and names each fix.", 0,

@@ -1,10 +1,9 @@
+#include "cli/commands.h"
+
 #include <string.h>
 
-#include "base/child.h"
 #include "base/files.h"
 #include "base/settings.h"
-#include "cli/commands.h"
-#include "cli/options.h"
 #include "cli/view/console.h"
 #include "cli/view/print.h"
 #include "driver/host/connection.h"
@@ -34,21 +33,18 @@ static GStrv parse(char **argv, Options *options, GError **error)
 {
 	const Usage usage = { "", "Removes old jobs, and what no job or record needs from the cache.", 0, 0 };
 	const GOptionEntry entries[] = {
-		{ "host", 'H', 0, G_OPTION_ARG_FILENAME_ARRAY, &options->hosts, "Clean this host; repeatable",
-		  "DEST" },
-		{ "max-age", 0, 0, G_OPTION_ARG_FILENAME, &options->age,
-		  "Remove what has been unused for longer (default: " DEFAULT_AGE ")", "TIME" },
-		{ "max-size", 0, 0, G_OPTION_ARG_FILENAME, &options->size,
-		  "Remove the least recently used until this much is left", "SIZE" },
-		{ "keep", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->records,
-		  "Keep this job and what its replay needs; repeatable", "RECORD" },
-		{ "drop-unfetched", 0, 0, G_OPTION_ARG_NONE, &options->drop_unfetched,
-		  "Also remove old jobs whose packages nobody has fetched", NULL },
-		{ "dry-run", 'n', 0, G_OPTION_ARG_NONE, &options->dry_run,
-		  "List what would go, and remove nothing", NULL },
-		{ "agent-path", 0, 0, G_OPTION_ARG_FILENAME, &options->agent_path,
-		  "The pkgferry command on the host", "CMD" },
-		{ "json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Print one JSON document", NULL },
+		LIST_OPTION("host", 'H', options->hosts, "Clean this host; repeatable", "DEST"),
+		TEXT_OPTION("max-age", 0, options->age,
+			    "Remove what has been unused for longer (default: " DEFAULT_AGE ")", "TIME"),
+		TEXT_OPTION("max-size", 0, options->size,
+			    "Remove the least recently used until this much is left", "SIZE"),
+		LIST_OPTION("keep", 0, options->records,
+			    "Keep this job and what its replay needs; repeatable", "RECORD"),
+		FLAG_OPTION("drop-unfetched", 0, options->drop_unfetched,
+			    "Also remove old jobs whose packages nobody has fetched"),
+		FLAG_OPTION("dry-run", 'n', options->dry_run, "List what would go, and remove nothing"),
+		AGENT_PATH_OPTION(options->agent_path),
+		JSON_OPTION(options->json),
 		{ NULL },
 	};
 
@@ -188,7 +184,7 @@ static json_t *clean(const char *name, json_t *call, const Options *options, GEr
 	return report;
 }
 
-int cmd_gc(G_GNUC_UNUSED int argc, char **argv, GError **error)
+int cmd_gc(char **argv, GError **error)
 {
 	g_auto(Options) options = { 0 };
 	g_auto(GStrv) operands = parse(argv, &options, error);

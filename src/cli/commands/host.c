@@ -1,19 +1,12 @@
-#include "base/child.h"
 #include "cli/commands.h"
-#include "cli/options.h"
+
+#include "base/child.h"
 #include "cli/view/console.h"
 #include "cli/view/examination.h"
 #include "cli/view/print.h"
 #include "driver/host/agent_install.h"
 #include "driver/host/host_file.h"
 #include "gpu/gpus.h"
-
-#define HELP                                                                                                 \
-	"Usage: pkgferry host COMMAND [OPTION...]\n\nCommands:\n"                                            \
-	"  add        Probe a host and record it under a name\n"                                             \
-	"  list       List the recorded hosts\n"                                                             \
-	"  check      Try whether hosts can build, and name each fix\n\n"                                    \
-	"'pkgferry host COMMAND --help' lists a command's options.\n"
 
 static bool install(Host *host, GError **error)
 {
@@ -31,8 +24,7 @@ static int host_add(char **argv, GError **error)
 	const Usage usage = { "NAME DEST", "Probes the ssh destination DEST, and records it as NAME.", 2, 2 };
 	gboolean installs = FALSE;
 	const GOptionEntry entries[] = {
-		{ "install", 0, 0, G_OPTION_ARG_NONE, &installs,
-		  "First put this pkgferry into your home there", NULL },
+		FLAG_OPTION("install", 0, installs, "First put this pkgferry into your home there"),
 		{ NULL },
 	};
 	g_auto(ExamineOptions) options = { 0 };
@@ -86,7 +78,7 @@ static int host_list(char **argv, GError **error)
 	const Usage usage = { "", "Lists the hosts in hosts.conf, without connecting.", 0, 0 };
 	gboolean as_json = FALSE;
 	const GOptionEntry entries[] = {
-		{ "json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print one JSON document", NULL },
+		JSON_OPTION(as_json),
 		{ NULL },
 	};
 	g_auto(GStrv) operands = options_parse(argv, &usage, entries, NULL, error);
@@ -152,24 +144,14 @@ static int host_check(char **argv, GError **error)
 	return examine_finish(reports, &options);
 }
 
-int cmd_host(int argc, char **argv, GError **error)
+int cmd_host(char **argv, GError **error)
 {
-	static const struct {
-		const char *name;
-		int (*run)(char **argv, GError **error);
-	} commands[] = { { "add", host_add }, { "list", host_list }, { "check", host_check } };
+	static const Command commands[] = {
+		{ "add", "Probe a host and record it under a name", host_add },
+		{ "list", "List the recorded hosts", host_list },
+		{ "check", "Try whether hosts can build, and name each fix", host_check },
+		{ NULL },
+	};
 
-	if (argc < 2 || g_strv_contains(STRINGS("--help", "-h"), argv[1])) {
-		print(argc < 2 ? stderr : stdout, HELP);
-		return argc < 2 ? ERROR_INPUT : 0;
-	}
-	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-		if (g_str_equal(argv[1], commands[i].name)) {
-			g_auto(GStrv) own = g_strdupv(argv + 1);
-			g_free(own[0]);
-			own[0] = g_strconcat("host ", argv[1], NULL);
-			return commands[i].run(own, error);
-		}
-	return error_set(error, ERROR_INPUT,
-			 "unknown command 'host %s'\nThe commands are add, list and check.", argv[1]);
+	return options_dispatch(&(CommandGroup){ commands, .has_footer = true }, *argv, argv + 1, error);
 }

@@ -1,7 +1,5 @@
 #include "cli/commands.h"
 
-#include "base/child.h"
-#include "cli/options.h"
 #include "cli/session.h"
 #include "cli/view/print.h"
 #include "driver/jobs/jobs.h"
@@ -43,7 +41,7 @@ static void print_jobs(const json_t *records)
 	print_table(stdout, rows);
 }
 
-int cmd_jobs(int argc G_GNUC_UNUSED, char **argv, GError **error)
+int cmd_jobs(char **argv, GError **error)
 {
 	static const Usage usage = { NULL, "Lists the jobs of this machine, or of hosts, oldest first.", 0,
 				     0 };
@@ -51,9 +49,9 @@ int cmd_jobs(int argc G_GNUC_UNUSED, char **argv, GError **error)
 	g_auto(GStrv) hosts = NULL;
 	gboolean json = FALSE;
 	const GOptionEntry entries[] = {
-		{ "host", 'H', 0, G_OPTION_ARG_FILENAME_ARRAY, &hosts,
-		  "An ssh destination or a configured host; repeatable", "DEST" },
-		{ "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print the records as JSON" },
+		LIST_OPTION("host", 'H', hosts, "An ssh destination or a configured host; repeatable",
+			    "DEST"),
+		FLAG_OPTION("json", 0, json, "Print the records as JSON"),
 		AGENT_PATH_OPTION(agent_path),
 		{ NULL },
 	};

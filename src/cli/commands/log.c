@@ -3,24 +3,20 @@
 #include <signal.h>
 
 #include "base/interrupt.h"
-#include "cli/options.h"
-#include "cli/session.h"
 #include "cli/view/timed_log.h"
 #include "driver/jobs/jobs.h"
-#include "driver/jobs/note.h"
 
-int cmd_log(int argc G_GNUC_UNUSED, char **argv, GError **error)
+int cmd_log(char **argv, GError **error)
 {
 	static const Usage usage = { "JOB", "Prints a job's log from its host.", 1, 1 };
 	g_autofree char *agent_path = NULL;
 	gboolean follow = FALSE, timestamps = FALSE, slowest = FALSE, json = FALSE;
 	const GOptionEntry entries[] = {
-		{ "follow", 'f', 0, G_OPTION_ARG_NONE, &follow, "Go on until the job ends" },
-		{ "timestamps", 0, 0, G_OPTION_ARG_NONE, &timestamps,
-		  "Put the time since the job's start before each line" },
-		{ "slowest", 0, 0, G_OPTION_ARG_NONE, &slowest,
-		  "List the longest silences in place of the log" },
-		{ "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print those as JSON" },
+		FLAG_OPTION("follow", 'f', follow, "Go on until the job ends"),
+		FLAG_OPTION("timestamps", 0, timestamps,
+			    "Put the time since the job's start before each line"),
+		FLAG_OPTION("slowest", 0, slowest, "List the longest silences in place of the log"),
+		FLAG_OPTION("json", 0, json, "Print those as JSON"),
 		AGENT_PATH_OPTION(agent_path),
 		{ NULL },
 	};

@@ -1,9 +1,9 @@
-#include "cli/view/plan.h"
-#include "base/child.h"
-#include "base/interrupt.h"
 #include "cli/commands.h"
+
+#include "base/interrupt.h"
 #include "cli/commands/build_farm.h"
 #include "cli/view/farm_console.h"
+#include "cli/view/plan.h"
 #include "cli/view/print.h"
 #include "driver/farm/survey/hosts.h"
 #include "port/port.h"
@@ -100,7 +100,7 @@ static json_t *make_plan(const BuildOptions *options, const FarmFlags *flags, bo
 	return repo || !flags->local_repo ? survey_plan(survey, repo, flags->rebuild) : NULL;
 }
 
-int cmd_plan(int argc G_GNUC_UNUSED, char **argv, GError **error)
+int cmd_plan(char **argv, GError **error)
 {
 	static const Usage usage = { "DIR...",
 				     "Shows what `build` would do with these options, and in which order.", 1,
@@ -110,9 +110,9 @@ int cmd_plan(int argc G_GNUC_UNUSED, char **argv, GError **error)
 	gboolean dot = false;
 	const GOptionEntry entries[] = {
 		FARM_OPTIONS(flags),
-		{ "trust-srcinfo", 0, 0, G_OPTION_ARG_NONE, &trusts_srcinfo,
-		  "Read .SRCINFO files, which needs no build root" },
-		{ "dot", 0, 0, G_OPTION_ARG_NONE, &dot, "Print the graph for Graphviz" },
+		FLAG_OPTION("trust-srcinfo", 0, trusts_srcinfo,
+			    "Read .SRCINFO files, which needs no build root"),
+		FLAG_OPTION("dot", 0, dot, "Print the graph for Graphviz"),
 		{ NULL },
 	};
 	g_autoptr(BuildOptions) options = build_options_parse(argv, &usage, entries, error);

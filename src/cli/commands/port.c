@@ -3,12 +3,9 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "base/child.h"
 #include "base/files.h"
 #include "cli/commands/port_check.h"
 #include "cli/commands/port_save.h"
-#include "cli/options.h"
-#include "cli/session.h"
 #include "cli/view/print.h"
 #include "port/draft.h"
 
@@ -35,12 +32,10 @@ static bool parse(char **argv, const Usage *usage, const GOptionEntry *more, Por
 	g_autofree char *profile = NULL;
 	g_autofree char *arch = NULL;
 	const GOptionEntry entries[] = {
-		{ "ports", 0, 0, G_OPTION_ARG_FILENAME, &arguments->ports, "The folder of port overlays",
-		  "DIR" },
-		{ "profile", 'p', 0, G_OPTION_ARG_FILENAME, &profile, "The profile, which names the patch",
-		  "NAME" },
-		{ "arch", 'a', 0, G_OPTION_ARG_FILENAME, &arch,
-		  "Use this architecture's default profile (default: " DEFAULT_ARCH ")", "ARCH" },
+		TEXT_OPTION("ports", 0, arguments->ports, "The folder of port overlays", "DIR"),
+		TEXT_OPTION("profile", 'p', profile, "The profile, which names the patch", "NAME"),
+		TEXT_OPTION("arch", 'a', arch,
+			    "Use this architecture's default profile (default: " DEFAULT_ARCH ")", "ARCH"),
 		{ NULL },
 	};
 
@@ -68,9 +63,7 @@ static int check(char **argv, GError **error)
 	};
 	g_auto(PortArguments) arguments = { 0 };
 	gboolean json = FALSE;
-	const GOptionEntry more[] = {
-		{ "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print the verdicts as JSON" }, { NULL }
-	};
+	const GOptionEntry more[] = { FLAG_OPTION("json", 0, json, "Print the verdicts as JSON"), { NULL } };
 
 	if (!parse(argv, &usage, more, &arguments, error))
 		return ERROR_INPUT;
@@ -126,9 +119,9 @@ static int edit(char **argv, GError **error)
 	};
 	g_auto(PortArguments) arguments = { 0 };
 	gboolean discard = FALSE;
-	const GOptionEntry more[] = { { "discard", 0, 0, G_OPTION_ARG_NONE, &discard,
-					"Drop the edits that were not written back" },
-				      { NULL } };
+	const GOptionEntry more[] = {
+		FLAG_OPTION("discard", 0, discard, "Drop the edits that were not written back"), { NULL }
+	};
 
 	if (!parse(argv, &usage, more, &arguments, error))
 		return ERROR_INPUT;
@@ -214,10 +207,8 @@ static int save(char **argv, GError **error)
 	g_autofree char *ports = NULL;
 	g_autofree char *recipe = NULL;
 	const GOptionEntry entries[] = {
-		{ "ports", 0, 0, G_OPTION_ARG_FILENAME, &ports,
-		  "The folder of port overlays (default: the job's)", "DIR" },
-		{ "recipe", 0, 0, G_OPTION_ARG_FILENAME, &recipe, "The recipe's folder (default: the job's)",
-		  "DIR" },
+		TEXT_OPTION("ports", 0, ports, "The folder of port overlays (default: the job's)", "DIR"),
+		TEXT_OPTION("recipe", 0, recipe, "The recipe's folder (default: the job's)", "DIR"),
 		AGENT_PATH_OPTION(agent_path),
 		{ NULL },
 	};
@@ -230,9 +221,9 @@ static int save(char **argv, GError **error)
 		       : ERROR_FAILED;
 }
 
-int cmd_port(int argc, char **argv, GError **error)
+int cmd_port(char **argv, GError **error)
 {
-	static const Subcommand subcommands[] = {
+	static const Command commands[] = {
 		{ "check", "Say which patches apply, need fuzz, are upstream or fail", check },
 		{ "edit", "Open a recipe with its port applied", edit },
 		{ "refresh", "Write the edits back to the port", refresh },
@@ -240,5 +231,5 @@ int cmd_port(int argc, char **argv, GError **error)
 		{ NULL },
 	};
 
-	return options_run_subcommand(argc, argv, subcommands, error);
+	return options_dispatch(&(CommandGroup){ commands }, *argv, argv + 1, error);
 }

@@ -4,13 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/child.h"
-#include "base/files.h"
 #include "cli/build_options.h"
 #include "cli/session.h"
 #include "cli/view/print.h"
 #include "cli/view/replay.h"
-#include "driver/jobs/note.h"
 #include "driver/replay/bundle.h"
 #include "driver/replay/request.h"
 #include "driver/replay/verdict.h"
@@ -57,10 +54,9 @@ static bool parse(char **argv, Replay *replay, GError **error)
 		1, 2
 	};
 	const GOptionEntry entries[] = {
-		{ "allow-drift", 0, 0, G_OPTION_ARG_NONE, &replay->allow_drift,
-		  "Take today's packages and sources where the old are gone" },
-		{ "shell", 0, 0, G_OPTION_ARG_NONE, &replay->shell,
-		  "If the build fails, open a shell in its tree" },
+		FLAG_OPTION("allow-drift", 0, replay->allow_drift,
+			    "Take today's packages and sources where the old are gone"),
+		FLAG_OPTION("shell", 0, replay->shell, "If the build fails, open a shell in its tree"),
 		{ NULL },
 	};
 	const BuildOptions *options = replay->options = build_options_parse(argv, &usage, entries, error);
@@ -200,7 +196,7 @@ static int conclude(Replay *replay, json_t *record, const char *output, GError *
 	if (replay->options->json)
 		print_json(document);
 	if (replay->shell && record_status(record) == STATUS_FAILED && record_environment(record))
-		cmd_shell(2, (char **)STRINGS("shell", record_job(record)), error);
+		cmd_shell((char **)STRINGS("shell", record_job(record)), error);
 	else if (replay->shell)
 		print(stderr, "    There is no failed build tree, so no shell.\n");
 	bool is_unreproducible = !status && verdict && !document_flag(verdict, "same") &&
@@ -208,7 +204,7 @@ static int conclude(Replay *replay, json_t *record, const char *output, GError *
 	return is_unreproducible && !replay->allow_drift ? ERROR_FAILED : status;
 }
 
-int cmd_replay(int argc G_GNUC_UNUSED, char **argv, GError **error)
+int cmd_replay(char **argv, GError **error)
 {
 	g_auto(Replay) replay = { 0 };
 

@@ -1,10 +1,8 @@
-#include "report/report.h"
-#include "driver/farm/farm.h"
-
-#include "base/child.h"
 #include "cli/commands.h"
-#include "cli/options.h"
+
 #include "cli/view/console.h"
+#include "driver/farm/farm.h"
+#include "report/report.h"
 
 /* The plan that a farm has left in the first of these folders that has one, or NULL. */
 static char *find_plan(const char *const *folders)
@@ -18,7 +16,7 @@ static char *find_plan(const char *const *folders)
 	return NULL;
 }
 
-int cmd_report(int argc G_GNUC_UNUSED, char **argv, GError **error)
+int cmd_report(char **argv, GError **error)
 {
 	g_autofree char *output = NULL;
 	g_autofree char *plan = NULL;
@@ -30,10 +28,10 @@ int cmd_report(int argc G_GNUC_UNUSED, char **argv, GError **error)
 		0, -1
 	};
 	const GOptionEntry entries[] = {
-		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "Write the site into DIR", "DIR" },
-		{ "plan", 0, 0, G_OPTION_ARG_FILENAME, &plan,
-		  "Add the recipes that have no record, from the output of 'plan --json'", "FILE" },
-		{ "title", 0, 0, G_OPTION_ARG_FILENAME, &title, "The page's heading", "TEXT" },
+		TEXT_OPTION("output", 'o', output, "Write the site into DIR", "DIR"),
+		TEXT_OPTION("plan", 0, plan,
+			    "Add the recipes that have no record, from the output of 'plan --json'", "FILE"),
+		TEXT_OPTION("title", 0, title, "The page's heading", "TEXT"),
 		{ NULL },
 	};
 	g_auto(GStrv) inputs = options_parse(argv, &usage, entries, NULL, error);

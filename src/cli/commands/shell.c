@@ -4,11 +4,9 @@
 #include <unistd.h>
 
 #include "cli/commands/port_save.h"
-#include "cli/options.h"
-#include "cli/session.h"
+#include "cli/view/console.h"
 #include "driver/jobs/note.h"
 #include "job/kept.h"
-#include "model/options.h"
 #include "model/request.h"
 
 static int visit_here(const char *id, const char *twins, const char *const *command, GError **error)
@@ -53,7 +51,7 @@ static int visit(const Host *host, const char *id, const char *twins, const char
 	return ran ? child_exit_status(status) : -1;
 }
 
-int cmd_shell(int argc G_GNUC_UNUSED, char **argv, GError **error)
+int cmd_shell(char **argv, GError **error)
 {
 	static const Usage usage = {
 		"JOB [-- COMMAND...]",
@@ -64,10 +62,9 @@ int cmd_shell(int argc G_GNUC_UNUSED, char **argv, GError **error)
 	g_autofree char *ports = NULL;
 	gboolean here = FALSE;
 	const GOptionEntry entries[] = {
-		{ "twins", 0, 0, G_OPTION_ARG_FILENAME, &twins,
-		  "Run native twins of emulated tools (default: as the job did)", "auto|off|audit" },
-		{ "ports", 0, 0, G_OPTION_ARG_FILENAME, &ports, "Where port-save writes (default: the job's)",
-		  "DIR" },
+		TEXT_OPTION("twins", 0, twins, "Run native twins of emulated tools (default: as the job did)",
+			    "auto|off|audit"),
+		TEXT_OPTION("ports", 0, ports, "Where port-save writes (default: the job's)", "DIR"),
 		{ "here", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &here },
 		AGENT_PATH_OPTION(agent_path),
 		{ NULL },

@@ -1,5 +1,5 @@
 #include "cli/commands.h"
-#include "cli/options.h"
+
 #include "cli/view/check.h"
 #include "cli/view/print.h"
 #include "inspect/check.h"
@@ -25,15 +25,14 @@ static GStrv parse(char **argv, Options *options, GError **error)
 {
 	const Usage usage = { "FILE...", "Lists the GPU code in packages, folders and files.", 1, -1 };
 	const GOptionEntry entries[] = {
-		{ "expect", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->lists,
-		  "Fail unless every bundle serves these targets", "LIST" },
-		{ "except", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->exceptions,
-		  "Let these files pass, or lack that target; repeatable", "GLOB[@TARGET]" },
-		{ "arch", 'a', 0, G_OPTION_ARG_FILENAME, &options->arch,
-		  "Fail on ELF files for any other CPU", "ARCH" },
-		{ "root", 0, 0, G_OPTION_ARG_FILENAME, &options->root,
-		  "Look for needed libraries among the packages installed there", "DIR" },
-		{ "json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Print one JSON document", NULL },
+		LIST_OPTION("expect", 0, options->lists, "Fail unless every bundle serves these targets",
+			    "LIST"),
+		LIST_OPTION("except", 0, options->exceptions,
+			    "Let these files pass, or lack that target; repeatable", "GLOB[@TARGET]"),
+		TEXT_OPTION("arch", 'a', options->arch, "Fail on ELF files for any other CPU", "ARCH"),
+		TEXT_OPTION("root", 0, options->root,
+			    "Look for needed libraries among the packages installed there", "DIR"),
+		JSON_OPTION(options->json),
 		{ NULL },
 	};
 
@@ -92,7 +91,7 @@ static int show(json_t *report, const Scan *scan, bool as_json)
 	return ok ? 0 : ERROR_FAILED;
 }
 
-int cmd_targets(G_GNUC_UNUSED int argc, char **argv, GError **error)
+int cmd_targets(char **argv, GError **error)
 {
 	g_auto(Options) options = { 0 };
 	g_auto(GStrv) paths = parse(argv, &options, error);

@@ -1,8 +1,6 @@
 #include "cli/commands.h"
 
 #include "base/digest.h"
-#include "base/files.h"
-#include "cli/options.h"
 #include "cli/view/print.h"
 #include "driver/jobs/output.h"
 #include "model/record.h"
@@ -16,14 +14,14 @@ static const char *judge(const char *folder, const json_t *record, const json_t 
 	return !found ? "missing" : g_str_equal(found, document_text(file, "sha256")) ? "ok" : "altered";
 }
 
-int cmd_verify(int argc G_GNUC_UNUSED, char **argv, GError **error)
+int cmd_verify(char **argv, GError **error)
 {
 	static const Usage usage = { "RECORD",
 				     "Checks the log and the packages beside a record against its hashes.", 1,
 				     1 };
 	gboolean json = FALSE;
 	const GOptionEntry entries[] = {
-		{ "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print the verdicts as JSON" },
+		FLAG_OPTION("json", 0, json, "Print the verdicts as JSON"),
 		{ NULL },
 	};
 	g_auto(GStrv) paths = options_parse(argv, &usage, entries, NULL, error);

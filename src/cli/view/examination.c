@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "base/child.h"
 #include "base/files.h"
 #include "base/paths.h"
+#include "cli/options.h"
 #include "cli/view/print.h"
 #include "driver/host/connection.h"
 #include "model/checkup.h"
@@ -22,13 +22,11 @@ enum {
 const GOptionEntry *examine_options_entries(ExamineOptions *options)
 {
 	const GOptionEntry entries[G_N_ELEMENTS(options->entries)] = {
-		{ "profile", 'p', 0, G_OPTION_ARG_FILENAME, &options->profile,
-		  "Require what this profile needs", "NAME" },
-		{ "arch", 'a', 0, G_OPTION_ARG_FILENAME, &options->arch,
-		  "The same for that architecture's default profile", "ARCH" },
-		{ "agent-path", 0, 0, G_OPTION_ARG_FILENAME, &options->agent_path,
-		  "The pkgferry command on the host", "CMD" },
-		{ "json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Print one JSON document", NULL },
+		TEXT_OPTION("profile", 'p', options->profile, "Require what this profile needs", "NAME"),
+		TEXT_OPTION("arch", 'a', options->arch, "The same for that architecture's default profile",
+			    "ARCH"),
+		AGENT_PATH_OPTION(options->agent_path),
+		JSON_OPTION(options->json),
 	};
 
 	return memcpy(options->entries, entries, sizeof(entries));
