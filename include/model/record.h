@@ -45,8 +45,9 @@ ARRAY_FIELD(record_depends, "recipe", "depends"); /* of every kind */
 TEXT_FIELD(record_srcinfo, "srcinfo");		  /* only a describe job has it */
 ARRAY_FIELD(record_recipe_read, "recipe_read");	  /* see job/recipe_watch.h */
 
-ARRAY_FIELD(record_installed, "installed"); /* of Package */
-ARRAY_FIELD(record_layers, "layers");	    /* the keys of the root's layers, top first */
+ARRAY_FIELD(record_installed, "installed");	  /* of Package */
+ARRAY_FIELD(record_layers, "layers");		  /* the keys of the root's layers, top first */
+ARRAY_FIELD(record_root_depends, "root_depends"); /* the dependencies that the root was made for */
 FLAG_FIELD(record_stage0, "stage0");
 TEXT_FIELD(record_copy, "copy");
 ARRAY_FIELD(record_sources, "sources"); /* of File */
@@ -73,6 +74,9 @@ TEXT_FIELD(record_gpu_status, "gpu", "status"); /* "passed", "failed" or "skippe
 TEXT_FIELD(record_gpu_reason, "gpu", "reason");
 FLAG_FIELD(record_gpu_is_wanted, "gpu", "wanted");
 OPTIONAL_FIELD(record_gpu_job, "gpu", "job"); /* the test's, on another host */
+
+/* Of each of record_attachments(): where it was in the build tree. */
+TEXT_FIELD(attachment_path, "path");
 
 /* Of each of record_stages(). */
 TEXT_FIELD(stage_time_name, "name");

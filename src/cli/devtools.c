@@ -6,7 +6,6 @@
 #include "base/embed.h"
 #include "base/files.h"
 #include "cli/commands.h"
-#include "model/profile.h"
 
 #define PACMAN_CACHE "/var/cache/pacman/pkg"
 

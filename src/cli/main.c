@@ -1,7 +1,6 @@
 #include <locale.h>
 #include <stdio.h>
 
-#include "base/child.h"
 #include "cli/commands.h"
 #include "cli/view/print.h"
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "driver/request/build_options.h"
 
 /* Rows of a list of options. Texts are parsed as file names, which keeps the bytes as typed. */
 /* clang-format off */
@@ -22,6 +23,23 @@ typedef struct {
  * of options, such as those that commands share, or NULL. */
 GStrv options_parse(char **argv, const Usage *usage, const GOptionEntry *entries, const GOptionEntry *more,
 		    GError **error);
+
+/* The same with the options that `build` shares with `plan` and `replay`. What follows "--" is for makepkg.
+ */
+bool options_parse_build(char **argv, const Usage *usage, const GOptionEntry *more, BuildOptions *options,
+			 GError **error);
+
+/* clang-format off */
+#define FARM_OPTIONS(options) \
+	TEXT_OPTION("local-repo", 0, (options).local_repo, \
+		    "A pacman repository here, to build against and to add results to", "DIR"), \
+	FLAG_OPTION("rebuild", 0, (options).rebuild, "Leave out no recipe that a repository holds"), \
+	{ "slots", 0, 0, G_OPTION_ARG_INT, &(options).slots, \
+	  "Jobs at once on a host that has no Slots setting (default: 1)", "N" }
+/* clang-format on */
+
+bool options_check_ports(const char *ports, GError **error);
+bool options_check_arch(const char *arch, GError **error); /* NULL passes */
 
 /* argv[0] is the command's whole name, such as "port check". It returns the exit status, or sets the error,
  * which main() prints and turns into one. */

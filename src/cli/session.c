@@ -2,9 +2,7 @@
 
 #include "base/interrupt.h"
 #include "cli/view/print.h"
-#include "cli/view/summary.h"
-#include "driver/jobs/delivery.h"
-#include "driver/jobs/jobs.h"
+#include "cli/view/results.h"
 #include "driver/jobs/note.h"
 #include "model/record.h"
 #include "model/request.h"
@@ -15,9 +13,23 @@ Session *session_new(Host *host, bool json)
 		return NULL;
 	Session *session = g_new(Session, 1);
 	Console *console = console_new(json ? stderr : stdout);
+	Reporter *reporter = console_reporter(console);
 
 	interrupt_catch();
-	*session = (Session){ host, console, connection_new(host, console_reporter(console)), json };
+	*session = (Session){ host, console, reporter, connection_new(host, reporter), json };
+	return session;
+}
+
+Session *session_for_build(const BuildOptions *options, GError **error)
+{
+	Host *host = options->resume
+			     ? submitted_host(options->resume, options->agent_path, error)
+			     : host_find(options->hosts ? *options->hosts : NULL, options->agent_path, error);
+	/* With --detach standard output holds the id alone, whatever a describe job prints. */
+	Session *session = session_new(host, options->json || options->detach);
+
+	if (session)
+		session->json = options->json;
 	return session;
 }
 
@@ -44,34 +56,30 @@ static void add_way_back(const char *id, GError **error)
 			"%s\nThe job stays on its host. Try again with: pkgferry attach %s", cause, word);
 }
 
-json_t *session_collect(Session *session, const char *id, const char *output, GError **error)
+json_t *session_collect(Session *session, const char *id, const Delivery *delivery, GError **error)
 {
-	json_t *record =
-		delivery_run(session->connection, id, &(Delivery){ output, session->repository }, error);
+	json_t *record = delivery_run(session->connection, id, delivery, error);
 
 	console_settle(session->console);
 	if (record)
-		summary_print(record, output);
+		summary_print(record, delivery->output);
 	else if (!error_is(*error, ERROR_INPUT))
 		add_way_back(id, error);
 	return record;
 }
 
-json_t *session_run(Session *session, json_t *request, const JobFolders *folders, bool detach, GError **error)
+json_t *session_run(Session *session, const Submission *submission, bool detach, GError **error)
 {
-	const char *id = request_job(request);
-	g_autoptr(json_t) record =
-		note_create(request, session->host, folders, !session->has_foreign_options, error)
-			? jobs_submit(session->connection, request, error)
-			: NULL;
+	const char *id = request_job(submission->request);
+	g_autoptr(json_t) record = submission_start(submission, session->connection, error);
 
 	if (!record)
 		return NULL;
 
-	reporter_step(console_reporter(session->console), "Started job %s on %s", id,
-		      host_label(session->host));
+	reporter_step(session->reporter, "Started job %s on %s", id, host_label(session->host));
 	if (!detach)
-		return session_collect(session, id, folders->output, error);
+		return session_collect(session, id, &(Delivery){ submission->output, submission->repository },
+				       error);
 	if (!session->json)
 		print(stdout, "%s\n", id);
 	return g_steal_pointer(&record);

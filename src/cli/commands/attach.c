@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 
-#include "cli/build_options.h"
 #include "cli/session.h"
+#include "driver/jobs/note.h"
 
 int cmd_attach(char **argv, GError **error)
 {
@@ -24,8 +24,8 @@ int cmd_attach(char **argv, GError **error)
 	if (!session)
 		return ERROR_INPUT;
 	g_auto(Note) note = note_load(*ids);
-	g_autofree char *output = build_options_output(chosen ?: note.folders.output, ".", error);
-	json_t *record = output ? session_collect(session, *ids, output, error) : NULL;
+	g_autofree char *output = build_options_make_output(chosen ?: note.folders.output, ".", error);
+	json_t *record = output ? session_collect(session, *ids, &(Delivery){ output }, error) : NULL;
 	g_autoptr(json_t) records = json_pack("[o]", record);
 	return records ? session_conclude(json, records) : ERROR_HOST;
 }

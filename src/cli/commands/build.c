@@ -1,21 +1,48 @@
 #include "cli/commands.h"
 
-#include "cli/commands/build_farm.h"
-#include "cli/commands/resume.h"
-#include "cli/session.h"
+#include "base/interrupt.h"
+#include "cli/view/farm.h"
+#include "cli/view/print.h"
+#include "cli/view/results.h"
+#include "driver/farm/entry.h"
 
-static json_t *build_one(Session *session, const BuildOptions *options, const Profile *profile,
-			 const char *folder, GError **error)
+static int build_alone(const BuildOptions *options, GError **error)
 {
-	const BuildSettings settings = build_options_settings(options, profile);
-	g_autoptr(json_t) request = build_request_new(&settings, folder, session->connection, error);
-	g_autofree char *output = request ? build_options_output(options->output, folder, error) : NULL;
+	g_autoptr(Session) session = session_for_build(options, error);
+	g_auto(Submission) submission = { 0 };
 
-	if (!output)
-		return NULL;
-	build_request_avoid_published(request, output);
-	return session_run(session, request, &(JobFolders){ output, folder, options->ports }, options->detach,
-			   error);
+	if (!session || !submission_prepare(&submission, options, session->connection, error))
+		return ERROR_INPUT;
+	json_t *record = session_run(session, &submission, options->detach, error);
+	g_autoptr(json_t) records = json_pack("[o]", record);
+	if (!records || !submission_publish(&submission, options, record, session->reporter, error))
+		return ERROR_HOST;
+	return session_conclude(options->json, records);
+}
+
+static int build_in_farm(const BuildOptions *options, GError **error)
+{
+	g_autoptr(json_t) records = json_array();
+	g_autoptr(GError) interrupt = NULL;
+
+	if (options->slots < 0)
+		return error_set(error, ERROR_INPUT, "--slots cannot be %d\nGive a positive number.",
+				 options->slots);
+	FarmConsole *console = farm_console_new(options->json || options->detach ? stderr : stdout);
+	console->records = options->json ? records : NULL;
+	g_autoptr(json_t) plan = farm_build(options, &console->observer, error);
+	bool is_lone = console->is_lone;
+	farm_console_free(console);
+	if (!plan)
+		return ERROR_HOST;
+
+	int status = plan_print_outcome(plan, is_lone);
+	g_autoptr(json_t) document = json_pack("{sO sO}", "jobs", records, "plan", plan);
+	if (options->json)
+		print_json(document);
+	else if (options->detach)
+		plan_print_open_jobs(plan);
+	return interrupt_check(&interrupt) ? status : error_exit_status(interrupt);
 }
 
 int cmd_build(char **argv, GError **error)
@@ -24,42 +51,21 @@ int cmd_build(char **argv, GError **error)
 		"[DIR...] [-- MAKEPKG-ARGS]",
 		"Builds the recipe in each folder in a clean root, in the order of their dependencies.", 0, -1
 	};
-	g_auto(FarmFlags) farm = { 0 };
-	g_autofree char *resume = NULL;
-	gboolean add_resumed = FALSE;
+	g_auto(BuildOptions) options = { 0 };
 	const GOptionEntry entries[] = {
-		TEXT_OPTION("resume", 0, resume, "Go on in the root and the build tree of a failed job",
-			    "JOB"),
-		FLAG_OPTION("add-resumed", 0, add_resumed, "Add the packages of --resume to --local-repo"),
-		FARM_OPTIONS(farm),
+		TEXT_OPTION("resume", 0, options.resume,
+			    "Go on in the root and the build tree of a failed job", "JOB"),
+		FLAG_OPTION("add-resumed", 0, options.add_resumed,
+			    "Add the packages of --resume to --local-repo"),
+		FARM_OPTIONS(options),
 		{ NULL },
 	};
-	g_autoptr(BuildOptions) options = build_options_parse(argv, &usage, entries, error);
 
-	if (!options)
+	if (!options_parse_build(argv, &usage, entries, &options, error))
 		return ERROR_INPUT;
-	if (add_resumed && (!resume || !farm.local_repo || options->detach))
+	if (options.add_resumed && (!options.resume || !options.local_repo || options.detach))
 		return error_set(error, ERROR_INPUT,
 				 "--add-resumed needs --resume and --local-repo, and has to wait for the "
 				 "job\nGive both, and leave out --detach.");
-	if (resume)
-		return resume_build(options, &(Resume){ resume, farm.local_repo, add_resumed }, error);
-	if (build_farm_is_wanted(options, &farm))
-		return build_farm(options, &farm, error);
-
-	/* With --detach standard output holds the id alone, whatever a describe job prints. */
-	g_autoptr(Session) session =
-		session_new(host_find(options->hosts ? *options->hosts : NULL, options->agent_path, error),
-			    options->json || options->detach);
-	g_autoptr(Profile) profile =
-		session ? build_options_profile(options, session->connection, error) : NULL;
-	g_autoptr(json_t) records = json_array();
-
-	if (!profile)
-		return ERROR_INPUT;
-	session->json = options->json;
-	const char *folder = *options->operands ? *options->operands : ".";
-	if (json_array_append_new(records, build_one(session, options, profile, folder, error)) != 0)
-		return ERROR_HOST;
-	return session_conclude(options->json, records);
+	return farm_is_wanted(&options) ? build_in_farm(&options, error) : build_alone(&options, error);
 }

@@ -24,7 +24,7 @@ int cmd_bundle(char **argv, GError **error)
 	g_auto(GStrv) paths = options_parse(argv, &usage, entries, NULL, error);
 	g_autoptr(Session) session = paths ? session_new(host_find(NULL, NULL, error), true) : NULL;
 	g_autoptr(PastBuild) past =
-		session ? replay_bundle_or_record(*paths, console_reporter(session->console), error) : NULL;
+		session ? replay_bundle_or_record(*paths, session->reporter, error) : NULL;
 
 	if (!past)
 		return ERROR_INPUT;
@@ -37,7 +37,7 @@ int cmd_bundle(char **argv, GError **error)
 		g_ptr_array_add(past->folders, g_strdup(paths[1]));
 	if (!past_build_has_root(past))
 		reporter_warn(
-			console_reporter(session->console),
+			session->reporter,
 			"the job ended before its root was whole, so its replay needs the repositories");
 	int count = replay_bundle_write(past, session->connection, output, error);
 	if (count < 0)
@@ -46,7 +46,7 @@ int cmd_bundle(char **argv, GError **error)
 	g_autofree char *size = g_format_size(file_size(output));
 	g_autoptr(json_t) document = json_pack("{so sI si}", "path", document_new_string(output), "size",
 					       (json_int_t)file_size(output), "files", count);
-	reporter_step(console_reporter(session->console), "Wrote %s: %d files, %s", output, count, size);
+	reporter_step(session->reporter, "Wrote %s: %d files, %s", output, count, size);
 	if (json)
 		print_json(document);
 	return 0;

@@ -2,6 +2,7 @@
 
 #include "cli/session.h"
 #include "driver/jobs/jobs.h"
+#include "driver/jobs/note.h"
 #include "model/record.h"
 
 int cmd_cancel(char **argv, GError **error)
@@ -24,10 +25,10 @@ int cmd_cancel(char **argv, GError **error)
 			return ERROR_HOST;
 		json_array_append_new(records, record);
 		if (record_status(record) == STATUS_CANCELLED)
-			reporter_step(console_reporter(session->console), "Job %s is cancelled", *id);
+			reporter_step(session->reporter, "Job %s is cancelled", *id);
 		else
-			reporter_step(console_reporter(session->console), "Job %s had ended already: %s", *id,
-				      document_text(record, "status"));
+			reporter_step(session->reporter, "Job %s had ended already: %s", *id,
+				      status_names[record_status(record)]);
 	}
 	session_conclude(json && ids, records);
 	return 0;

@@ -6,7 +6,6 @@
 #include "base/settings.h"
 #include "cli/view/console.h"
 #include "cli/view/print.h"
-#include "driver/host/connection.h"
 #include "driver/jobs/note.h"
 #include "model/record.h"
 #include "model/request.h"
@@ -17,9 +16,9 @@ typedef struct {
 	GStrv hosts, records;
 	char *agent_path, *age, *size;
 	gboolean dry_run, drop_unfetched, json;
-} Options;
+} GcOptions;
 
-static void options_clear(Options *options)
+static void gc_options_clear(GcOptions *options)
 {
 	g_strfreev(options->hosts);
 	g_strfreev(options->records);
@@ -27,9 +26,9 @@ static void options_clear(Options *options)
 	g_free(options->age);
 	g_free(options->size);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GcOptions, gc_options_clear)
 
-static GStrv parse(char **argv, Options *options, GError **error)
+static GStrv parse(char **argv, GcOptions *options, GError **error)
 {
 	const Usage usage = { "", "Removes old jobs, and what no job or record needs from the cache.", 0, 0 };
 	const GOptionEntry entries[] = {
@@ -51,7 +50,7 @@ static GStrv parse(char **argv, Options *options, GError **error)
 	return options_parse(argv, &usage, entries, NULL, error);
 }
 
-static bool fill_call(json_t *call, const Options *options, GError **error)
+static bool fill_call(json_t *call, const GcOptions *options, GError **error)
 {
 	gint64 age, size;
 
@@ -163,7 +162,7 @@ static void warn_of_unfetched(const json_t *report, Reporter *reporter)
 			json_array_size(jobs), json_string_value(json_array_get(jobs, 0)) ?: "");
 }
 
-static json_t *clean(const char *name, json_t *call, const Options *options, GError **error)
+static json_t *clean(const char *name, json_t *call, const GcOptions *options, GError **error)
 {
 	g_autoptr(Console) console = console_new(stderr);
 	Reporter *reporter = console_reporter(console);
@@ -186,7 +185,7 @@ static json_t *clean(const char *name, json_t *call, const Options *options, GEr
 
 int cmd_gc(char **argv, GError **error)
 {
-	g_auto(Options) options = { 0 };
+	g_auto(GcOptions) options = { 0 };
 	g_auto(GStrv) operands = parse(argv, &options, error);
 	g_autoptr(json_t) call = call_new(CALL_GC, NULL);
 	g_autoptr(json_t) document = json_pack("{s[]}", "hosts");

@@ -1,6 +1,5 @@
 #include "cli/commands.h"
 
-#include "base/child.h"
 #include "cli/view/console.h"
 #include "cli/view/examination.h"
 #include "cli/view/print.h"

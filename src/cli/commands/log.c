@@ -3,8 +3,9 @@
 #include <signal.h>
 
 #include "base/interrupt.h"
-#include "cli/view/timed_log.h"
+#include "cli/view/results.h"
 #include "driver/jobs/jobs.h"
+#include "driver/jobs/note.h"
 
 int cmd_log(char **argv, GError **error)
 {

@@ -2,13 +2,11 @@
 
 #include <string.h>
 
-#include "base/child.h"
 #include "base/files.h"
 #include "cli/view/print.h"
 #include "port/port.h"
 #include "port/port_patch.h"
 #include "recipe/recipe.h"
-#include "recipe/srcinfo.h"
 
 enum {
 	SEARCH_DEPTH = 2 /* also finds PKGBASE/trunk and REPOSITORY/PKGBASE */

@@ -116,8 +116,7 @@ bool port_save(const PortSave *save, GError **error)
 				 "pkgferry port save --ports DIR --recipe DIR %s",
 				 ports ? "recipe's folder" : "folder of ports", save->id, save->id);
 
-	reporter_step(console_reporter(session->console),
-		      "Comparing the edits with freshly prepared sources...");
+	reporter_step(session->reporter, "Comparing the edits with freshly prepared sources...");
 	g_autoptr(json_t) record = jobs_record(session->connection, save->id, error);
 	if (!record)
 		return false;

@@ -38,16 +38,13 @@ int cmd_report(char **argv, GError **error)
 
 	if (!inputs)
 		return ERROR_INPUT;
-	if (!output || !*output) {
-		error_set(error, ERROR_INPUT, "the site needs a folder\nName one with -o DIR.");
-		return ERROR_INPUT;
-	}
-	const char *pkgdest = g_getenv("PKGDEST");
-	const char *const *fallback = STRINGS(pkgdest && *pkgdest ? pkgdest : ".");
+	if (!output || !*output)
+		return error_set(error, ERROR_INPUT, "the site needs a folder\nName one with -o DIR.");
+	const char *const *places =
+		*inputs ? (const char *const *)inputs : STRINGS(build_options_output(NULL, "."));
 	if (!plan)
-		plan = find_plan(*inputs ? (const char *const *)inputs : fallback);
-	const ReportSettings settings = { output, *inputs ? (const char *const *)inputs : fallback, plan,
-					  title };
+		plan = find_plan(places);
+	const ReportSettings settings = { output, places, plan, title };
 	g_autoptr(Console) console = console_new(stdout);
 	return report_write(&settings, console_reporter(console), error) ? 0 : ERROR_FAILED;
 }

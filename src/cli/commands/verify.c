@@ -1,6 +1,5 @@
 #include "cli/commands.h"
 
-#include "base/digest.h"
 #include "cli/view/print.h"
 #include "driver/jobs/output.h"
 #include "model/record.h"

@@ -1,11 +1,9 @@
-#include "cli/view/check.h"
+#include "cli/view/results.h"
 
 #include <string.h>
 
-#include "base/child.h"
 #include "cli/view/print.h"
 #include "inspect/check.h"
-#include "model/record.h"
 
 enum {
 	/* Arch builds for more than twenty targets, so the table goes on in blocks of this width. */
@@ -91,19 +89,7 @@ void check_report_print_table(FILE *stream, const json_t *report)
 	}
 }
 
-void check_report_print_summary(const json_t *record)
-{
-	const json_t *gpu = record_gpu(record);
-
-	if (document_flag(gpu, "wanted"))
-		print(stderr, "    gpu      %s: %s\n", document_text(gpu, "status"),
-		      document_text(gpu, "reason"));
-	if (json_array_size(json_object_get(record_checks(record), "table")))
-		print(stderr, "\n");
-	check_report_print_table(stderr, record_checks(record));
-}
-
-void check_report_print_findings(const json_t *report)
+static void print_findings(const json_t *report)
 {
 	fflush(stdout);
 	document_each(finding, json_object_get(report, "findings")) {
@@ -119,4 +105,33 @@ void check_report_print_findings(const json_t *report)
 	if (document_integer(report, "omitted"))
 		print(stderr, "%d more rows and findings are not shown.\n",
 		      (int)document_integer(report, "omitted"));
+}
+
+static bool has_error_of_kind(const json_t *report, const char *kind)
+{
+	document_each(finding, json_object_get(report, "findings"))
+		if (g_str_equal(document_text(finding, "kind"), kind) &&
+		    g_str_equal(document_text(finding, "severity"), "error"))
+			return true;
+	return false;
+}
+
+int check_report_show(json_t *report, const Scan *scan, bool as_json)
+{
+	bool ok = document_flag(report, "ok");
+
+	if (as_json) {
+		json_object_set_new(report, "files", check_list_files(scan));
+		print_json(report);
+	} else if (ok && json_array_size(json_object_get(report, "table")) == 0) {
+		print(stdout, "No GPU code was found.\n");
+	} else {
+		check_report_print_table(stdout, report);
+	}
+	print_findings(report);
+	if (has_error_of_kind(report, "damaged")) {
+		print(stderr, "Fetch or build the damaged file again, or leave it out with --except.\n");
+		return ERROR_INPUT;
+	}
+	return ok ? 0 : ERROR_FAILED;
 }

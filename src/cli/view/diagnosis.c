@@ -1,4 +1,4 @@
-#include "cli/view/diagnosis.h"
+#include "cli/view/results.h"
 
 #include "cli/view/print.h"
 
@@ -102,4 +102,17 @@ void diagnosis_report_warnings(FILE *stream, const json_t *diagnosis)
 	document_each(warning, json_object_get(diagnosis, "warnings"))
 		print(stream, "    " YELLOW "%s:" PLAIN " %s\n", document_text(warning, "kind"),
 		      document_text(warning, "text"));
+}
+
+void diagnosis_report(const json_t *diagnosis)
+{
+	if (json_object_get(diagnosis, "cache_entries"))
+		print(stdout,
+		      GREEN "==>" PLAIN BOLD " A CMake cache of %" G_GINT64_FORMAT " entries" PLAIN "\n",
+		      document_integer(diagnosis, "cache_entries"));
+	else if (g_str_equal(document_text(diagnosis, "status"), "ok"))
+		print(stdout, GREEN "==>" PLAIN BOLD " The build succeeded" PLAIN "\n");
+	else
+		diagnosis_report_failure(stdout, diagnosis);
+	diagnosis_report_warnings(stdout, diagnosis);
 }

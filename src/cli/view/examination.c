@@ -6,10 +6,7 @@
 #include "base/paths.h"
 #include "cli/options.h"
 #include "cli/view/print.h"
-#include "driver/host/connection.h"
 #include "model/checkup.h"
-#include "model/options.h"
-#include "model/profile.h"
 
 /* Without a profile, the question is whether a host could serve the first port. */
 #define USUAL_MACHINE "riscv64"

@@ -1,10 +1,11 @@
-#include "cli/view/plan.h"
+#include "cli/view/results.h"
 
 #include "cli/view/print.h"
 
 enum {
 	NAMES_SHOWN = 8,
 	EDGES_SHOWN = 20,
+	STEPS_SHOWN = 20,
 };
 
 /* "a, b, c and 5 more" */
@@ -88,7 +89,7 @@ static void print_cycle(FILE *stream, const json_t *members, const json_t *cause
 	      "    Drop one of these dependencies in a port, or put a member into the local repository.\n");
 }
 
-void plan_print_problems(FILE *stream, const json_t *plan)
+static void print_problems(FILE *stream, const json_t *plan)
 {
 	print_missing(stream, json_object_get(plan, "missing_details"));
 	document_each(members, json_object_get(plan, "cycles"))
@@ -102,7 +103,7 @@ void plan_print_problems(FILE *stream, const json_t *plan)
 	}
 }
 
-void plan_print_held(FILE *stream, const json_t *plan)
+static void print_held(FILE *stream, const json_t *plan)
 {
 	g_autoptr(json_t) held = json_array();
 
@@ -117,6 +118,12 @@ void plan_print_held(FILE *stream, const json_t *plan)
 		      names);
 }
 
+void plan_print_omissions(FILE *stream, const json_t *plan)
+{
+	print_held(stream, plan);
+	print_problems(stream, plan);
+}
+
 void plan_print_text(FILE *stream, const json_t *plan)
 {
 	const json_t *steps = json_object_get(plan, "steps");
@@ -126,8 +133,7 @@ void plan_print_text(FILE *stream, const json_t *plan)
 	      document_text(plan, "arch"));
 	for (size_t i = 0; i < count; i++)
 		print_step(stream, steps, i);
-	plan_print_held(stream, plan);
-	plan_print_problems(stream, plan);
+	plan_print_omissions(stream, plan);
 }
 
 /* The content of a quoted string. */
@@ -191,4 +197,58 @@ void plan_print_dot(FILE *stream, const json_t *plan)
 		print_dot_step(stream, steps, step);
 	print_dot_problems(stream, plan);
 	print(stream, "}\n");
+}
+
+char *plan_counts_text(const json_t *counts)
+{
+	GString *text = g_string_new(NULL);
+
+	for (const char *const *state =
+		     STRINGS("built", "up to date", "running", "queued", "waiting", "failed", "blocked");
+	     *state; state++)
+		if (document_integer(counts, *state))
+			g_string_append_printf(text, "%s%" G_GINT64_FORMAT " %s", text->len ? ", " : "",
+					       document_integer(counts, *state), *state);
+	return g_string_free(text, false);
+}
+
+int plan_print_outcome(const json_t *plan, bool is_lone)
+{
+	g_autoptr(json_t) counts =
+		json_pack("{si}", "up to date", (int)json_array_size(json_object_get(plan, "held")));
+	int status = (int)document_integer(plan, "status");
+	unsigned troubles = 0;
+
+	if (is_lone &&
+	    g_str_equal(document_text(json_array_get(json_object_get(plan, "steps"), 0), "state"), "built"))
+		return status;
+	document_each(cycle, json_object_get(plan, "cycles"))
+		document_set_integer(counts, "blocked",
+				     document_integer(counts, "blocked") + (int64_t)json_array_size(cycle));
+	document_each(step, json_object_get(plan, "steps"))
+		document_set_integer(counts, document_text(step, "state"),
+				     document_integer(counts, document_text(step, "state")) + 1);
+
+	g_autofree char *text = plan_counts_text(counts);
+	print(stderr, "%s==>" PLAIN BOLD " %s" PLAIN "\n", status ? RED : GREEN, text);
+	for (const char *const *state = STRINGS("failed", "blocked"); *state; state++)
+		document_each(step, json_object_get(plan, "steps"))
+			if (g_str_equal(document_text(step, "state"), *state) && troubles++ < STEPS_SHOWN)
+				print(stderr, "    %-8s %s: %s\n", *state, document_text(step, "pkgbase"),
+				      document_text(step, "reason"));
+	if (troubles > STEPS_SHOWN)
+		print(stderr, "    and %u more\n", troubles - STEPS_SHOWN);
+	if (document_integer(counts, "running") || document_integer(counts, "queued") ||
+	    document_integer(counts, "waiting"))
+		print(stderr, "    The jobs go on. Run the same command again to collect them and to build "
+			      "the rest,\n"
+			      "    or stop one with 'pkgferry cancel JOB'; 'pkgferry jobs' lists them.\n");
+	return status;
+}
+
+void plan_print_open_jobs(const json_t *plan)
+{
+	document_each(step, json_object_get(plan, "steps"))
+		if (g_strv_contains(STRINGS("running", "queued"), document_text(step, "state")))
+			print(stdout, "%s\n", document_text(step, "job"));
 }

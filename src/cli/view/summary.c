@@ -1,10 +1,7 @@
-#include "cli/view/summary.h"
+#include "cli/view/results.h"
 
-#include <string.h>
-
-#include "cli/view/check.h"
-#include "cli/view/diagnosis.h"
 #include "cli/view/print.h"
+#include "driver/jobs/output.h"
 #include "model/record.h"
 #include "model/request.h"
 
@@ -16,17 +13,16 @@ enum {
 
 static void print_headline(const json_t *record)
 {
-	const json_t *profile = request_profile(record_request(record));
 	const char *message = record_error_message(record);
 	const char *stage = record_stage(record);
 	g_autofree char *time = print_duration(record_seconds(record));
 
 	if (record_status(record) == STATUS_OK)
 		print(stderr, GREEN "==>" PLAIN BOLD " Built %s for %s in %s" PLAIN "\n", record_name(record),
-		      document_text(profile, "name"), time);
+		      request_profile_name(record_request(record)), time);
 	else
 		print(stderr, RED "==>" PLAIN BOLD " %s: %s%s%s:" PLAIN " %.*s\n", record_name(record),
-		      document_text(record, "status"), stage ? " in the stage " : "", stage ? stage : "",
+		      status_names[record_status(record)], stage ? " in the stage " : "", stage ? stage : "",
 		      error_summary_length(message), message);
 }
 
@@ -36,11 +32,11 @@ static void print_stages(const json_t *record)
 	g_autofree char *memory = g_format_size(record_peak_memory(record));
 
 	document_each(stage, record_stages(record)) {
-		double seconds = json_number_value(json_object_get(stage, "seconds"));
+		double seconds = stage_time_seconds(stage);
 		g_autofree char *time = print_duration(seconds);
 		if (seconds >= SHORTEST_STAGE)
-			g_string_append_printf(line, "%s%s %s", line->len ? ", " : "",
-					       document_text(stage, "name"), time);
+			g_string_append_printf(line, "%s%s %s", line->len ? ", " : "", stage_time_name(stage),
+					       time);
 	}
 	if (line->len)
 		print(stderr, "    stages   %s\n", line->str);
@@ -74,14 +70,6 @@ static void print_twins(const json_t *record)
 		      document_integer(runs, "audited"), document_integer(runs, "unrepeatable"));
 }
 
-static void print_file(const char *kind, const char *output, const json_t *file)
-{
-	g_autofree char *path =
-		g_build_filename(output, document_text(file, "folder"), document_text(file, "name"), NULL);
-
-	print(stderr, "    %-8s %s\n", kind, path);
-}
-
 static void print_diagnosis(const json_t *record)
 {
 	const json_t *diagnosis = record_diagnosis(record);
@@ -102,12 +90,51 @@ void summary_print(const json_t *record, const char *output)
 	print(stderr, "    job      %s\n", record_job(record));
 	print_stages(record);
 	print_twins(record);
-	document_each(artifact, record_artifacts(record))
-		print_file(document_flag(artifact, "rejected") ? "rejected" : "package", output, artifact);
+	files_each(artifact, record_artifacts(record)) {
+		g_autofree char *path = output_path(output, record, artifact.name);
+		print(stderr, "    %-8s %s\n", artifact.is_rejected ? "rejected" : "package", path);
+	}
 	g_autofree char *log = g_build_filename(output, record_log_name(record), NULL);
 	g_autofree char *saved = g_build_filename(output, record_name, NULL);
 	print(stderr, "    log      %s\n    record   %s\n", log, saved);
 
 	print_diagnosis(record);
-	check_report_print_summary(record);
+	if (record_gpu_is_wanted(record))
+		print(stderr, "    gpu      %s: %s\n", record_gpu_status(record), record_gpu_reason(record));
+	if (json_array_size(json_object_get(record_checks(record), "table")))
+		print(stderr, "\n");
+	check_report_print_table(stderr, record_checks(record));
+}
+
+static char *running_time(const json_t *record)
+{
+	g_autoptr(GDateTime) start = g_date_time_new_from_iso8601(record_started(record) ?: "", NULL);
+	g_autoptr(GDateTime) end = record_is_finished(record)
+					   ? g_date_time_new_from_iso8601(record_finished(record) ?: "", NULL)
+					   : g_date_time_new_now_utc();
+
+	/* A lost job's end is only when somebody noticed. */
+	if (!start || !end || record_status(record) == STATUS_LOST)
+		return g_strdup("-");
+	return print_duration((double)g_date_time_difference(end, start) / G_USEC_PER_SEC);
+}
+
+void summary_print_jobs(const json_t *records)
+{
+	g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+
+	g_ptr_array_add(rows,
+			g_strdupv((char **)STRINGS("JOB", "PACKAGE", "PROFILE", "STATUS", "TIME", "STAGE")));
+	document_each(record, records) {
+		bool ok = record_status(record) == STATUS_OK;
+		g_autofree char *status = g_strconcat(ok			   ? GREEN
+						      : record_is_finished(record) ? RED
+										   : YELLOW,
+						      status_names[record_status(record)], NULL);
+		g_autofree char *time = running_time(record);
+		g_ptr_array_add(rows, g_strdupv((char **)STRINGS(record_job(record), record_name(record),
+								 request_profile_name(record_request(record)), status, time,
+								 ok ? "-" : record_stage(record) ?: "")));
+	}
+	print_table(stdout, rows);
 }

@@ -1,4 +1,4 @@
-#include "cli/view/timed_log.h"
+#include "cli/view/results.h"
 
 #include "cli/view/print.h"
 #include "cli/view/terminal_filter.h"
@@ -38,7 +38,7 @@ static void take_output(Reporter *reporter, const char *data, size_t size)
 static bool read_log(Session *session, const char *id, bool follow, Tap *tap, GError **error)
 {
 	tap->reporter = (Reporter){ pass_message, take_output };
-	tap->console = console_reporter(session->console);
+	tap->console = session->reporter;
 	g_autoptr(Connection) connection = connection_new(session->host, &tap->reporter);
 	g_autoptr(LogTimes) times = tap->times = log_times_fetch(connection, id, error);
 	g_autoptr(json_t) record = times ? jobs_follow(connection, id, follow, -1, error) : NULL;
