@@ -2,6 +2,8 @@
 #pragma once
 
 #include "base/document.h"
+#include "base/files.h"
+#include "sandbox/sandbox.h"
 
 /* $PKGFERRY_KFD_TOPOLOGY, or the kernel's folder. */
 const char *gpus_topology_folder(void);
@@ -17,3 +19,12 @@ const char *gpu_effective_target(const json_t *gpu);
 
 /* "8 x gfx90a:sramecc+, gfx1100", or "" for none. */
 char *gpus_describe(const json_t *gpus);
+
+/* A GPU's device nodes, under $PKGFERRY_DEV_FOLDER or /dev. */
+
+/* Waits until one of `gpus`, as gpus_find() lists them, is free, and returns it. It is ours until `*lock`
+ * is closed. NULL if none can be opened. */
+json_t *gpu_device_take(const json_t *gpus, Fd *lock, Reporter *reporter, GError **error);
+
+/* Gives the sandbox that GPU and no other. */
+void gpu_device_add(Sandbox *sandbox, const json_t *gpu);

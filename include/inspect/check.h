@@ -1,5 +1,5 @@
 /* Judges a scan. The report is what `pkgferry targets --json` prints and a record keeps as `checks`;
- * docs/gpu-targets.md lists its fields. */
+ * pkgferry-formats(5) lists its fields. */
 #pragma once
 
 #include "base/document.h"

@@ -3,8 +3,23 @@
 #pragma once
 
 #include "base/machine.h"
-#include "inspect/finding.h"
 #include "inspect/span.h"
+
+/* What an inspection has to say about a file. */
+typedef enum {
+	FINDING_DAMAGED,     /* truncated, lying or past a limit */
+	FINDING_UNINSPECTED, /* may hold GPU code that we cannot see */
+	FINDING_MISLABELLED,
+	FINDING_MISSING_TARGET,
+	FINDING_NO_GPU_CODE,
+	FINDING_SPIRV_ONLY,
+	FINDING_TENSILE,
+	FINDING_DEBUG_FILE,
+	FINDING_WRONG_MACHINE,
+	FINDING_RPATH,
+	FINDING_MISSING_LIBRARY,
+	FINDING_KINDS,
+} FindingKind;
 
 enum {
 	CONTENTS_MAGIC_BYTES = 24

@@ -33,7 +33,7 @@ typedef struct {
 	const Collection *collection;
 	char *path; /* NULL for the collection as a whole */
 	char *text;
-} Finding;
+} ScanFinding;
 
 typedef struct {
 	const Machine *machine;

@@ -7,13 +7,13 @@
 #include "base/error.h"
 
 /* Embed this first in a larger struct. */
-typedef struct Source Source;
-struct Source {
-	bool (*read)(Source *source, uint64_t offset, void *into, size_t size, GError **error);
+typedef struct ByteSource ByteSource;
+struct ByteSource {
+	bool (*read)(ByteSource *source, uint64_t offset, void *into, size_t size, GError **error);
 };
 
 typedef struct {
-	Source *source;
+	ByteSource *source;
 	uint64_t start, size;
 } Span;
 
@@ -35,7 +35,7 @@ uint64_t bytes_little(const uint8_t *bytes, size_t size);
 uint64_t bytes_big(const uint8_t *bytes, size_t size);
 
 typedef struct {
-	Source source;
+	ByteSource source;
 	const uint8_t *data;
 } MemorySource;
 

@@ -27,6 +27,7 @@ typedef struct {
 	int64_t size, installed_size;
 	const char *origin; /* its repository */
 	bool is_base;
+	const char *signature; /* in base64, until the package is part of a root; or NULL */
 } Package;
 
 /* Of an artifact that lies in a subfolder of the output folder. */
@@ -39,5 +40,13 @@ json_t *file_entry_new(const File *file);
 File file_from_json(const json_t *document);
 Package package_from_json(const json_t *document);
 
+/* Writes all but `is_base` into the package's document. NULL leaves a text out. */
+void package_store(const Package *package);
+
 #define files_each(item, array) field_each(File, file_from_json, item, array)
 #define packages_each(item, array) field_each(Package, package_from_json, item, array)
+
+/* For a package whose other fields stay as they are. */
+OPTIONAL_FIELD(package_signature, "signature");
+TEXT_FIELD(package_origin, "origin");
+FLAG_FIELD(package_is_base, "base");

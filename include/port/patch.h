@@ -2,6 +2,7 @@
  * patch. */
 #pragma once
 
+#include "base/document.h"
 #include "base/error.h"
 
 enum {
@@ -37,3 +38,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Patch, patch_free)
 
 /* How this patch's headers spell a path; `side` is "a/" or "b/". NULL is /dev/null. */
 char *patch_spell(const Patch *patch, const char *side, const char *path);
+
+/* Writes a patch anew, in the form of the one that it replaces. */
+
+/* Whether a patch can turn one entry of a tree into the other. Either may be NULL. */
+bool patch_can_change(const json_t *old_entry, const json_t *new_entry);
+
+/* The patch that turns the tree `before` into `after`, or "" if they are the same. It has the messages, the
+ * order, the prefixes and the renames of `model`. */
+char *patch_write(const Patch *model, const json_t *before, const json_t *after, GError **error);

@@ -1,8 +1,9 @@
-/* The files of a local repository, private to src/root/local_repo*.c. */
+/* pacman's databases, and the other files of a local repository. */
 #pragma once
 
 #include "repo/local_repo.h"
 
+#define LOCAL_REPOSITORY_DATABASE "local.db" /* in a request's `repository` tree */
 #define LOCAL_REPO_LOCK "pkgferry-repo.lock"
 #define LOCAL_REPO_NOTES "pkgferry-repo.json"
 
@@ -22,6 +23,10 @@ RepoPackage *repo_package_parse(const char *desc);
 /* Turns a .PKGINFO into the fields of a `desc` entry. */
 void repo_entry_translate(const char *pkginfo, GString *desc);
 
+/* The entry for a package file with this .PKGINFO, or NULL if that is not valid. */
+RepoPackage *repo_package_describe(const char *pkginfo, const char *filename, int64_t size,
+				   const char *sha256);
+
 /* Reads a package file, which the database is to call `filename`. Without `with_files` it stops at .PKGINFO.
  */
 RepoEntry *repo_entry_read(const char *path, const char *filename, const char *sha256, bool with_files,
@@ -39,6 +44,9 @@ GPtrArray *repo_db_read(const char *path, GError **error);
  * `entries`. */
 bool repo_db_rewrite(const char *from, const char *to, GHashTable *removed, const GPtrArray *entries,
 		     bool with_files, GError **error);
+
+/* Writes a new database of RepoPackages. */
+bool repo_db_write(const GPtrArray *packages, const char *path, GError **error);
 
 /* The side file, or a new one. */
 json_t *repo_notes_load(const char *folder, GError **error);

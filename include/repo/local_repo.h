@@ -1,6 +1,6 @@
 /* A pacman repository in a folder on the driver, as repo-add would make it. Beside the database,
  * pkgferry-repo.json remembers how each pkgbase was built. Any number of processes and threads may read and
- * add at once. docs/farm.md describes the files. */
+ * add at once. pkgferry-formats(5) describes the files. */
 #pragma once
 
 #include "repo/package_set.h"

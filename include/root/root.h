@@ -3,11 +3,11 @@
 
 #include "base/reporter.h"
 #include "model/profile.h"
+#include "repo/database.h"
 #include "sandbox/sandbox.h"
 
-/* The database in a request's `repository` tree, and the origin of its packages. */
+/* The origin of the packages in a request's `repository` tree. */
 #define LOCAL_REPOSITORY "local-repo"
-#define LOCAL_REPOSITORY_DATABASE "local.db"
 /* The origin of a package given with -I. */
 #define INSTALL_ORIGIN "install"
 

@@ -6,7 +6,6 @@
 #include "base/child.h"
 #include "inspect/exceptions.h"
 #include "inspect/formats.h"
-#include "inspect/tensile.h"
 #include "inspect/unit.h"
 
 enum {
@@ -147,7 +146,7 @@ static void check_for_no_code(Checker *checker)
 	if (!checker->rules->needs_code || checker->good_rows + checker->bad_rows > 0)
 		return;
 	for (guint i = 0; i < scan->findings->len; i++) {
-		const Finding *finding = scan->findings->pdata[i];
+		const ScanFinding *finding = scan->findings->pdata[i];
 		if (finding->kind == FINDING_DAMAGED || finding->kind == FINDING_UNINSPECTED)
 			return;
 	}
@@ -159,7 +158,7 @@ static void check_for_no_code(Checker *checker)
 			 list);
 }
 
-static Severity severity_of(const Finding *finding, const CheckRules *rules)
+static Severity severity_of(const ScanFinding *finding, const CheckRules *rules)
 {
 	bool is_excused = finding->path &&
 			  exceptions_excuse(finding->kind == FINDING_WRONG_MACHINE ? rules->machine_exceptions
@@ -195,7 +194,7 @@ static json_t *list_findings(const Scan *scan, const CheckRules *rules)
 
 	for (Severity severity = 0; severity < SEVERITIES; severity++) {
 		for (guint i = 0; i < scan->findings->len && json_array_size(findings) < LIST_LIMIT; i++) {
-			const Finding *finding = scan->findings->pdata[i];
+			const ScanFinding *finding = scan->findings->pdata[i];
 			if (severity_of(finding, rules) != severity)
 				continue;
 			json_t *item = new_place(finding->collection, finding->path);

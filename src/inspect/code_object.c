@@ -86,7 +86,7 @@ bool code_object_read(Contents *contents, const ElfHeader *header, Span span, GE
 	}
 	decode_flags(header, &target);
 	add_target(targets, &target);
-	return contents_add_bundle(contents, targets, true, error);
+	return contents_add_offload_bundle(contents, targets, true, error);
 }
 
 /* The runtime picks by the label and then loads by the flags, so a feature that either names is binding.

@@ -40,7 +40,7 @@ static bool read_elf(Contents *contents, Span span, GError **error)
 
 static bool read_bundles(Contents *contents, Span span, GError **error)
 {
-	return bundles_read(contents, span, true, error);
+	return offload_bundles_read(contents, span, true, error);
 }
 
 static bool read_offload_binaries(Contents *contents, Span span, GError **error)
@@ -58,7 +58,7 @@ static bool read_spirv(Contents *contents, Span span, GError **error)
 		return false;
 	target_set_add(targets, TARGET_SPIRV);
 	return bytes_little(generator_version, 2) != 0xffff ||
-	       contents_add_bundle(contents, targets, true, error);
+	       contents_add_offload_bundle(contents, targets, true, error);
 }
 
 static bool visit_member(void *contents, Span member, const char *name, GError **error)
@@ -76,7 +76,7 @@ static bool read_static_library(Contents *contents, Span span, GError **error)
 
 static const Format formats[] = {
 	{ ELF_MAGIC, read_elf },
-	{ BUNDLE_MAGIC, read_bundles },
+	{ OFFLOAD_BUNDLE_MAGIC, read_bundles },
 	{ COMPRESSED_BUNDLE_MAGIC, read_bundles },
 	{ OFFLOAD_BINARY_MAGIC, read_offload_binaries },
 	{ SPIRV_MAGIC, read_spirv },
@@ -93,7 +93,7 @@ static const Format *find_format(const uint8_t *bytes, size_t size)
 		if (bytes_start_with(bytes, size, formats[i].magic))
 			return &formats[i];
 	/* A bundle that is cut short within its magic is still one. */
-	return bytes_start_with(bytes, size, "__CLANG_") && memcmp(bytes, BUNDLE_MAGIC, size) == 0
+	return bytes_start_with(bytes, size, "__CLANG_") && memcmp(bytes, OFFLOAD_BUNDLE_MAGIC, size) == 0
 		       ? &formats[1]
 		       : NULL;
 }
@@ -167,7 +167,8 @@ static bool is_one_processor(const char *const *ids)
 	return length > 0;
 }
 
-bool contents_add_bundle(Contents *contents, const GPtrArray *targets, bool stands_alone, GError **error)
+bool contents_add_offload_bundle(Contents *contents, const GPtrArray *targets, bool stands_alone,
+				 GError **error)
 {
 	const char *const *ids = (const char *const *)targets->pdata;
 	bool is_loose = stands_alone && is_one_processor(ids);

@@ -3,10 +3,11 @@
 
 #include "inspect/contents.h"
 #include "inspect/elf_file.h"
+#include "inspect/scan.h"
 #include "inspect/target.h"
 
 #define ELF_MAGIC "\177ELF"
-#define BUNDLE_MAGIC "__CLANG_OFFLOAD_BUNDLE__"
+#define OFFLOAD_BUNDLE_MAGIC "__CLANG_OFFLOAD_BUNDLE__"
 #define COMPRESSED_BUNDLE_MAGIC "CCOB"
 #define OFFLOAD_BINARY_MAGIC "\x10\xff\x10\xad"
 #define BITCODE_MAGIC "BC\xc0\xde"
@@ -23,10 +24,11 @@ bool contents_read_member(Contents *contents, Span member, const char *name, GEr
 GPtrArray *contents_new_targets(void);
 
 /* Counts one bundle. It `stands_alone` if it is not part of a host binary. */
-bool contents_add_bundle(Contents *contents, const GPtrArray *targets, bool stands_alone, GError **error);
+bool contents_add_offload_bundle(Contents *contents, const GPtrArray *targets, bool stands_alone,
+				 GError **error);
 
 /* Any number of bundles, plain or compressed, with zeros between them. */
-bool bundles_read(Contents *contents, Span span, bool stands_alone, GError **error);
+bool offload_bundles_read(Contents *contents, Span span, bool stands_alone, GError **error);
 
 /* The same for the new offload driver's binaries. */
 bool offload_binaries_read(Contents *contents, Span span, bool stands_alone, GError **error);
@@ -43,3 +45,22 @@ bool labelled_code_read(Contents *contents, const char *label, Span code, GPtrAr
 /* Calls `visit` for each member of an ar archive, but not for its tables, until one fails. */
 typedef bool ArVisitor(void *data, Span member, const char *name, GError **error);
 bool ar_each(Span archive, ArVisitor *visit, void *data, GError **error);
+
+/* Tensile's libraries, as in rocBLAS: code objects and indexes whose names say which processor they serve. */
+
+/* Whether a file's name is that of the index for one processor. */
+bool tensile_is_index(const char *name);
+
+/* Adds findings for code that is not what its name says, code without an index, and the reverse. */
+void tensile_check(Scan *scan, const Collection *collection);
+
+/* Packages and other archives, read as a stream. */
+
+/* Whether the name is that of a pacman or Debian package, or of a Python wheel. */
+bool package_has_name(const char *path);
+
+/* Whether the file starts like an archive or a compressed file. */
+bool package_has_magic(Span file);
+
+/* Adds the package to the scan, as a collection of that name. */
+bool package_scan(Scan *scan, Span file, const char *name, GError **error);

@@ -43,7 +43,7 @@ static void check_machine(Contents *contents, const ElfHeader *header)
 static bool read_section(Reader *reader, const ElfSection *section, GError **error)
 {
 	bool is_fat_binary = g_str_equal(section->name, ".hip_fatbin");
-	bool is_relocatable = g_str_has_prefix(section->name, BUNDLE_MAGIC);
+	bool is_relocatable = g_str_has_prefix(section->name, OFFLOAD_BUNDLE_MAGIC);
 	bool has_data = section->type != SHT_NOBITS;
 	Span data;
 
@@ -64,9 +64,10 @@ static bool read_section(Reader *reader, const ElfSection *section, GError **err
 		return error_set(error, ERROR_INPUT, "its sections of GPU code overlap");
 	reader->bytes_left -= data.size;
 	if (is_relocatable)
-		return labelled_code_read(reader->contents, section->name + strlen(BUNDLE_MAGIC), data,
-					  reader->relocatable, error);
-	return (is_fat_binary ? bundles_read : offload_binaries_read)(reader->contents, data, false, error);
+		return labelled_code_read(reader->contents, section->name + strlen(OFFLOAD_BUNDLE_MAGIC),
+					  data, reader->relocatable, error);
+	return (is_fat_binary ? offload_bundles_read : offload_binaries_read)(reader->contents, data, false,
+									      error);
 }
 
 static bool needs_hip(const Contents *contents)
@@ -107,7 +108,7 @@ bool host_elf_read(Contents *contents, const ElfHeader *header, Span span, GErro
 		if (!elf_file_section(&reader.elf, i, &section, error) ||
 		    !read_section(&reader, &section, error))
 			return false;
-	if (relocatable->len && !contents_add_bundle(contents, relocatable, false, error))
+	if (relocatable->len && !contents_add_offload_bundle(contents, relocatable, false, error))
 		return false;
 	if (!reader.is_debug_file && !contents->member && is_for_a_cpu(header) &&
 	    !elf_file_dynamic(&reader.elf, contents->needed, contents->search_path, error))

@@ -16,7 +16,7 @@ enum {
 };
 
 struct Inflater {
-	Source source;
+	ByteSource source;
 	Span compressed;
 	Compression compression;
 	z_stream zlib;
@@ -138,7 +138,7 @@ static bool take(Inflater *inflater, uint8_t *into, uint64_t size, GError **erro
 	return true;
 }
 
-static bool read_forward(Source *source, uint64_t offset, void *into, size_t size, GError **error)
+static bool read_forward(ByteSource *source, uint64_t offset, void *into, size_t size, GError **error)
 {
 	Inflater *inflater = (Inflater *)source;
 

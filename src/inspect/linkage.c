@@ -5,7 +5,8 @@
 #include <string.h>
 
 #include "base/files.h"
-#include "inspect/package.h"
+#include "inspect/formats.h"
+#include "recipe/dependency.h"
 
 #define BUILD_FOLDERS "/@(build|startdir|srcdest|pkgdest)"
 #define SYSTEM_FOLDERS "/@(usr|opt|lib|lib32|lib64)"
@@ -74,7 +75,7 @@ void linkage_check_search_path(Contents *contents, const char *path)
 
 static void read_database_line(json_t *package, const char *section, const char *line)
 {
-	g_autofree char *dependency = package_dependency_name(line);
+	g_autofree char *dependency = dependency_name(line);
 	const char *slash = strrchr(line, '/');
 
 	if (g_str_equal(section, "%NAME%"))

@@ -54,7 +54,7 @@ static char *read_label(Span binary, unsigned version, const uint8_t *entry, GEr
 static bool end_source_file(Reader *reader, GError **error)
 {
 	bool ok = reader->targets->len == 0 ||
-		  contents_add_bundle(reader->contents, reader->targets, reader->stands_alone, error);
+		  contents_add_offload_bundle(reader->contents, reader->targets, reader->stands_alone, error);
 
 	g_ptr_array_set_size(reader->targets, 0);
 	return ok;

@@ -1,4 +1,4 @@
-#include "inspect/package.h"
+#include "inspect/formats.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "inspect/formats.h"
+#include "recipe/dependency.h"
 #include "store/tree.h"
 
 #define DEB_MAGIC (AR_MAGIC "debian-binary")
@@ -63,11 +63,6 @@ bool package_has_magic(Span file)
 		if (has_magic_at(file, 0, magics[i]))
 			return true;
 	return has_magic_at(file, TAR_MAGIC_OFFSET, "ustar");
-}
-
-char *package_dependency_name(const char *dependency)
-{
-	return g_strndup(dependency, strcspn(dependency, "<>="));
 }
 
 static la_ssize_t supply(struct archive *archive, void *data, const void **block)
@@ -150,7 +145,7 @@ static void read_pkginfo_line(Reader *reader, const char *key, const char *value
 	else if (g_str_equal(key, "depend"))
 		list = collection->depends;
 	if (list && list->len < PKGINFO_LIST_LIMIT && strlen(value) <= NAME_MAX)
-		g_ptr_array_add(list, package_dependency_name(value));
+		g_ptr_array_add(list, dependency_name(value));
 }
 
 static bool read_pkginfo(Reader *reader, GError **error)

@@ -1,5 +1,7 @@
 #include "inspect/package_diff.h"
 
+#include <string.h>
+
 #include "base/archives.h"
 #include "base/digest.h"
 #include "model/compare.h"
@@ -20,15 +22,13 @@ static ArchiveReader *open_package(const char *path, GError **error)
 {
 	g_autoptr(ArchiveReader) archive = archive_read_new();
 
-	archive_read_support_filter_all(archive);
-	archive_read_support_format_tar(archive);
-	if (archive_read_open_filename(archive, path, BLOCK_SIZE) == ARCHIVE_OK)
+	if (tar_open(archive, path))
 		return g_steal_pointer(&archive);
 	cannot_read(archive, path, error);
 	return NULL;
 }
 
-/* {"content", "metadata"}, or NULL if the data cannot be read. */
+/* "DIGEST MODE OWNER GROUP TIME", or NULL if the data cannot be read. */
 static json_t *describe_member(ArchiveReader *archive, ArchiveEntry *entry)
 {
 	g_autoptr(Digest) digest = digest_new();
@@ -40,12 +40,11 @@ static json_t *describe_member(ArchiveReader *archive, ArchiveEntry *entry)
 	while ((size = archive_read_data(archive, block, BLOCK_SIZE)) > 0)
 		digest_add(digest, block, size);
 	g_autofree char *content = digest_hex(digest);
-	return size < 0
-		       ? NULL
-		       : json_pack("{ss s[IIII]}", "content", content, "metadata",
-				   (json_int_t)archive_entry_mode(entry),
-				   (json_int_t)archive_entry_uid(entry), (json_int_t)archive_entry_gid(entry),
-				   (json_int_t)archive_entry_mtime(entry));
+	return size < 0 ? NULL
+			: json_sprintf("%s %o %lld %lld %lld", content, archive_entry_mode(entry),
+				       (long long)archive_entry_uid(entry),
+				       (long long)archive_entry_gid(entry),
+				       (long long)archive_entry_mtime(entry));
 }
 
 static json_t *list_members(const char *path, GError **error)
@@ -76,14 +75,14 @@ json_t *package_diff(const char *old, const char *new, GError **error)
 	json_t *files = json_array();
 	changes_add(changes, "file", before, after);
 	document_each(change, changes) {
-		const char *was = document_string(json_object_get(change, "old"), "content");
-		const char *is = document_string(json_object_get(change, "new"), "content");
-		const char *what = !was			  ? "added"
-				   : !is		  ? "removed"
-				   : g_str_equal(was, is) ? "metadata"
-							  : "content";
-		json_array_append_new(
-			files, json_pack("{ss ss}", "path", document_text(change, "name"), "change", what));
+		const char *was = change_old(change);
+		const char *is = change_new(change);
+		const char *what = !was					      ? "added"
+				   : !is				      ? "removed"
+				   : strncmp(was, is, strcspn(was, " ")) == 0 ? "metadata"
+									      : "content";
+		json_array_append_new(files,
+				      json_pack("{ss ss}", "path", change_name(change), "change", what));
 	}
 	return files;
 }

@@ -6,9 +6,8 @@
 #include <sys/stat.h>
 
 #include "base/files.h"
+#include "inspect/formats.h"
 #include "inspect/linkage.h"
-#include "inspect/package.h"
-#include "inspect/tensile.h"
 
 enum {
 	/* What a scan may remember: about 40,000 files with GPU code. */
@@ -54,7 +53,7 @@ void scan_add_finding(Scan *scan, FindingKind kind, const Collection *collection
 	va_list arguments;
 
 	va_start(arguments, format);
-	Finding finding = { kind, collection, remember(scan, path), g_strdup_vprintf(format, arguments) };
+	ScanFinding finding = { kind, collection, remember(scan, path), g_strdup_vprintf(format, arguments) };
 	va_end(arguments);
 	spend(scan, strlen(finding.text));
 	g_ptr_array_add(scan->findings, g_memdup2(&finding, sizeof(finding)));
@@ -227,7 +226,7 @@ static void collection_free(void *data)
 
 static void finding_free(void *data)
 {
-	Finding *finding = data;
+	ScanFinding *finding = data;
 
 	g_free(finding->path);
 	g_free(finding->text);

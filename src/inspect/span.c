@@ -12,7 +12,7 @@ enum {
 
 /* Headers are read in small pieces, so a few pages are kept. */
 struct FileSource {
-	Source source;
+	ByteSource source;
 	int fd;
 	uint64_t size;
 	uint64_t page_numbers[CACHED_PAGES];
@@ -87,7 +87,7 @@ uint64_t bytes_big(const uint8_t *bytes, size_t size)
 	return value;
 }
 
-static bool read_memory(Source *source, uint64_t offset, void *into, size_t size,
+static bool read_memory(ByteSource *source, uint64_t offset, void *into, size_t size,
 			G_GNUC_UNUSED GError **error)
 {
 	memcpy(into, ((MemorySource *)source)->data + offset, size);
@@ -115,7 +115,7 @@ static bool read_fully(int fd, uint64_t offset, uint8_t *into, size_t size, GErr
 	return true;
 }
 
-static bool read_file(Source *source, uint64_t offset, void *into, size_t size, GError **error)
+static bool read_file(ByteSource *source, uint64_t offset, void *into, size_t size, GError **error)
 {
 	FileSource *file = (FileSource *)source;
 	uint64_t number = offset / PAGE_BYTES, page_start = number * PAGE_BYTES;

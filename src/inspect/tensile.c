@@ -1,4 +1,4 @@
-#include "inspect/tensile.h"
+#include "inspect/formats.h"
 
 #include <fnmatch.h>
 #include <string.h>

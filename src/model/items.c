@@ -42,6 +42,20 @@ Package package_from_json(const json_t *document)
 		.size = document_integer(document, "size"),
 		.installed_size = document_integer(document, "installed_size"),
 		.origin = document_text(document, "origin"),
-		.is_base = document_flag(document, "base"),
+		.is_base = package_is_base(document),
+		.signature = document_string(document, "signature"),
 	};
+}
+
+void package_store(const Package *package)
+{
+	document_set_string(package->document, "name", package->name);
+	document_set_string(package->document, "version", package->version);
+	document_set_string(package->document, "arch", package->arch);
+	document_set_string(package->document, "sha256", package->sha256);
+	document_set_integer(package->document, "size", package->size);
+	document_set_integer(package->document, "installed_size", package->installed_size);
+	document_set_string(package->document, "file", package->file);
+	document_set_string(package->document, "origin", package->origin);
+	document_set_string(package->document, "signature", package->signature);
 }

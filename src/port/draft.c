@@ -6,7 +6,8 @@
 #include "base/digest.h"
 #include "base/files.h"
 #include "base/paths.h"
-#include "port/patch_writer.h"
+#include "model/items.h"
+#include "port/patch.h"
 #include "port/recipe_files.h"
 #include "store/tree.h"
 
@@ -95,10 +96,11 @@ static bool load(Draft *draft, const Profile *profile, GString *notes, GError **
 
 static const char *find_reject(const Draft *draft, const json_t *tree)
 {
-	document_each(entry, tree) {
-		const char *path = document_text(entry, "path");
-		if (g_str_has_suffix(path, ".rej") && !json_equal(entry, tree_find(draft->recipe, path)) &&
-		    !json_equal(entry, tree_find(draft->port, path)))
+	files_each(entry, tree) {
+		const char *path = entry.name;
+		if (g_str_has_suffix(path, ".rej") &&
+		    !json_equal(entry.document, tree_find(draft->recipe, path)) &&
+		    !json_equal(entry.document, tree_find(draft->port, path)))
 			return path;
 	}
 	return NULL;
@@ -166,8 +168,8 @@ static bool tidy(const Profile *profile, Draft *draft, GString *notes, GError **
 				 edit, reject);
 	if (!recipe_files_read(&sent, error))
 		return false;
-	document_each(entry, entries) {
-		const char *path = document_text(entry, "path");
+	files_each(entry, entries) {
+		const char *path = entry.name;
 
 		if (is_litter(draft, path)) {
 			g_string_append_printf(notes, "Left out %s\n", path);
@@ -200,16 +202,17 @@ static json_t *choose_files(const Draft *draft)
 {
 	json_t *files = json_array();
 
-	document_each(entry, draft->port)
-		if (belongs_to_patch(draft, document_text(entry, "path")))
-			json_array_append(files, entry);
-	document_each(entry, draft->edit) {
-		const char *path = document_text(entry, "path");
+	files_each(entry, draft->port)
+		if (belongs_to_patch(draft, entry.name))
+			json_array_append(files, entry.document);
+	files_each(entry, draft->edit) {
+		const char *path = entry.name;
 		const json_t *base = tree_find(draft->port, path) ?: tree_find(draft->recipe, path);
-		g_autoptr(json_t) one = json_pack("[O]", entry);
+		g_autoptr(json_t) one = json_pack("[O]", entry.document);
 
 		if (!belongs_to_patch(draft, path) ||
-		    (!is_same(entry, tree_find(draft->opened, path)) && !patch_can_change(base, entry)))
+		    (!is_same(entry.document, tree_find(draft->opened, path)) &&
+		     !patch_can_change(base, entry.document)))
 			tree_overlay(files, one);
 	}
 	return files;
@@ -264,8 +267,8 @@ static bool check_port(const Profile *profile, const Draft *draft, const json_t 
 	if (!g_string_equal(patch->text, draft->patch->text))
 		return refuse_newer(draft, port, patch->name, error);
 	json_array_extend(all, (json_t *)files);
-	document_each(entry, all) {
-		const char *path = document_text(entry, "path");
+	files_each(entry, all) {
+		const char *path = entry.name;
 		const json_t *was = tree_find(draft->port, path), *is = tree_find(today, path),
 			     *wanted = tree_find(files, path);
 
@@ -274,9 +277,9 @@ static bool check_port(const Profile *profile, const Draft *draft, const json_t 
 	}
 	/* A file also displaces a folder of its name, and the reverse. */
 	g_autoptr(json_t) merged = lay_over(today, files);
-	document_each(entry, today) {
-		const char *path = document_text(entry, "path");
-		if (!tree_find(merged, path) && !json_equal(entry, tree_find(draft->port, path)))
+	files_each(entry, today) {
+		const char *path = entry.name;
+		if (!tree_find(merged, path) && !json_equal(entry.document, tree_find(draft->port, path)))
 			return refuse_newer(draft, port, path, error);
 	}
 	return true;
@@ -296,13 +299,13 @@ static bool write_port(const Draft *draft, const json_t *files, const GString *p
 	g_autofree char *path = g_build_filename(port, draft->patch->name, NULL);
 	g_autoptr(json_t) changed = json_array();
 
-	document_each(entry, files)
-		if (!json_equal(entry, tree_find(draft->port, document_text(entry, "path"))))
-			json_array_append(changed, entry);
+	files_each(entry, files)
+		if (!json_equal(entry.document, tree_find(draft->port, entry.name)))
+			json_array_append(changed, entry.document);
 	if (!tree_write(changed, port, -1, -1, error))
 		return false;
-	document_each(entry, changed)
-		g_string_append_printf(notes, "Wrote %s/%s\n", port, document_text(entry, "path"));
+	files_each(entry, changed)
+		g_string_append_printf(notes, "Wrote %s/%s\n", port, entry.name);
 	if (!patch->len) {
 		remove_from_port(port, draft->patch->name, notes);
 	} else if (!g_string_equal(patch, draft->patch->text)) {
@@ -310,9 +313,9 @@ static bool write_port(const Draft *draft, const json_t *files, const GString *p
 			return false;
 		g_string_append_printf(notes, "Wrote %s\n", path);
 	}
-	document_each(entry, draft->port)
-		if (!tree_find(files, document_text(entry, "path")))
-			remove_from_port(port, document_text(entry, "path"), notes);
+	files_each(entry, draft->port)
+		if (!tree_find(files, entry.name))
+			remove_from_port(port, entry.name, notes);
 	/* This succeeds only if the port has nothing left. */
 	rmdir(port);
 	return true;

@@ -1,9 +1,10 @@
-#include "port/patch_writer.h"
+#include "port/patch.h"
 
 #include <string.h>
 
 #include "base/child.h"
 #include "base/files.h"
+#include "model/items.h"
 #include "store/store.h"
 #include "store/tree.h"
 
@@ -11,21 +12,21 @@ typedef struct {
 	const Patch *model;
 	const json_t *before, *after;
 	bool is_git;
-	json_t *written; /* has the paths that are dealt with */
+	GHashTable *written; /* the paths that are dealt with */
 	GString *text;
 } Writer;
 
 static const char *mode_of(const json_t *entry)
 {
-	return document_string(entry, "link")	    ? "120000"
-	       : document_flag(entry, "executable") ? "100755"
-						    : "100644";
+	return file_from_json(entry).link	     ? "120000"
+	       : file_from_json(entry).is_executable ? "100755"
+						     : "100644";
 }
 
 static bool is_binary(const json_t *entry)
 {
 	g_autofree char *path =
-		document_string(entry, "sha256") ? store_path(document_text(entry, "sha256")) : NULL;
+		file_from_json(entry).sha256 ? store_path(file_from_json(entry).sha256) : NULL;
 	size_t size = 0;
 	g_autofree char *text = path ? file_read(path, PATCH_SIZE_LIMIT, &size, NULL) : NULL;
 
@@ -34,14 +35,13 @@ static bool is_binary(const json_t *entry)
 
 static bool has_same_content(const json_t *one, const json_t *other)
 {
-	return g_str_equal(document_text(one, "sha256"), document_text(other, "sha256")) &&
-	       g_str_equal(document_text(one, "link"), document_text(other, "link"));
+	return g_strcmp0(file_from_json(one).sha256, file_from_json(other).sha256) == 0 &&
+	       g_strcmp0(file_from_json(one).link, file_from_json(other).link) == 0;
 }
 
 bool patch_can_change(const json_t *old_entry, const json_t *new_entry)
 {
-	if (old_entry && new_entry &&
-	    !document_string(old_entry, "link") != !document_string(new_entry, "link"))
+	if (old_entry && new_entry && !file_from_json(old_entry).link != !file_from_json(new_entry).link)
 		return false;
 	return has_same_content(old_entry, new_entry) || (!is_binary(old_entry) && !is_binary(new_entry));
 }
@@ -49,11 +49,11 @@ bool patch_can_change(const json_t *old_entry, const json_t *new_entry)
 /* Modes, links and empty files can be told only in git's headers. */
 static bool needs_git(const json_t *tree, const json_t *other)
 {
-	document_each(entry, tree) {
-		const json_t *counterpart = tree_find(other, document_text(entry, "path"));
+	files_each(entry, tree) {
+		const json_t *counterpart = tree_find(other, entry.name);
 
-		if (!json_equal(entry, counterpart) &&
-		    (!document_integer(entry, "size") || !g_str_equal(mode_of(entry), mode_of(counterpart))))
+		if (!json_equal(entry.document, counterpart) &&
+		    (!entry.size || !g_str_equal(mode_of(entry.document), mode_of(counterpart))))
 			return true;
 	}
 	return false;
@@ -61,7 +61,7 @@ static bool needs_git(const json_t *tree, const json_t *other)
 
 static char *label(const Patch *model, const char *side, const json_t *entry)
 {
-	return patch_spell(model, side, document_string(entry, "path"));
+	return patch_spell(model, side, entry ? file_from_json(entry).name : NULL);
 }
 
 static void add_git_header(Writer *writer, const json_t *old, const json_t *new)
@@ -70,7 +70,7 @@ static void add_git_header(Writer *writer, const json_t *old, const json_t *new)
 	g_autofree char *new_label = label(writer->model, "b/", new ?: old);
 	g_autofree char *from = label(writer->model, "", old);
 	g_autofree char *to = label(writer->model, "", new);
-	bool is_link = document_string(old ?: new, "link");
+	bool is_link = file_from_json(old ?: new).link;
 
 	g_string_append_printf(writer->text, "diff --git %s %s\n", old_label, new_label);
 	if (!old || !new)
@@ -82,16 +82,16 @@ static void add_git_header(Writer *writer, const json_t *old, const json_t *new)
 	if (old && new && !g_str_equal(from, to))
 		g_string_append_printf(writer->text, "rename from %s\nrename to %s\n", from, to);
 	/* patch knows an empty file by git's name for it. */
-	if (old && !new && !is_link && !document_integer(old, "size"))
+	if (old && !new && !is_link && !file_from_json(old).size)
 		g_string_append(writer->text, "index e69de29..0000000\n");
 }
 
 /* To a patch, a link is a file that holds its target. */
 static char *content_path(const json_t *entry, GError **error)
 {
-	const char *link = document_string(entry, "link");
+	const char *link = file_from_json(entry).link;
 	g_autofree char *sha256 =
-		link ? store_add_data(link, strlen(link), error) : g_strdup(document_text(entry, "sha256"));
+		link ? store_add_data(link, strlen(link), error) : g_strdup(file_from_json(entry).sha256);
 
 	return !entry ? g_strdup("/dev/null") : sha256 ? store_path(sha256) : NULL;
 }
@@ -107,7 +107,7 @@ static bool add_diff(Writer *writer, const json_t *old, const json_t *new, GErro
 		return error_set(
 			error, ERROR_FAILED,
 			"%s is binary, so a patch cannot remove it\nRemove it in the PKGBUILD instead.",
-			document_text(old ?: new, "path"));
+			file_from_json(old ?: new).name);
 	if (writer->is_git)
 		add_git_header(writer, old, new);
 	g_autofree char *old_file = content_path(old, error);
@@ -125,13 +125,13 @@ static bool add_diff(Writer *writer, const json_t *old, const json_t *new, GErro
 
 static bool add_change(Writer *writer, const char *old_path, const char *new_path, GError **error)
 {
-	if (!old_path || json_object_get(writer->written, old_path) ||
-	    json_object_get(writer->written, new_path))
+	if (!old_path || g_hash_table_contains(writer->written, old_path) ||
+	    g_hash_table_contains(writer->written, new_path))
 		return true;
 	const json_t *old = tree_find(writer->before, old_path);
 	const json_t *new = tree_find(writer->after, new_path);
-	json_object_set_new(writer->written, old_path, json_true());
-	json_object_set_new(writer->written, new_path, json_true());
+	g_hash_table_add(writer->written, (char *)old_path);
+	g_hash_table_add(writer->written, (char *)new_path);
 	return old == new || json_equal(old, new) || add_diff(writer, old, new, error);
 }
 
@@ -153,7 +153,7 @@ static void add_message(Writer *writer, const char *message, bool follows_hunk)
 
 char *patch_write(const Patch *model, const json_t *before, const json_t *after, GError **error)
 {
-	g_autoptr(json_t) written = json_object();
+	g_autoptr(GHashTable) written = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(json_t) all = json_deep_copy(before);
 	g_autoptr(GString) text = g_string_new(NULL);
 	Writer writer = { model,   before,
@@ -174,8 +174,8 @@ char *patch_write(const Patch *model, const json_t *before, const json_t *after,
 			return NULL;
 	}
 	json_array_extend(all, (json_t *)after);
-	document_each(entry, all)
-		if (!add_change(&writer, document_text(entry, "path"), document_text(entry, "path"), error))
+	files_each(entry, all)
+		if (!add_change(&writer, entry.name, entry.name, error))
 			return NULL;
 	if (model->parts->len)
 		add_message(&writer, model->trailer, true);

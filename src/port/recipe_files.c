@@ -5,6 +5,7 @@
 
 #include "base/child.h"
 #include "base/files.h"
+#include "model/items.h"
 #include "model/record.h"
 #include "port/port.h"
 #include "port/port_patch.h"
@@ -205,8 +206,8 @@ static bool is_step_log(const char *folder, const char *name)
 		g_autoptr(json_t) record =
 			g_str_has_suffix(path, ".ferry.json") ? record_load(path, NULL) : NULL;
 
-		document_each(log, record_step_logs(record))
-			if (g_str_equal(document_text(log, "name"), name))
+		files_each(log, record_step_logs(record))
+			if (g_str_equal(log.name, name))
 				return true;
 	}
 	return false;
@@ -357,7 +358,7 @@ bool recipe_files_read(RecipeFiles *files, GError **error)
 	g_autoptr(Mentions) mentions = read_mentions(files);
 	if (!(files->recipe_tree = select_files(files, mentions, files->recipe, error)))
 		return false;
-	const char *link = document_string(tree_find(files->recipe_tree, "PKGBUILD"), "link");
+	const char *link = file_from_json(tree_find(files->recipe_tree, "PKGBUILD")).link;
 	if (link && !tree_find(files->recipe_tree, link))
 		return error_set(error, ERROR_INPUT,
 				 "%s/PKGBUILD is a link that leads out of the recipe\nName the folder that "

@@ -9,7 +9,6 @@
 #include "recipe/srcinfo.h"
 
 enum {
-	BLOCK_SIZE = 64 * 1024,
 	FILE_LIST_LIMIT = 256 * 1024 * 1024,
 };
 
@@ -25,10 +24,8 @@ static ArchiveReader *open_archive(const char *path, GError **error)
 {
 	g_autoptr(ArchiveReader) archive = archive_read_new();
 
-	archive_read_support_filter_all(archive);
-	archive_read_support_format_tar(archive);
 	archive_read_support_format_empty(archive);
-	if (archive_read_open_filename(archive, path, BLOCK_SIZE) != ARCHIVE_OK) {
+	if (!tar_open(archive, path)) {
 		archive_failed(archive, ERROR_INPUT, path, error);
 		return NULL;
 	}
@@ -154,6 +151,17 @@ void repo_entry_translate(const char *pkginfo, GString *desc)
 	}
 }
 
+RepoPackage *repo_package_describe(const char *pkginfo, const char *filename, int64_t size,
+				   const char *sha256)
+{
+	g_autoptr(GString) desc = g_string_new(NULL);
+
+	g_string_printf(desc, "%%FILENAME%%\n%s\n\n%%CSIZE%%\n%" G_GINT64_FORMAT "\n\n%%SHA256SUM%%\n%s\n\n",
+			filename, size, sha256);
+	repo_entry_translate(pkginfo, desc);
+	return repo_package_parse(desc->str);
+}
+
 void repo_entry_free(RepoEntry *entry)
 {
 	g_clear_pointer(&entry->package, repo_package_free);
@@ -162,10 +170,9 @@ void repo_entry_free(RepoEntry *entry)
 	g_free(entry);
 }
 
-static bool scan_package(const char *path, GString *desc, GString *files, GError **error)
+static bool scan_package(const char *path, char **pkginfo, GString *files, GError **error)
 {
 	g_autoptr(ArchiveReader) archive = open_archive(path, error);
-	g_autofree char *pkginfo = NULL;
 	ArchiveEntry *member;
 	int status = -1;
 
@@ -176,14 +183,11 @@ static bool scan_package(const char *path, GString *desc, GString *files, GError
 			return error_set(error, ERROR_INPUT, "%s: its list of files is too long", path);
 		if (files && *name != '.' && !strchr(name, '\n'))
 			g_string_append_printf(files, "%s\n", name);
-		if (pkginfo || !g_str_equal(name, ".PKGINFO"))
+		if (*pkginfo || !g_str_equal(name, ".PKGINFO"))
 			continue;
-		pkginfo = read_text(archive, member, path, error);
-		if (!pkginfo)
-			return false;
-		repo_entry_translate(pkginfo, desc);
-		if (!files)
-			return true;
+		*pkginfo = read_text(archive, member, path, error);
+		if (!*pkginfo || !files)
+			return *pkginfo != NULL;
 	}
 	return status == 0;
 }
@@ -192,14 +196,12 @@ RepoEntry *repo_entry_read(const char *path, const char *filename, const char *s
 			   GError **error)
 {
 	g_autoptr(RepoEntry) entry = g_new0(RepoEntry, 1);
-	g_autoptr(GString) desc = g_string_new(NULL);
+	g_autofree char *pkginfo = NULL;
 
 	entry->files = with_files ? g_string_new("%FILES%\n") : NULL;
-	g_string_printf(desc, "%%FILENAME%%\n%s\n\n%%CSIZE%%\n%" G_GINT64_FORMAT "\n\n%%SHA256SUM%%\n%s\n\n",
-			filename, file_size(path), sha256);
-	if (!scan_package(path, desc, entry->files, error))
+	if (!scan_package(path, &pkginfo, entry->files, error))
 		return NULL;
-	entry->package = repo_package_parse(desc->str);
+	entry->package = repo_package_describe(pkginfo ?: "", filename, file_size(path), sha256);
 	if (!entry->package) {
 		error_set(error, ERROR_INPUT, "%s is not a package: it has no valid .PKGINFO", filename);
 		return NULL;
@@ -238,19 +240,6 @@ GPtrArray *repo_db_read(const char *path, GError **error)
 	return status == 0 ? g_steal_pointer(&packages) : NULL;
 }
 
-static bool copy_member(ArchiveReader *reader, ArchiveWriter *writer, ArchiveEntry *member)
-{
-	char block[BLOCK_SIZE];
-	la_ssize_t size;
-
-	if (archive_write_header(writer, member) < ARCHIVE_WARN)
-		return false;
-	while ((size = archive_read_data(reader, block, sizeof(block))) > 0)
-		if (archive_write_data(writer, block, size) != size)
-			return false;
-	return size == 0;
-}
-
 static bool copy_kept(ArchiveReader *reader, ArchiveWriter *writer, GHashTable *removed, const char *path,
 		      GError **error)
 {
@@ -261,7 +250,8 @@ static bool copy_kept(ArchiveReader *reader, ArchiveWriter *writer, GHashTable *
 		const char *name = archive_entry_pathname(member);
 		g_autofree char *folder = g_strndup(name, strcspn(name, "/"));
 
-		if (!g_hash_table_contains(removed, folder) && !copy_member(reader, writer, member))
+		if (!g_hash_table_contains(removed, folder) &&
+		    (archive_write_header(writer, member) < ARCHIVE_WARN || !tar_copy_data(reader, writer)))
 			return archive_failed(archive_errno(writer) ? writer : reader, ERROR_HOST, path,
 					      error);
 	}
@@ -308,4 +298,13 @@ bool repo_db_rewrite(const char *from, const char *to, GHashTable *removed, cons
 			return archive_failed(writer, ERROR_HOST, to, error);
 	}
 	return archive_write_close(writer) == ARCHIVE_OK || archive_failed(writer, ERROR_HOST, to, error);
+}
+
+bool repo_db_write(const GPtrArray *packages, const char *path, GError **error)
+{
+	g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(g_free);
+
+	for (guint i = 0; i < packages->len; i++)
+		g_ptr_array_add(entries, g_memdup2(&(RepoEntry){ packages->pdata[i] }, sizeof(RepoEntry)));
+	return repo_db_rewrite(NULL, path, NULL, entries, false, error);
 }

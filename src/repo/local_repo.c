@@ -3,11 +3,14 @@
 #include <string.h>
 #include <sys/file.h>
 
+#include "base/digest.h"
 #include "base/files.h"
+#include "model/items.h"
 #include "recipe/srcinfo.h"
 #include "repo/database.h"
 #include "repo/signing.h"
 #include "store/store.h"
+#include "store/tree.h"
 
 enum {
 	NOTES_SIZE_LIMIT = 256 * 1024 * 1024
@@ -276,4 +279,61 @@ bool local_repo_refuse_unsigned(const char *folder, GError **error)
 			 "the database in %s is signed, and would lose its signature\n"
 			 "Give --sign, or build into another repository.",
 			 folder);
+}
+
+json_t *repo_tree_new(const GPtrArray *packages, GError **error)
+{
+	g_autoptr(Scratch) scratch = store_scratch(error);
+
+	if (!scratch)
+		return NULL;
+
+	g_autofree char *database = g_build_filename(scratch, LOCAL_REPOSITORY_DATABASE, NULL);
+	g_autoptr(json_t) files = json_array();
+	g_autoptr(json_t) tree = json_array();
+
+	for (guint i = 0; i < packages->len; i++) {
+		const RepoPackage *package = packages->pdata[i];
+		json_array_append_new(files, file_entry_new(&(File){ .name = package->filename,
+								     .sha256 = package->sha256,
+								     .size = package->size }));
+	}
+	tree_overlay(tree, files);
+	if (!repo_db_write(packages, database, error) ||
+	    !tree_add_file(tree, LOCAL_REPOSITORY_DATABASE, database, error))
+		return NULL;
+	return g_steal_pointer(&tree);
+}
+
+RepoPackage *local_repo_read_package(const char *path, GError **error)
+{
+	g_autofree char *name = g_path_get_basename(path);
+	g_autofree char *sha256 = digest_of_file(path, error);
+	g_autoptr(RepoEntry) entry = sha256 ? repo_entry_read(path, name, sha256, false, error) : NULL;
+
+	return entry ? g_steal_pointer(&entry->package) : NULL;
+}
+
+static void put_package(GPtrArray *packages, RepoPackage *package)
+{
+	for (guint i = packages->len; i-- > 0;)
+		if (g_str_equal(((RepoPackage *)packages->pdata[i])->name, package->name))
+			g_ptr_array_remove_index(packages, i);
+	g_ptr_array_add(packages, package);
+}
+
+json_t *local_repo_from_files(const json_t *files, GError **error)
+{
+	g_autoptr(GPtrArray) packages = g_ptr_array_new_with_free_func((GDestroyNotify)repo_package_free);
+
+	files_each(file, files) {
+		const char *sha256 = file.sha256 ?: "";
+		g_autofree char *path = store_path(sha256);
+		g_autoptr(RepoEntry) entry = repo_entry_read(path, file.name, sha256, false, error);
+
+		if (!entry)
+			return NULL;
+		put_package(packages, g_steal_pointer(&entry->package));
+	}
+	return repo_tree_new(packages, error);
 }

@@ -1,4 +1,4 @@
-#include "root/keyring.h"
+#include "root/alpm/alpm.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -6,6 +6,7 @@
 
 #include "base/child.h"
 #include "base/digest.h"
+#include "base/embed.h"
 #include "base/files.h"
 #include "base/lock.h"
 #include "base/paths.h"
@@ -16,10 +17,7 @@
 	"no-autostart\nno-auto-key-retrieve\nno-auto-check-trustdb\nno-permission-warning\nlock-never\n"
 #define GPG(home, ...) (&(Child){ STRINGS("gpg", "--homedir", home, "--batch", "--quiet", __VA_ARGS__) })
 
-/* Signs the keys in "$@" with a new local key, as `pacman-key --populate` does. */
-#define SIGN_SCRIPT                                                                                          \
-	"gpg --homedir . --batch --quiet --passphrase '' --quick-gen-key pkgferry ed25519 cert never\n"      \
-	"for key; do gpg --homedir . --batch --quiet --yes --quick-lsign-key \"$key\" || :; done"
+EMBED_FILE(keyring_sign_script, "src/root/keyring_sign.sh");
 
 /* gpg's owner trust values. */
 enum {
@@ -211,7 +209,7 @@ static bool sign_keys(const Draft *draft, GError **error)
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 
 	g_strv_builder_add_many(builder, "gpg-agent", "--homedir", draft->home, "--disable-scdaemon",
-				"--daemon", "--", "sh", "-ec", SIGN_SCRIPT, "sh", NULL);
+				"--daemon", "--", "sh", "-ec", keyring_sign_script, "sh", NULL);
 	for (guint i = 0; i < draft->to_sign->len; i++)
 		g_strv_builder_add(builder, draft->to_sign->pdata[i]);
 	g_auto(GStrv) argv = g_strv_builder_end(builder);

@@ -2,6 +2,7 @@
 
 #include "base/child.h"
 #include "base/files.h"
+#include "model/items.h"
 #include "root/alpm/alpm.h"
 #include "root/packages.h"
 #include "root/stage0/stage0.h"
@@ -14,7 +15,7 @@ enum {
 
 /* A package that the repositories no longer have. */
 typedef struct {
-	const json_t *package;
+	Package package;
 	char *file; /* set once it is in the store */
 	char sha256[65];
 } Wanted;
@@ -33,24 +34,23 @@ static void download_clear(void *data)
 	g_free((char *)download->alias);
 }
 
-static char *file_stem(const json_t *package)
+static char *file_stem(Package package)
 {
-	return g_strjoin("-", document_text(package, "name"), document_text(package, "version"),
-			 document_text(package, "arch"), NULL);
+	return g_strjoin("-", package.name, package.version, package.arch, NULL);
 }
 
-static char *exact_dependency(const json_t *package)
+static char *exact_dependency(Package package)
 {
-	return g_strconcat(document_text(package, "name"), "=", document_text(package, "version"), NULL);
+	return g_strconcat(package.name, "=", package.version, NULL);
 }
 
-static bool is_given(const RootSource *source, const json_t *package)
+static bool is_given(const RootSource *source, Package package)
 {
 	g_autofree char *stem = file_stem(package);
 	g_autofree char *prefix = g_strconcat(stem, ".pkg.tar", NULL);
 
-	document_each(file, source->install)
-		if (g_str_has_prefix(document_text(file, "path"), prefix))
+	files_each(file, source->install)
+		if (g_str_has_prefix(file.name, prefix))
 			return true;
 	return false;
 }
@@ -98,9 +98,9 @@ static bool fetch_from_archive(const RootSource *source, GArray *wanted, json_t 
 			g_autofree char *path = store_path(download->sha256);
 			one->file = g_strdup(download->name);
 			g_strlcpy(one->sha256, download->sha256, sizeof(one->sha256));
-			json_array_append_new(install,
-					      json_pack("{ss ss sI}", "path", one->file, "sha256",
-							one->sha256, "size", (json_int_t)file_size(path)));
+			json_array_append_new(install, file_entry_new(&(File){ .name = one->file,
+									       .sha256 = one->sha256,
+									       .size = file_size(path) }));
 		}
 	}
 	return true;
@@ -109,10 +109,10 @@ static bool fetch_from_archive(const RootSource *source, GArray *wanted, json_t 
 /* An archived package is trusted as far as one of the profile's first repository would be. */
 static bool attach_signatures(const RootSource *source, GArray *wanted, json_t *packages, GError **error)
 {
-	const char *origin = document_string(
-		json_array_get(json_object_get(source->profile->document, "repositories"), 0), "name");
+	const char *origin =
+		repository_name(json_array_get(profile_repositories(source->profile->document), 0));
 
-	if (!origin)
+	if (!*origin)
 		return true;
 	g_autoptr(GArray) downloads = download_each(source, wanted, ".sig", error);
 	for (guint i = 0; downloads && i < downloads->len; i++) {
@@ -122,11 +122,10 @@ static bool attach_signatures(const RootSource *source, GArray *wanted, json_t *
 		g_autofree char *signature = path ? file_read(path, SIGNATURE_LIMIT, &size, NULL) : NULL;
 		g_autofree char *encoded =
 			signature ? g_base64_encode((const guchar *)signature, size) : NULL;
-		document_each(package, packages)
-			if (g_str_equal(document_text(package, "sha256"),
-					((Wanted *)download->data)->sha256)) {
-				document_set_string(package, "origin", origin);
-				document_set_string(package, "signature", encoded);
+		packages_each(package, packages)
+			if (g_str_equal(package.sha256, ((Wanted *)download->data)->sha256)) {
+				package_origin_set(package.document, origin);
+				package_signature_set(package.document, encoded);
 			}
 	}
 	return downloads != NULL;
@@ -146,12 +145,12 @@ static bool sort_out(const Repositories *repositories, const json_t *named, GStr
 {
 	g_autoptr(GPtrArray) all = g_ptr_array_new_null_terminated(1, g_free, TRUE);
 
-	document_each(package, named)
+	packages_each(package, named)
 		g_ptr_array_add(all, exact_dependency(package));
 	g_auto(GStrv) unsatisfied = resolve_unsatisfied(repositories, (const char *const *)all->pdata, error);
 	if (!unsatisfied)
 		return false;
-	document_each(package, named) {
+	packages_each(package, named) {
 		if (is_given(repositories->source, package))
 			continue;
 		if (g_strv_contains((const char *const *)unsatisfied, all->pdata[package_index]))
@@ -173,7 +172,7 @@ static bool settle_the_rest(const RootSource *source, const GArray *wanted, bool
 		if (one->file)
 			continue;
 		g_string_append_printf(list, " %s", stem);
-		g_strv_builder_add(names, document_text(one->package, "name"));
+		g_strv_builder_add(names, one->package.name);
 	}
 	if (list->len && allow_drift)
 		reporter_warn(source->reporter, "taking the present versions in place of%s", list->str);

@@ -1,16 +1,20 @@
 #include "root/packages.h"
 
+#include "base/archives.h"
 #include "base/child.h"
 #include "base/files.h"
+#include "model/items.h"
 #include "model/request.h"
+#include "root/metadata.h"
 #include "store/download.h"
 #include "store/store.h"
 #include "store/tree.h"
+#include <string.h>
 
 const json_t *packages_repository(const Profile *profile, const json_t *package)
 {
-	document_each(repository, json_object_get(profile->document, "repositories"))
-		if (g_str_equal(document_text(repository, "name"), document_text(package, "origin")))
+	document_each(repository, profile_repositories(profile->document))
+		if (g_str_equal(repository_name(repository), package_origin(package)))
 			return repository;
 	return NULL;
 }
@@ -29,8 +33,8 @@ static GStrv join_urls(GStrv urls, const char *name, const char *suffix)
 
 GStrv packages_urls(const Profile *profile, const json_t *package, const char *suffix)
 {
-	return join_urls(document_strings(json_object_get(packages_repository(profile, package), "servers")),
-			 document_text(package, "file"), suffix);
+	return join_urls(document_strings(repository_servers(packages_repository(profile, package))),
+			 package_from_json(package).file, suffix);
 }
 
 GStrv packages_archive_urls(const Profile *profile, const char *file)
@@ -54,13 +58,13 @@ bool packages_fetch(const RootSource *source, const json_t *packages, bool verif
 	int64_t total = 0;
 
 	g_array_set_clear_func(downloads, clear_download);
-	document_each(package, packages) {
-		if (is_stored(document_text(package, "sha256"), verify))
+	packages_each(package, packages) {
+		if (is_stored(package.sha256, verify))
 			continue;
-		Download download = { .name = document_text(package, "file"),
-				      .urls = packages_urls(source->profile, package, ""),
-				      .expected_sha256 = document_text(package, "sha256"),
-				      .size = document_integer(package, "size"),
+		Download download = { .name = package.file,
+				      .urls = packages_urls(source->profile, package.document, ""),
+				      .expected_sha256 = package.sha256,
+				      .size = package.size,
 				      .allow_local = true };
 		g_array_append_val(downloads, download);
 		total += download.size;
@@ -93,7 +97,7 @@ json_t *packages_without(const json_t *packages, const json_t *others, const cha
 
 bool packages_is_users_own(const json_t *package)
 {
-	return g_strv_contains(STRINGS(LOCAL_REPOSITORY, INSTALL_ORIGIN), document_text(package, "origin"));
+	return g_strv_contains(STRINGS(LOCAL_REPOSITORY, INSTALL_ORIGIN), package_origin(package));
 }
 
 json_t *packages_given(const json_t *request)
@@ -101,13 +105,50 @@ json_t *packages_given(const json_t *request)
 	g_autoptr(json_t) pinned = json_array();
 	json_t *tree = json_array();
 
-	document_each(package, request_pinned_installed(request))
-		if (packages_is_users_own(package))
-			json_array_append_new(pinned,
-					      json_pack("{ss sI ss}", "path", document_text(package, "file"),
-							"size", (json_int_t)document_integer(package, "size"),
-							"sha256", document_text(package, "sha256")));
+	packages_each(package, request_pinned_installed(request))
+		if (packages_is_users_own(package.document))
+			json_array_append_new(pinned, file_entry_new(&(File){ .name = package.file,
+									      .sha256 = package.sha256,
+									      .size = package.size }));
 	tree_overlay(tree, pinned);
 	tree_overlay(tree, request_install(request));
 	return tree;
+}
+
+static bool copy_entries(ArchiveReader *from, ArchiveWriter *to)
+{
+	ArchiveEntry *entry;
+	bool has_list = false, has_description = false;
+	int status;
+
+	while ((status = archive_read_next_header(from, &entry)) == ARCHIVE_OK || status == ARCHIVE_WARN) {
+		const char *name = archive_entry_pathname(entry);
+		bool is_metadata = name && name[0] == '.' && !strchr(name, '/');
+
+		/* libalpm takes the list of files from .MTREE, and without one from the headers. */
+		if (!is_metadata && has_list && has_description)
+			return true;
+		has_list |= g_strcmp0(name, ".MTREE") == 0;
+		has_description |= g_strcmp0(name, ".PKGINFO") == 0;
+		if (!is_metadata) {
+			archive_entry_set_size(entry, 0);
+			archive_entry_sparse_clear(entry);
+		}
+		if (archive_write_header(to, entry) < ARCHIVE_WARN ||
+		    (is_metadata && !tar_copy_data(from, to)))
+			return false;
+	}
+	return status == ARCHIVE_EOF;
+}
+
+bool metadata_extract(const char *package, const char *output, GError **error)
+{
+	g_autoptr(ArchiveReader) from = archive_read_new();
+	g_autoptr(ArchiveWriter) to = archive_write_new();
+
+	archive_write_set_format_pax_restricted(to);
+	return (tar_open(from, package) && archive_write_open_filename(to, output) == ARCHIVE_OK &&
+		copy_entries(from, to) && archive_write_close(to) == ARCHIVE_OK) ||
+	       error_set(error, ERROR_HOST, "cannot copy the metadata of %s: %s", package,
+			 archive_error_string(archive_errno(to) ? to : from));
 }

@@ -4,8 +4,12 @@
 #include <unistd.h>
 
 #include "base/digest.h"
+#include "model/items.h"
+#include "recipe/dependency.h"
+#include "repo/database.h"
 #include "root/alpm/alpm.h"
 #include "root/layer.h"
+#include "root/offers.h"
 #include "root/packages.h"
 #include "root/stage0/stage0.h"
 
@@ -23,19 +27,15 @@ void root_free(Root *root)
 
 json_t *root_package(const Root *root, const char *name)
 {
-	document_each(package, root->installed)
-		if (g_str_equal(document_text(package, "name"), name))
-			return package;
+	packages_each(package, root->installed)
+		if (g_str_equal(package.name, name))
+			return package.document;
 	return NULL;
 }
 
 void root_mount(const Root *root, Sandbox *sandbox, const char *target)
 {
-	/* A read-only overlay needs two layers. */
-	if (root->layers[1])
-		sandbox_mount_layers(sandbox, (const char *const *)root->layers, target);
-	else
-		sandbox_mount(sandbox, MOUNT_READ_ONLY, *root->layers, target);
+	sandbox_mount_layers(sandbox, (const char *const *)root->layers, target);
 }
 
 /* Marks the packages that the bottom of the stack holds, so that a replay can split them alike. */
@@ -43,12 +43,12 @@ static void mark_base(json_t *packages, const Root *parent)
 {
 	g_autoptr(json_t) above = packages_without(packages, parent ? parent->installed : packages, "sha256");
 
-	document_each(package, packages) {
-		json_object_del(package, "signature");
-		json_object_set_new(package, "base", json_true());
+	packages_each(package, packages) {
+		package_signature_set(package.document, NULL);
+		package_is_base_set(package.document, true);
 	}
-	document_each(package, above)
-		json_object_set_new(package, "base", json_false());
+	packages_each(package, above)
+		package_is_base_set(package.document, false);
 }
 
 Root *root_from_packages(const RootSource *source, const Root *parent, json_t *packages, GError **error)
@@ -58,10 +58,9 @@ Root *root_from_packages(const RootSource *source, const Root *parent, json_t *p
 	root->locks = g_array_new(FALSE, FALSE, sizeof(int));
 	root->names = g_new0(char *, 1);
 	root->installed = json_deep_copy(packages);
-	document_each(package, packages)
-		if (!digest_is_valid(document_string(package, "sha256"))) {
-			error_set(error, ERROR_INPUT, "the package %s has no valid digest",
-				  document_text(package, "name"));
+	packages_each(package, packages)
+		if (!digest_is_valid(package.sha256)) {
+			error_set(error, ERROR_INPUT, "the package %s has no valid digest", package.name);
 			return NULL;
 		}
 	mark_base(root->installed, parent);
@@ -88,7 +87,7 @@ static bool add_stage0(Repositories *repositories, const char *const *names, boo
 		if (!database || !repositories_add(repositories, STAGE0_REPOSITORY, database, error))
 			return false;
 	} while (json_array_size(source->repository) ||
-		 json_array_size(json_object_get(source->profile->document, "repositories")));
+		 json_array_size(profile_repositories(source->profile->document)));
 	return true;
 }
 
@@ -158,4 +157,53 @@ Root *root_assemble(const RootSource *source, const Root *parent, const char *co
 	g_strfreev(root->names);
 	root->names = g_steal_pointer(&all);
 	return root;
+}
+
+static bool offer_repositories(PackageSet *set, const Profile *profile, GError **error)
+{
+	RootSource source = { .profile = profile };
+	g_autoptr(Repositories) repositories = repositories_open(&source, false, error);
+
+	if (!repositories)
+		return false;
+	document_each(repository, repositories->list) {
+		g_autofree char *path = repositories_database(repositories, repository_name(repository));
+		g_autoptr(GPtrArray) packages = repo_db_read(path, error);
+
+		if (!packages)
+			return error_recode(error, ERROR_HOST);
+		for (guint i = 0; i < packages->len; i++)
+			package_set_add(set, g_steal_pointer(&packages->pdata[i]));
+	}
+	return true;
+}
+
+static bool offer_stage0(PackageSet *set, const Profile *profile, const GPtrArray *names, GError **error)
+{
+	g_autoptr(json_t) offers = stage0_offers(profile, (const char *const *)names->pdata, error);
+
+	document_each(offer, offers)
+		package_set_add(set, repo_package_from_json(offer));
+	return offers;
+}
+
+json_t *offers_find(const Profile *profile, const char *const *dependencies, GError **error)
+{
+	g_autoptr(PackageSet) set = package_set_new();
+	g_autoptr(GPtrArray) wanted = g_ptr_array_new_null_terminated(1, g_free, true);
+
+	for (; *dependencies; dependencies++) {
+		g_ptr_array_add(wanted, g_strdup(*dependencies));
+		g_ptr_array_add(wanted, dependency_name(*dependencies));
+	}
+	if (!offer_repositories(set, profile, error) ||
+	    (profile_is_stage0(profile) && !offer_stage0(set, profile, wanted, error)))
+		return NULL;
+
+	g_autoptr(GPtrArray) closure = package_set_closure(set, NULL, wanted);
+	json_t *offers = json_array();
+
+	for (guint i = 0; i < closure->len; i++)
+		json_array_append_new(offers, repo_package_to_json(closure->pdata[i]));
+	return offers;
 }

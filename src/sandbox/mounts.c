@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "base/child.h"
-#include "sandbox/processor.h"
 
 /* Any folder will do: only this mount namespace sees what is mounted on it. */
 #define STAGING "/tmp"
@@ -22,7 +21,7 @@ typedef struct {
 	Fd tree;
 } PendingMount;
 
-struct MountPlan {
+struct OpenMounts {
 	PendingMount root;
 	Fd upper, scratch;
 	GArray *mounts;
@@ -50,59 +49,60 @@ static bool open_bind(PendingMount *pending, const char *source, GError **error)
 	return error_set_errno(error, ERROR_HOST, "cannot bind %s", source);
 }
 
-static bool plan_mount(MountPlan *plan, MountKind kind, char **sources, const char *target, GError **error)
+static bool plan_mount(OpenMounts *opened, MountKind kind, char **sources, const char *target, GError **error)
 {
 	PendingMount pending = { kind, g_strdup(target), .tree = -1 };
 	bool ok = kind == MOUNT_LAYERS ? open_layers(&pending, sources, error)
 				       : open_bind(&pending, *sources, error);
 
-	g_array_append_val(plan->mounts, pending);
+	g_array_append_val(opened->mounts, pending);
 	return ok;
 }
 
-static bool plan_bind(MountPlan *plan, MountKind kind, const char *source, const char *target, GError **error)
+static bool plan_bind(OpenMounts *opened, MountKind kind, const char *source, const char *target,
+		      GError **error)
 {
-	return plan_mount(plan, kind, (char **)STRINGS(source), target, error);
+	return plan_mount(opened, kind, (char **)STRINGS(source), target, error);
 }
 
-static bool open_root(const Sandbox *sandbox, MountPlan *plan, GError **error)
+static bool open_root(const Sandbox *sandbox, OpenMounts *opened, GError **error)
 {
 	if (!sandbox->layers)
-		return open_bind(&plan->root, sandbox->upper, error);
+		return open_bind(&opened->root, sandbox->upper, error);
 	g_autofree char *scratch = g_build_filename(sandbox->upper, "../overlay", NULL);
-	plan->upper = file_open(sandbox->upper, O_PATH | O_DIRECTORY, 0, error);
-	plan->scratch = plan->upper < 0 ? -1 : file_open(scratch, O_PATH | O_DIRECTORY, 0, error);
-	return plan->scratch >= 0 && open_layers(&plan->root, sandbox->layers, error);
+	opened->upper = file_open(sandbox->upper, O_PATH | O_DIRECTORY, 0, error);
+	opened->scratch = opened->upper < 0 ? -1 : file_open(scratch, O_PATH | O_DIRECTORY, 0, error);
+	return opened->scratch >= 0 && open_layers(&opened->root, sandbox->layers, error);
 }
 
 /* On failure nothing is freed: the process is about to end. */
-MountPlan *setup_open_mounts(const Sandbox *sandbox, GError **error)
+OpenMounts *setup_open_mounts(const Sandbox *sandbox, GError **error)
 {
-	MountPlan *plan = g_new(MountPlan, 1);
+	OpenMounts *opened = g_new(OpenMounts, 1);
 
-	*plan = (MountPlan){ .upper = -1,
-			     .scratch = -1,
-			     .mounts = g_array_new(FALSE, FALSE, sizeof(PendingMount)) };
+	*opened = (OpenMounts){ .upper = -1,
+				.scratch = -1,
+				.mounts = g_array_new(FALSE, FALSE, sizeof(PendingMount)) };
 	if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0) {
 		setup_refused("mount in a user namespace", error);
 		return NULL;
 	}
-	bool ok = open_root(sandbox, plan, error);
+	bool ok = open_root(sandbox, opened, error);
 	for (const char *const *node = STRINGS("/dev/null", "/dev/zero", "/dev/full", "/dev/random",
 					       "/dev/urandom", "/dev/tty");
 	     ok && *node; node++)
-		ok = plan_bind(plan, MOUNT_DEVICE, *node, *node, error);
+		ok = plan_bind(opened, MOUNT_DEVICE, *node, *node, error);
 	if (ok && file_exists(CPU_TOPOLOGY))
-		ok = plan_bind(plan, MOUNT_READ_ONLY, CPU_TOPOLOGY, CPU_TOPOLOGY, error);
+		ok = plan_bind(opened, MOUNT_READ_ONLY, CPU_TOPOLOGY, CPU_TOPOLOGY, error);
 	if (ok && setup_emulates(sandbox) && sandbox->features.private_binfmt) {
 		g_autofree char *qemu = sandbox_find_qemu(sandbox->machine, error);
-		ok = qemu && plan_bind(plan, MOUNT_READ_ONLY, qemu, SANDBOX_QEMU, error);
+		ok = qemu && plan_bind(opened, MOUNT_READ_ONLY, qemu, SANDBOX_QEMU, error);
 	}
 	for (guint i = 0; ok && i < sandbox->mounts->len; i++) {
 		const Mount *mount = sandbox->mounts->pdata[i];
-		ok = plan_mount(plan, mount->kind, mount->sources, mount->target, error);
+		ok = plan_mount(opened, mount->kind, mount->sources, mount->target, error);
 	}
-	return ok ? plan : NULL;
+	return ok ? opened : NULL;
 }
 
 int setup_detached_mount(const char *type, unsigned long flags, const char *options)
@@ -131,18 +131,18 @@ static bool make_overlay(PendingMount *pending, const char *writable, GError **e
 	return true;
 }
 
-static bool make_overlays(MountPlan *plan, GError **error)
+static bool make_overlays(OpenMounts *opened, GError **error)
 {
 	/* Without `volatile`, every unmount would wait for the whole file system to be written out. */
 	g_autofree char *writable =
-		g_strdup_printf(",upperdir=%d,workdir=%d,volatile", plan->upper, plan->scratch);
+		g_strdup_printf(",upperdir=%d,workdir=%d,volatile", opened->upper, opened->scratch);
 
-	if (plan->root.layers && !make_overlay(&plan->root, writable, error))
+	if (opened->root.layers && !make_overlay(&opened->root, writable, error))
 		return false;
-	fd_close(&plan->upper);
-	fd_close(&plan->scratch);
-	for (guint i = 0; i < plan->mounts->len; i++) {
-		PendingMount *pending = &g_array_index(plan->mounts, PendingMount, i);
+	fd_close(&opened->upper);
+	fd_close(&opened->scratch);
+	for (guint i = 0; i < opened->mounts->len; i++) {
+		PendingMount *pending = &g_array_index(opened->mounts, PendingMount, i);
 		if (pending->layers && !make_overlay(pending, "", error))
 			return false;
 	}
@@ -243,7 +243,7 @@ static bool write_files(const Sandbox *sandbox, GError **error)
 	return true;
 }
 
-bool setup_enter_root(const Sandbox *sandbox, MountPlan *plan, GError **error)
+bool setup_enter_root(const Sandbox *sandbox, OpenMounts *opened, GError **error)
 {
 	/* The kernel grants a new /proc only while the host's is still in sight. */
 	PendingMount proc = { MOUNT_WRITABLE, "/proc",
@@ -251,11 +251,11 @@ bool setup_enter_root(const Sandbox *sandbox, MountPlan *plan, GError **error)
 
 	if (proc.tree < 0)
 		return setup_refused("mount /proc in a user namespace", error);
-	if (!make_overlays(plan, error) || !pivot(&plan->root.tree, error) || !make_own_file_systems(error) ||
-	    !write_files(sandbox, error))
+	if (!make_overlays(opened, error) || !pivot(&opened->root.tree, error) ||
+	    !make_own_file_systems(error) || !write_files(sandbox, error))
 		return false;
-	for (guint i = 0; i < plan->mounts->len; i++)
-		if (!attach(&g_array_index(plan->mounts, PendingMount, i), error))
+	for (guint i = 0; i < opened->mounts->len; i++)
+		if (!attach(&g_array_index(opened->mounts, PendingMount, i), error))
 			return false;
 	if (!setup_emulates(sandbox))
 		return attach(&proc, error);

@@ -87,11 +87,11 @@ static bool start_loopback(GError **error)
 
 static bool set_up(const Sandbox *sandbox, GError **error)
 {
-	MountPlan *plan = setup_open_mounts(sandbox, error);
+	OpenMounts *opened = setup_open_mounts(sandbox, error);
 	int binfmt = -1;
 
 	umask(022);
-	if (!plan || !become_root(sandbox, error))
+	if (!opened || !become_root(sandbox, error))
 		return false;
 	/* The descriptor stays open for good: the entries go when the mount does. */
 	if (setup_emulates(sandbox) && sandbox->features.private_binfmt &&
@@ -99,7 +99,7 @@ static bool set_up(const Sandbox *sandbox, GError **error)
 		return setup_refused("mount binfmt_misc", error);
 	if (sethostname(HOST_NAME, strlen(HOST_NAME)) < 0)
 		return setup_refused("set a host name", error);
-	return setup_enter_root(sandbox, plan, error) &&
+	return setup_enter_root(sandbox, opened, error) &&
 	       (sandbox->network == SANDBOX_NETWORK_HOST || start_loopback(error)) &&
 	       (binfmt < 0 || setup_register_interpreter(
 				      binfmt, sandbox->machine,

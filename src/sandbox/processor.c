@@ -1,6 +1,6 @@
 /* What /proc and /sys say of the processor, in a sandbox that emulates. The kernel would describe the
  * host's, and a build would choose code for that. Only the number of processors stays the host's. */
-#include "sandbox/processor.h"
+#include "sandbox/setup.h"
 
 #include <sys/mount.h>
 #include <unistd.h>

@@ -16,7 +16,7 @@ enum {
 	HTTP_TOO_MANY_REQUESTS = 429,
 };
 
-static const char *header(const Attempt *attempt, const char *name)
+static const char *header(const UrlAttempt *attempt, const char *name)
 {
 	struct curl_header *found;
 
@@ -24,7 +24,7 @@ static const char *header(const Attempt *attempt, const char *name)
 }
 
 /* 0 for another protocol. */
-static long http_status(const Attempt *attempt)
+static long http_status(const UrlAttempt *attempt)
 {
 	const char *scheme = NULL;
 	long status = 0;
@@ -42,7 +42,7 @@ static bool can_verify(const Download *download)
 }
 
 /* "URL\nVALIDATOR", or NULL if the answer has nothing that If-Range takes. */
-static char *answer_version(const Attempt *attempt)
+static char *answer_version(const UrlAttempt *attempt)
 {
 	const char *validator = header(attempt, "ETag");
 
@@ -51,7 +51,7 @@ static char *answer_version(const Attempt *attempt)
 	return validator ? g_strconcat(attempt->url, "\n", validator, NULL) : NULL;
 }
 
-static const char *kept_validator(const Attempt *attempt)
+static const char *kept_validator(const UrlAttempt *attempt)
 {
 	const char *version = attempt->partial->version;
 	size_t length = strlen(attempt->url);
@@ -61,13 +61,13 @@ static const char *kept_validator(const Attempt *attempt)
 		       : NULL;
 }
 
-static bool stop(Attempt *attempt, AttemptResult verdict, const char *reason)
+static bool stop(UrlAttempt *attempt, AttemptResult verdict, const char *reason)
 {
 	attempt->verdict = verdict;
 	return error_set(&attempt->fault, ERROR_HOST, "%s", reason);
 }
 
-static bool continues_ours(const Attempt *attempt, const char *version)
+static bool continues_ours(const UrlAttempt *attempt, const char *version)
 {
 	g_autofree char *wanted = g_strdup_printf("bytes %" PRId64 "-", attempt->offset);
 	const char *range = header(attempt, "Content-Range");
@@ -78,7 +78,7 @@ static bool continues_ours(const Attempt *attempt, const char *version)
 
 /* Many servers make the ETag from the size and the second of the last change, so that of a file which has
  * just changed may come again. A time alone is no proof at all. */
-static char *answer_edition(const Attempt *attempt)
+static char *answer_edition(const UrlAttempt *attempt)
 {
 	const char *tag = header(attempt, "ETag");
 	const char *changed = header(attempt, "Last-Modified");
@@ -91,7 +91,7 @@ static char *answer_edition(const Attempt *attempt)
 	return g_strjoin("\n", attempt->download->alias, url ?: "", tag, changed, NULL);
 }
 
-static bool is_unchanged(Attempt *attempt)
+static bool is_unchanged(UrlAttempt *attempt)
 {
 	if (!attempt->download->revalidate || !(attempt->edition = answer_edition(attempt)))
 		return false;
@@ -100,7 +100,7 @@ static bool is_unchanged(Attempt *attempt)
 	return last && g_strcmp0(last, attempt->remembered) == 0;
 }
 
-static bool begin_body(Attempt *attempt)
+static bool begin_body(UrlAttempt *attempt)
 {
 	g_autofree char *version = can_verify(attempt->download) ? NULL : answer_version(attempt);
 	long status = http_status(attempt);
@@ -120,7 +120,7 @@ static bool begin_body(Attempt *attempt)
 
 static size_t on_body(char *data, size_t size, size_t count, void *context)
 {
-	Attempt *attempt = context;
+	UrlAttempt *attempt = context;
 	int64_t most = attempt->download->size;
 
 	size *= count;
@@ -137,12 +137,12 @@ static size_t on_body(char *data, size_t size, size_t count, void *context)
 
 static size_t on_header(char *data G_GNUC_UNUSED, size_t size, size_t count, void *context)
 {
-	((Attempt *)context)->last_heard = g_get_monotonic_time();
+	((UrlAttempt *)context)->last_heard = g_get_monotonic_time();
 	return size * count;
 }
 
 /* CURLOPT_RESUME_FROM would fail on a server that answers with the whole file. */
-static void ask_for_rest(Attempt *attempt)
+static void ask_for_rest(UrlAttempt *attempt)
 {
 	const char *validator = kept_validator(attempt);
 
@@ -158,19 +158,19 @@ static void ask_for_rest(Attempt *attempt)
 	}
 }
 
-Attempt *attempt_new(const Download *download, const char *url, Partial *partial)
+UrlAttempt *attempt_new(const Download *download, const char *url, Partial *partial)
 {
-	Attempt *attempt = g_new0(Attempt, 1);
+	UrlAttempt *attempt = g_new0(UrlAttempt, 1);
 	CURL *handle = curl_easy_init();
 	g_autoptr(GString) escaped = g_string_new(url);
 	const char *certificates = g_getenv("CURL_CA_BUNDLE") ?: g_getenv("SSL_CERT_FILE");
 
-	*attempt = (Attempt){ handle,
-			      download,
-			      url,
-			      partial,
-			      .last_heard = g_get_monotonic_time(),
-			      .verdict = ATTEMPT_LOCAL_FAULT };
+	*attempt = (UrlAttempt){ handle,
+				 download,
+				 url,
+				 partial,
+				 .last_heard = g_get_monotonic_time(),
+				 .verdict = ATTEMPT_LOCAL_FAULT };
 	g_string_replace(escaped, " ", "%20", 0);
 	curl_easy_setopt(handle, CURLOPT_URL, escaped->str);
 	curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR,
@@ -194,7 +194,7 @@ Attempt *attempt_new(const Download *download, const char *url, Partial *partial
 	return attempt;
 }
 
-void attempt_free(Attempt *attempt)
+void attempt_free(UrlAttempt *attempt)
 {
 	curl_easy_cleanup(attempt->handle);
 	curl_slist_free_all(attempt->headers);
@@ -204,7 +204,7 @@ void attempt_free(Attempt *attempt)
 	g_free(attempt);
 }
 
-static AttemptResult classify(const Attempt *attempt, CURLcode code)
+static AttemptResult classify(const UrlAttempt *attempt, CURLcode code)
 {
 	long status = http_status(attempt);
 
@@ -236,7 +236,7 @@ static AttemptResult classify(const Attempt *attempt, CURLcode code)
 	}
 }
 
-AttemptResult attempt_end(Attempt *attempt, CURLcode code)
+AttemptResult attempt_end(UrlAttempt *attempt, CURLcode code)
 {
 	long status = http_status(attempt);
 

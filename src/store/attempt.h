@@ -31,12 +31,12 @@ typedef struct {
 	GError *fault;
 	struct curl_slist *headers;
 	char complaint[CURL_ERROR_SIZE];
-} Attempt;
+} UrlAttempt;
 
 /* The caller adds `handle` to a multi handle, and removes it before attempt_free(). */
-Attempt *attempt_new(const Download *download, const char *url, Partial *partial);
-void attempt_free(Attempt *attempt);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Attempt, attempt_free)
+UrlAttempt *attempt_new(const Download *download, const char *url, Partial *partial);
+void attempt_free(UrlAttempt *attempt);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(UrlAttempt, attempt_free)
 
 /* Reads libcurl's result. All but ATTEMPT_COMPLETE set `fault`. */
-AttemptResult attempt_end(Attempt *attempt, CURLcode code);
+AttemptResult attempt_end(UrlAttempt *attempt, CURLcode code);

@@ -22,15 +22,15 @@ typedef struct {
 	const char *url;
 	int failures; /* TRIES: given up */
 	char *answer;
-} Mirror;
+} MirrorTally;
 
 typedef struct {
 	Download *download;
-	Mirror *mirrors;
+	MirrorTally *mirrors;
 	size_t mirror_count;
-	Mirror *current;
+	MirrorTally *current;
 	Partial *partial;
-	Attempt *attempt; /* NULL between requests */
+	UrlAttempt *attempt; /* NULL between requests */
 	int64_t most_bytes;
 	gint64 not_before;
 	bool has_waited, got_wrong_content, is_over;
@@ -75,13 +75,13 @@ static Transfer *transfer_new(Download *download, GError **error)
 	transfer->download = download;
 	transfer->partial = partial;
 	transfer->mirror_count = download->urls ? g_strv_length(download->urls) : 0;
-	transfer->mirrors = g_new0(Mirror, transfer->mirror_count);
+	transfer->mirrors = g_new0(MirrorTally, transfer->mirror_count);
 	for (size_t i = 0; i < transfer->mirror_count; i++)
 		transfer->mirrors[i].url = download->urls[i];
 	return transfer;
 }
 
-static Attempt *take_attempt(Batch *batch, Transfer *transfer)
+static UrlAttempt *take_attempt(Batch *batch, Transfer *transfer)
 {
 	curl_multi_remove_handle(batch->multi, transfer->attempt->handle);
 	batch->requests--;
@@ -107,13 +107,13 @@ static char *server_of(const char *url)
 	return g_strndup(url, strchrnul(host, '/') - url);
 }
 
-static Mirror *choose_mirror(const Batch *batch, const Transfer *transfer)
+static MirrorTally *choose_mirror(const Batch *batch, const Transfer *transfer)
 {
-	Mirror *best = NULL;
+	MirrorTally *best = NULL;
 	int least = 2 * TRIES;
 
 	for (size_t i = 0; i < transfer->mirror_count; i++) {
-		Mirror *mirror = &transfer->mirrors[i];
+		MirrorTally *mirror = &transfer->mirrors[i];
 		g_autofree char *server = server_of(mirror->url);
 		int doubt = 2 * mirror->failures + g_hash_table_contains(batch->unreliable, server);
 		if (doubt < least) {
@@ -163,7 +163,7 @@ static bool verify(const Transfer *transfer, GError **error)
 }
 
 /* The alias comes first: once the file has moved, others can start on it anew. */
-static bool keep(Transfer *transfer, const Attempt *attempt, GError **error)
+static bool keep(Transfer *transfer, const UrlAttempt *attempt, GError **error)
 {
 	Download *download = transfer->download;
 	g_autofree char *sha256 = digest_hex(transfer->partial->digest);
@@ -179,7 +179,7 @@ static bool keep(Transfer *transfer, const Attempt *attempt, GError **error)
 
 static void blame_mirror(Batch *batch, Transfer *transfer, const char *answer, bool may_pass)
 {
-	Mirror *mirror = transfer->current;
+	MirrorTally *mirror = transfer->current;
 
 	g_free(mirror->answer);
 	mirror->answer = g_strdup(answer);
@@ -191,7 +191,7 @@ static void blame_mirror(Batch *batch, Transfer *transfer, const char *answer, b
 	transfer->most_bytes = MAX(transfer->most_bytes, transfer->partial->size);
 	g_hash_table_add(batch->unreliable, server_of(mirror->url));
 
-	const Mirror *next = choose_mirror(batch, transfer);
+	const MirrorTally *next = choose_mirror(batch, transfer);
 	if (!next)
 		return;
 	g_autofree char *url = secrets_hide(NULL, mirror->url);
@@ -204,7 +204,7 @@ static void blame_mirror(Batch *batch, Transfer *transfer, const char *answer, b
 static bool end_request(Batch *batch, Transfer *transfer, CURLcode code, GError **error)
 {
 	AttemptResult result = attempt_end(transfer->attempt, code);
-	g_autoptr(Attempt) attempt = take_attempt(batch, transfer);
+	g_autoptr(UrlAttempt) attempt = take_attempt(batch, transfer);
 
 	if (result == ATTEMPT_LOCAL_FAULT) {
 		g_propagate_prefixed_error(error, g_steal_pointer(&attempt->fault),
@@ -293,7 +293,7 @@ static bool end_stalled(Batch *batch, gint64 now, GError **error)
 {
 	for (guint i = 0; i < batch->transfers->len; i++) {
 		Transfer *transfer = batch->transfers->pdata[i];
-		Attempt *attempt = transfer->attempt;
+		UrlAttempt *attempt = transfer->attempt;
 		if (!attempt || now - attempt->last_heard < batch->stall_seconds * G_USEC_PER_SEC)
 			continue;
 		g_snprintf(attempt->complaint, sizeof(attempt->complaint), "stalled for %d s",

@@ -1,6 +1,7 @@
 #include "store/store.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,6 +10,7 @@
 #include "base/files.h"
 #include "base/hold.h"
 #include "base/paths.h"
+#include "store/alias.h"
 
 enum {
 	ALWAYS_HASH_BELOW = 16 * 1024 * 1024
@@ -135,4 +137,36 @@ char *store_add_data(const void *data, size_t size, GError **error)
 	if (!file_write(path, data, size, 0644, error) || !store_adopt(path, sha256, error))
 		return NULL;
 	return g_steal_pointer(&sha256);
+}
+
+static char *alias_path(const char *alias)
+{
+	g_autofree char *name = digest_of_data(alias, strlen(alias));
+
+	return paths_cache("aliases", name, NULL);
+}
+
+bool alias_set(const char *alias, const char *sha256, GError **error)
+{
+	g_autofree char *path = alias_path(alias);
+	g_autofree char *folder = g_path_get_dirname(path);
+
+	return folder_make(folder, error) && file_write(path, sha256, -1, 0644, error);
+}
+
+void alias_remove(const char *alias)
+{
+	g_autofree char *path = alias_path(alias);
+
+	folder_remove(path, NULL);
+}
+
+char *alias_find(const char *alias)
+{
+	g_autofree char *path = alias_path(alias);
+	g_autofree char *sha256 = file_read(path, 64, NULL, NULL);
+
+	/* gc goes by this time. */
+	utimensat(AT_FDCWD, path, NULL, 0);
+	return digest_is_valid(sha256) && store_has(sha256) ? g_steal_pointer(&sha256) : NULL;
 }

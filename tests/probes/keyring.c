@@ -1,7 +1,7 @@
 /* keyring PROFILE: prints the path of the profile's gpgdir. */
 #include <stdio.h>
 
-#include "root/keyring.h"
+#include "root/alpm/alpm.h"
 
 int main(int argc, char **argv)
 {

@@ -4,6 +4,7 @@
 
 #include <alpm.h>
 
+#include "model/profile.h"
 #include "root/root.h"
 
 /* The repositories of one resolution, in order of rank, with their databases in a private folder. */
@@ -66,3 +67,9 @@ int handle_siglevel(const json_t *words);
 
 /* Reports why alpm_trans_prepare() or alpm_trans_commit() failed. Returns false. */
 bool handle_transaction_error(alpm_handle_t *handle, alpm_list_t *details, GError **error);
+
+/* The keys that a profile trusts for its repositories. */
+
+/* A private gpgdir for libalpm with the profile's keyrings in it, made once and cached. Its last path
+ * component is a digest of those keys. Without a Keyring setting it is empty, so every signature fails. */
+char *keyring_prepare(const Profile *profile, GError **error);

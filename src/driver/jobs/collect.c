@@ -1,17 +1,13 @@
 /* Brings a job's results home. Each is a hidden partial file until it has matched its digest. */
 #include "driver/jobs/jobs.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "base/files.h"
 #include "base/interrupt.h"
 #include "driver/jobs/note.h"
 #include "driver/jobs/output.h"
 #include "model/record.h"
 #include "model/request.h"
+#include "store/partial.h"
 
 enum {
 	LOCK_POLL_MS = 100
@@ -21,31 +17,18 @@ typedef struct {
 	Connection *connection;
 	json_t *call;
 	const File *file;
-	int fd;
-	int64_t offset;
-	Digest *digest;
+	Partial *partial;
 } Transfer;
 
-/* Another driver may be at the same file, or have given it its final name since it was opened. */
-static bool claim(int fd, const char *path)
+/* Another driver may be at the same file. */
+static bool await_claim(Partial *partial, GError **error)
 {
-	bool is_busy = flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK;
-	struct stat opened, named;
+	PartialClaim claim;
 
-	return !is_busy && fstat(fd, &opened) == 0 && stat(path, &named) == 0 &&
-	       opened.st_ino == named.st_ino;
-}
-
-static int open_partial(const char *path, GError **error)
-{
-	for (;;) {
-		g_auto(Fd) fd = file_open(path, O_RDWR | O_CREAT | O_NOFOLLOW, 0666, error);
-
-		if (fd < 0 || claim(fd, path))
-			return g_steal_fd(&fd);
+	while ((claim = partial_claim(partial, error)) == PARTIAL_BUSY)
 		if (!interrupt_sleep(LOCK_POLL_MS, error))
-			return -1;
-	}
+			return false;
+	return claim == PARTIAL_OURS;
 }
 
 static bool take_data(const Frame *frame, void *data, GError **error)
@@ -57,14 +40,12 @@ static bool take_data(const Frame *frame, void *data, GError **error)
 
 	if (frame->message)
 		return true;
-	if ((int64_t)frame->size > size - transfer->offset)
+	if ((int64_t)frame->size > size - transfer->partial->size)
 		return error_set(error, ERROR_HOST, "the host sent more of %s than its record lists", name);
-	if (!fd_write_all(transfer->fd, frame->data, frame->size))
+	if (!partial_append(transfer->partial, frame->data, frame->size))
 		return error_set_errno(error, ERROR_HOST, "cannot write %s on this machine", name);
-	digest_add(transfer->digest, frame->data, frame->size);
-	transfer->offset += (int64_t)frame->size;
 	connection_note_progress(transfer->connection);
-	reporter_progress(connection_reporter(transfer->connection), label, transfer->offset, size);
+	reporter_progress(connection_reporter(transfer->connection), label, transfer->partial->size, size);
 	return true;
 }
 
@@ -72,24 +53,18 @@ static json_t *fetch_rest(Wire *wire, void *data, GError **error)
 {
 	Transfer *transfer = data;
 
-	call_offset_set(transfer->call, transfer->offset);
+	call_offset_set(transfer->call, transfer->partial->size);
 	return call_make(wire, transfer->call, take_data, data, error);
 }
 
 /* Completes the partial file. If it then fails its digest, it is emptied and `*intact` is false. */
-static bool complete(Connection *connection, json_t *call, const File *file, int fd, bool *intact,
-		     GError **error)
+static bool complete(Transfer *transfer, bool *intact, GError **error)
 {
-	g_autoptr(Digest) digest = digest_new();
-	Transfer transfer = { connection, call, file, fd, digest_add_fd(digest, fd, 0, -1), digest };
+	g_autoptr(json_t) reply = connection_retry(transfer->connection, fetch_rest, transfer, error);
 
-	lseek(fd, 0, SEEK_END);
-	g_autoptr(json_t) reply = connection_retry(connection, fetch_rest, &transfer, error);
-	g_autofree char *found = digest_hex(digest);
-	reporter_progress(connection_reporter(connection), NULL, 0, 0);
-	*intact = g_str_equal(found, file->sha256);
-	return reply && (*intact || ftruncate(fd, 0) == 0 ||
-			 error_set_errno(error, ERROR_HOST, "cannot empty a partial file"));
+	reporter_progress(connection_reporter(transfer->connection), NULL, 0, 0);
+	*intact = partial_matches(transfer->partial, transfer->file->sha256);
+	return reply && (*intact || partial_restart(transfer->partial, NULL, error));
 }
 
 bool jobs_download(Connection *connection, const char *job, const File *file, const char *path,
@@ -98,24 +73,23 @@ bool jobs_download(Connection *connection, const char *job, const File *file, co
 	g_autoptr(json_t) owned = call_new(job ? CALL_FETCH : CALL_GET, job);
 	g_autofree char *present = file_size(path) == file->size ? digest_of_file(path, NULL) : NULL;
 	g_autofree char *folder = g_path_get_dirname(path);
-	g_autofree char *partial = g_strdup_printf("%s/.%.16s.part", folder, file->sha256);
+	g_autofree char *hidden = g_strdup_printf("%s/.%.16s.part", folder, file->sha256);
+	g_autoptr(Partial) partial = partial_new(hidden);
+	Transfer transfer = { connection, owned, file, partial };
 	bool intact = false;
 
 	call_name_set(owned, file->name);
 	call_sha256_set(owned, file->sha256);
 	if (g_strcmp0(present, file->sha256) == 0)
 		return true;
-	g_auto(Fd) fd = open_partial(partial, error);
-	bool was_begun = file_size(partial) > 0;
-	if (fd < 0)
+	if (!await_claim(partial, error))
 		return false;
-	bool ok = complete(connection, owned, file, fd, &intact, error) &&
-		  (intact || !was_begun || complete(connection, owned, file, fd, &intact, error));
+	bool was_begun = partial->size > 0;
+	bool ok = complete(&transfer, &intact, error) &&
+		  (intact || !was_begun || complete(&transfer, &intact, error));
 	/* The host may drop its copy once it is told that we have ours. */
 	if (ok && intact)
-		return file_sync(partial, error) && file_rename(partial, path, error);
-	if (file_size(partial) == 0)
-		unlink(partial);
+		return file_sync(hidden, error) && partial_rename(partial, path, error);
 	return ok && error_set(error, ERROR_HOST,
 			       "%s from %s does not match its SHA-256\nIt was altered there or on the way.",
 			       file->name, host_label(connection_host(connection)));
@@ -133,29 +107,25 @@ static bool check_name(const json_t *record, GError **error)
 
 static json_t *collect_log(Connection *connection, const char *id, const char *output, GError **error)
 {
-	g_autofree char *partial = g_build_filename(output, ".log.XXXXXX.part", NULL);
 	g_autofree char *stem = job_id_stem(id);
 	g_autofree char *shared = g_strdup_printf("%s/.%s.part", output, stem);
-	g_auto(Fd) fd = file_open(shared, O_RDWR | O_CREAT | O_NOFOLLOW, 0666, error);
+	g_autofree char *own = g_strdup_printf("%s/.log.%08x.part", output, g_random_int());
+	g_autoptr(Partial) partial = partial_new(shared);
+	PartialClaim claim = partial_claim(partial, error);
 
-	if (fd < 0)
-		return NULL;
 	/* The job's own name lets this take over from a killed driver; one that lives keeps it. */
-	if (claim(fd, shared) && ftruncate(fd, 0) == 0) {
-		g_free(partial);
-		partial = g_steal_pointer(&shared);
-	} else {
-		fd_close(&fd);
-		if ((fd = g_mkstemp_full(partial, O_RDWR | O_CLOEXEC, 0666)) < 0) {
-			error_set_errno(error, ERROR_HOST, "cannot write in %s", output);
-			return NULL;
-		}
+	if (claim == PARTIAL_BUSY) {
+		partial_free(partial);
+		partial = partial_new(own);
+		claim = partial_claim(partial, error);
 	}
-	g_autoptr(json_t) record = jobs_follow(connection, id, true, fd, error);
+	if (claim != PARTIAL_OURS || !partial_restart(partial, NULL, error))
+		return NULL;
+	g_autoptr(json_t) record = jobs_follow(connection, id, true, partial->fd, error);
 	g_autofree char *path = g_build_filename(output, record_log_name(record), NULL);
-	if (record && check_name(record, error) && file_rename(partial, path, error))
+	if (record && check_name(record, error) && partial_rename(partial, path, error))
 		return g_steal_pointer(&record);
-	unlink(partial);
+	/* A log is never resumed. Written past partial_append(), it counts as empty and is removed. */
 	return NULL;
 }
 

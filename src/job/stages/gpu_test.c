@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/child.h"
-#include "gpu/device.h"
 #include "gpu/gpus.h"
 #include "job/folder.h"
 #include "job/gpu.h"

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/files.h"
+#include "model/items.h"
 
 #define DATABASE "/var/lib/pacman"
 #define THROWAWAY_DATABASE "/tmp/pacman"
@@ -104,15 +105,15 @@ static void answer(void *context G_GNUC_UNUSED, alpm_question_t *question)
 		question->conflict.remove = 1;
 }
 
-static bool report_refusal(const Installer *installer, const json_t *package, GError **error)
+static bool report_refusal(const Installer *installer, Package package, GError **error)
 {
-	return error_set(error, ERROR_FAILED, "cannot install %s: %s", document_text(package, "file"),
+	return error_set(error, ERROR_FAILED, "cannot install %s: %s", package.file,
 			 alpm_strerror(alpm_errno(installer->handle)));
 }
 
-static alpm_pkg_t *load_file(const Installer *installer, const json_t *package, GError **error)
+static alpm_pkg_t *load_file(const Installer *installer, Package package, GError **error)
 {
-	g_autofree char *path = g_build_filename(INSTALL_PACKAGES, document_text(package, "sha256"), NULL);
+	g_autofree char *path = g_build_filename(INSTALL_PACKAGES, package.sha256, NULL);
 	alpm_pkg_t *loaded;
 
 	if (alpm_pkg_load(installer->handle, path, 1, 0, &loaded) == 0)
@@ -121,7 +122,7 @@ static alpm_pkg_t *load_file(const Installer *installer, const json_t *package, 
 	return NULL;
 }
 
-static bool add_file(Installer *installer, const json_t *package, GError **error)
+static bool add_file(Installer *installer, Package package, GError **error)
 {
 	alpm_pkg_t *loaded = load_file(installer, package, error);
 
@@ -129,10 +130,9 @@ static bool add_file(Installer *installer, const json_t *package, GError **error
 	       (alpm_add_pkg(installer->handle, loaded) == 0 || report_refusal(installer, package, error));
 }
 
-static bool add_removal(Installer *installer, const json_t *package, GError **error G_GNUC_UNUSED)
+static bool add_removal(Installer *installer, Package package, GError **error G_GNUC_UNUSED)
 {
-	alpm_pkg_t *present =
-		alpm_db_get_pkg(alpm_get_localdb(installer->handle), document_text(package, "name"));
+	alpm_pkg_t *present = alpm_db_get_pkg(alpm_get_localdb(installer->handle), package.name);
 
 	if (present)
 		alpm_remove_pkg(installer->handle, present);
@@ -202,7 +202,7 @@ static bool check_entered(const Installer *installer, GError **error)
 	alpm_list_t *others[] = { alpm_db_get_pkgcache(alpm_get_localdb(installer->handle)),
 				  alpm_trans_get_add(installer->handle) };
 
-	document_each(package, installer->installation->enter) {
+	packages_each(package, installer->installation->enter) {
 		alpm_pkg_t *loaded = load_file(installer, package, error);
 		if (!loaded || !check_paths(owners, loaded, true, error))
 			return false;
@@ -220,14 +220,14 @@ static bool check_entered(const Installer *installer, GError **error)
 
 /* The packages are resolved and in order already. */
 static bool transact(Installer *installer, const json_t *packages, int flags,
-		     bool (*add)(Installer *, const json_t *, GError **), GError **error)
+		     bool (*add)(Installer *, Package, GError **), GError **error)
 {
 	alpm_handle_t *handle = installer->handle;
 	alpm_list_t *details = NULL;
 
 	if (alpm_trans_init(handle, flags | ALPM_TRANS_FLAG_NODEPS) != 0)
 		return handle_transaction_error(handle, NULL, error);
-	document_each(package, packages)
+	packages_each(package, packages)
 		if (!add(installer, package, error))
 			return false;
 	if (packages == installer->installation->install && !check_entered(installer, error))

@@ -5,6 +5,8 @@
 
 #include "base/digest.h"
 #include "base/files.h"
+#include "model/items.h"
+#include "recipe/dependency.h"
 #include "root/stage0/stage0.h"
 #include "store/store.h"
 
@@ -24,8 +26,8 @@ typedef struct {
 
 static bool is_preferred(const Resolution *resolution, alpm_pkg_t *package)
 {
-	document_each(other, resolution->preferred)
-		if (g_str_equal(document_text(other, "name"), alpm_pkg_get_name(package)))
+	packages_each(other, resolution->preferred)
+		if (g_str_equal(other.name, alpm_pkg_get_name(package)))
 			return true;
 	return false;
 }
@@ -46,16 +48,15 @@ static void answer(void *context, alpm_question_t *question)
 static bool load_given(Resolution *resolution, GError **error)
 {
 	resolution->entries = g_hash_table_new(NULL, NULL);
-	document_each(entry, resolution->repositories->source->install) {
-		g_autofree char *path = store_path(document_text(entry, "sha256"));
+	files_each(entry, resolution->repositories->source->install) {
+		g_autofree char *path = store_path(entry.sha256 ?: "");
 		alpm_pkg_t *package;
 		if (alpm_pkg_load(resolution->handle, path, 1, 0, &package) != 0)
 			return error_set(error, ERROR_INPUT,
 					 "%s is not a package: %s\nGive -I a file that makepkg made.",
-					 document_text(entry, "path"),
-					 alpm_strerror(alpm_errno(resolution->handle)));
+					 entry.name, alpm_strerror(alpm_errno(resolution->handle)));
 		resolution->given = alpm_list_add(resolution->given, package);
-		g_hash_table_insert(resolution->entries, package, entry);
+		g_hash_table_insert(resolution->entries, package, entry.document);
 	}
 	return true;
 }
@@ -71,9 +72,9 @@ static bool start(Resolution *resolution, GError **error)
 	alpm_option_set_questioncb(resolution->handle, answer, resolution);
 	/* The databases' signatures were checked as they came in. */
 	document_each(repository, repositories->list)
-		if (!alpm_register_syncdb(resolution->handle, document_text(repository, "name"), 0))
+		if (!alpm_register_syncdb(resolution->handle, repository_name(repository), 0))
 			return error_set(error, ERROR_INPUT, "cannot use the repository '%s': %s",
-					 document_text(repository, "name"),
+					 repository_name(repository),
 					 alpm_strerror(alpm_errno(resolution->handle)));
 	return load_given(resolution, error);
 }
@@ -160,7 +161,7 @@ static void describe_missing(const Resolution *resolution, const char *dependenc
 
 static bool is_namesake(alpm_pkg_t *package, const char *dependency)
 {
-	g_autofree char *name = g_strndup(dependency, strcspn(dependency, "<=>"));
+	g_autofree char *name = dependency_name(dependency);
 
 	return package && g_str_equal(alpm_pkg_get_name(package), name);
 }
@@ -228,23 +229,22 @@ static bool add_targets(const Resolution *resolution, GError **error)
 }
 
 /* libalpm checks the architecture of its targets only, not of what they pull in. */
-static bool check_package(const Resolution *resolution, const json_t *package, GError **error)
+static bool check_package(const Resolution *resolution, Package package, GError **error)
 {
 	const Profile *profile = resolution->repositories->source->profile;
-	const char *arch = document_text(package, "arch");
-	bool is_given = g_str_equal(document_text(package, "origin"), INSTALL_ORIGIN);
+	const char *arch = package.arch;
+	bool is_given = g_str_equal(package.origin, INSTALL_ORIGIN);
 
 	if (!g_str_equal(arch, "any") && !g_str_equal(arch, profile->arch))
 		return error_set(
 			error, is_given ? ERROR_INPUT : ERROR_FAILED,
 			"%s is for %s, and the profile %s is for %s\nUse a package that was built for %s.",
-			document_text(package, "file"), arch, profile->name, profile->arch, profile->arch);
-	if (!digest_is_valid(document_string(package, "sha256")) ||
-	    !file_name_is_plain(document_string(package, "file")))
+			package.file, arch, profile->name, profile->arch, profile->arch);
+	if (!digest_is_valid(package.sha256) || !file_name_is_plain(package.file))
 		return error_set(error, ERROR_HOST,
 				 "the repository '%s' lists %s without a valid SHA256SUM or file name\nMake "
 				 "its database anew with repo-add.",
-				 document_text(package, "origin"), document_text(package, "name"));
+				 package.origin, package.name);
 	return true;
 }
 
@@ -257,27 +257,27 @@ static void add_names(json_t *entry, const char *key, alpm_list_t *dependencies)
 
 static json_t *describe_package(const Resolution *resolution, alpm_pkg_t *package)
 {
-	const json_t *given = g_hash_table_lookup(resolution->entries, package);
-	json_t *entry = json_object();
+	File given = file_from_json(g_hash_table_lookup(resolution->entries, package));
+	Package entry = {
+		.document = json_object(),
+		.name = alpm_pkg_get_name(package),
+		.version = alpm_pkg_get_version(package),
+		.arch = alpm_pkg_get_arch(package),
+		.file = given.document ? given.name : alpm_pkg_get_filename(package),
+		.sha256 = given.document ? given.sha256 : alpm_pkg_get_sha256sum(package),
+		.size = alpm_pkg_get_size(package),
+		.installed_size = alpm_pkg_get_isize(package),
+		.origin = given.document ? INSTALL_ORIGIN : alpm_db_get_name(alpm_pkg_get_db(package)),
+		.signature = alpm_pkg_get_base64_sig(package),
+	};
 
-	document_set_string(entry, "name", alpm_pkg_get_name(package));
-	document_set_string(entry, "version", alpm_pkg_get_version(package));
-	document_set_string(entry, "arch", alpm_pkg_get_arch(package));
-	document_set_string(entry, "sha256",
-			    given ? document_text(given, "sha256") : alpm_pkg_get_sha256sum(package));
-	document_set_integer(entry, "size", alpm_pkg_get_size(package));
-	document_set_integer(entry, "installed_size", alpm_pkg_get_isize(package));
-	document_set_string(entry, "file",
-			    given ? document_text(given, "path") : alpm_pkg_get_filename(package));
-	document_set_string(entry, "origin",
-			    given ? INSTALL_ORIGIN : alpm_db_get_name(alpm_pkg_get_db(package)));
-	document_set_string(entry, "signature", alpm_pkg_get_base64_sig(package));
+	package_store(&entry);
 	/* A converted package has its relations in the repository's database only, not in the root's. */
-	if (g_str_equal(document_text(entry, "origin"), STAGE0_REPOSITORY)) {
-		add_names(entry, "depends", alpm_pkg_get_depends(package));
-		add_names(entry, "provides", alpm_pkg_get_provides(package));
+	if (g_str_equal(entry.origin, STAGE0_REPOSITORY)) {
+		add_names(entry.document, "depends", alpm_pkg_get_depends(package));
+		add_names(entry.document, "provides", alpm_pkg_get_provides(package));
 	}
-	return entry;
+	return entry.document;
 }
 
 static json_t *list_packages(void *data, Reporter *reporter G_GNUC_UNUSED, GError **error)
@@ -297,7 +297,7 @@ static json_t *list_packages(void *data, Reporter *reporter G_GNUC_UNUSED, GErro
 	for (alpm_list_t *item = alpm_trans_get_add(resolution->handle); item; item = item->next) {
 		json_t *package = describe_package(resolution, item->data);
 		json_array_append_new(packages, package);
-		if (!check_package(resolution, package, error))
+		if (!check_package(resolution, package_from_json(package), error))
 			return NULL;
 	}
 	return g_steal_pointer(&packages);

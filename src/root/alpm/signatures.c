@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "base/paths.h"
+#include "model/items.h"
 #include "root/packages.h"
 #include "store/download.h"
 #include "store/store.h"
@@ -14,25 +15,24 @@ typedef struct {
 	const json_t *packages;
 } Check;
 
-static int level_of(const Repositories *repositories, const json_t *package)
+static int level_of(const Repositories *repositories, Package package)
 {
 	return handle_siglevel(
-		json_object_get(packages_repository(repositories->source->profile, package), "siglevel"));
+		repository_siglevel(packages_repository(repositories->source->profile, package.document)));
 }
 
 /* A file whose presence says that this package passed, with these keys, at this level. */
-static char *mark_path(const Repositories *repositories, const json_t *package)
+static char *mark_path(const Repositories *repositories, Package package)
 {
-	g_autofree char *name =
-		g_strdup_printf("%s-%x", document_text(package, "sha256"), level_of(repositories, package));
+	g_autofree char *name = g_strdup_printf("%s-%x", package.sha256, level_of(repositories, package));
 	g_autofree char *keys = g_path_get_basename(repositories->keyring);
 
 	return paths_cache("verified", keys, name, NULL);
 }
 
-static char *work_path(const Repositories *repositories, const json_t *package, const char *suffix)
+static char *work_path(const Repositories *repositories, Package package, const char *suffix)
 {
-	return g_strconcat(repositories->folder, "/", document_text(package, "sha256"), suffix, NULL);
+	return g_strconcat(repositories->folder, "/", package.sha256, suffix, NULL);
 }
 
 static bool link_stored(const char *sha256, const char *path, GError **error)
@@ -50,20 +50,20 @@ static bool gather(const Repositories *repositories, const json_t *packages, GEr
 	g_autoptr(GPtrArray) urls = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
 	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 
-	document_each(package, packages) {
+	packages_each(package, packages) {
 		g_autofree char *file = work_path(repositories, package, "");
 		g_autofree char *path = work_path(repositories, package, ".sig");
 		gsize size;
-		g_autofree guchar *embedded = g_base64_decode(document_text(package, "signature"), &size);
+		g_autofree guchar *embedded = g_base64_decode(package.signature ?: "", &size);
 
-		if (!link_stored(document_text(package, "sha256"), file, error) ||
+		if (!link_stored(package.sha256, file, error) ||
 		    (size && !file_write(path, embedded, size, 0644, error)))
 			return false;
 		if (size)
 			continue;
-		downloads[urls->len] = (Download){ document_text(package, "file"),
-						   packages_urls(source->profile, package, ".sig"),
-						   .allow_local = true, .optional = true };
+		downloads[urls->len] =
+			(Download){ package.file, packages_urls(source->profile, package.document, ".sig"),
+				    .allow_local = true, .optional = true };
 		g_ptr_array_add(urls, downloads[urls->len].urls);
 		g_ptr_array_add(paths, g_steal_pointer(&path));
 	}
@@ -92,7 +92,7 @@ static json_t *check_all(void *data, Reporter *reporter, GError **error)
 	if (!handle)
 		return NULL;
 	alpm_option_set_logcb(handle, keep_last_error, complaint);
-	document_each(package, check->packages) {
+	packages_each(package, check->packages) {
 		g_autofree char *file = work_path(repositories, package, "");
 		g_autofree char *mark = mark_path(repositories, package);
 		g_autofree char *marks = g_path_get_dirname(mark);
@@ -105,7 +105,7 @@ static json_t *check_all(void *data, Reporter *reporter, GError **error)
 				  "the signature of %s from '%s' is not accepted: %s\n"
 				  "Update the profile's Keyring if a key is missing; otherwise use another "
 				  "mirror.",
-				  document_text(package, "file"), document_text(package, "origin"),
+				  package.file, package.origin,
 				  complaint->len ? g_strchomp(complaint->str)
 						 : alpm_strerror(alpm_errno(handle)));
 			return NULL;
@@ -122,12 +122,12 @@ bool signatures_check(const Repositories *repositories, const json_t *packages, 
 {
 	g_autoptr(json_t) unchecked = json_array();
 
-	document_each(package, packages) {
+	packages_each(package, packages) {
 		g_autofree char *mark = level_of(repositories, package) & ALPM_SIG_PACKAGE
 						? mark_path(repositories, package)
 						: NULL;
 		if (mark && !file_exists(mark))
-			json_array_append(unchecked, package);
+			json_array_append(unchecked, package.document);
 	}
 	if (!json_array_size(unchecked))
 		return true;

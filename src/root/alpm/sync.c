@@ -8,7 +8,8 @@
 #include "base/files.h"
 #include "base/lock.h"
 #include "base/paths.h"
-#include "root/keyring.h"
+#include "model/items.h"
+#include "repo/database.h"
 #include "store/store.h"
 #include "store/tree.h"
 
@@ -48,7 +49,7 @@ static void keep_first_error(void *context, alpm_loglevel_t level, const char *f
 
 static bool update_from(const Update *update, const char *server, bool force, GError **error)
 {
-	const char *name = document_text(update->repository, "name");
+	const char *name = repository_name(update->repository);
 	g_autofree char *sync = g_build_filename(update->folder, "sync", NULL);
 	g_autofree char *stale_lock = g_build_filename(update->folder, "db.lck", NULL);
 	g_autofree char *complaint = NULL;
@@ -59,8 +60,8 @@ static bool update_from(const Update *update, const char *server, bool force, GE
 	alpm_handle_t *handle = handle_open("/", update->folder, update->keyring, error);
 	if (!handle)
 		return false;
-	alpm_db_t *database = alpm_register_syncdb(
-		handle, name, handle_siglevel(json_object_get(update->repository, "siglevel")));
+	alpm_db_t *database =
+		alpm_register_syncdb(handle, name, handle_siglevel(repository_siglevel(update->repository)));
 	alpm_option_set_logcb(handle, keep_first_error, &complaint);
 	/* An empty repository is valid, so it is the error that tells a damaged one. */
 	bool ok = database && alpm_db_add_server(database, server) == 0 &&
@@ -79,7 +80,7 @@ static bool update_from(const Update *update, const char *server, bool force, GE
 /* A server that has lately stood in for the first goes first, so that a stall does not cost every job. */
 static GStrv order_servers(const Update *update, const char *detour)
 {
-	GStrv servers = document_strings(json_object_get(update->repository, "servers"));
+	GStrv servers = document_strings(repository_servers(update->repository));
 	struct stat status;
 
 	if (update->refresh || stat(detour, &status) < 0 || time(NULL) - status.st_mtime > DETOUR_SECONDS)
@@ -97,8 +98,7 @@ static GStrv order_servers(const Update *update, const char *detour)
 /* What is cached may be corrupt, so a server that did answer gets a second try without it. */
 static bool update_cached(const Update *update, const char *server, GError **error)
 {
-	g_autofree char *database =
-		database_path(update->folder, document_text(update->repository, "name"), "");
+	g_autofree char *database = database_path(update->folder, repository_name(update->repository), "");
 
 	if (!update->refresh && !may_have_changed_unseen(database) && !g_str_has_prefix(server, "file:")) {
 		if (update_from(update, server, false, error))
@@ -113,7 +113,7 @@ static bool update_cached(const Update *update, const char *server, GError **err
 static json_t *update_database(void *data, Reporter *reporter, GError **error)
 {
 	const Update *update = data;
-	const char *name = document_text(update->repository, "name");
+	const char *name = repository_name(update->repository);
 	g_autofree char *detour = g_build_filename(update->folder, "detour", NULL);
 	g_auto(GStrv) servers = order_servers(update, detour);
 	g_autoptr(GError) fault = NULL;
@@ -137,7 +137,7 @@ static json_t *update_database(void *data, Reporter *reporter, GError **error)
 
 static bool add_synced(Repositories *repositories, json_t *repository, bool refresh, GError **error)
 {
-	const char *name = document_text(repository, "name");
+	const char *name = repository_name(repository);
 	Reporter *reporter = repositories->source->reporter;
 	g_autofree char *key = document_digest(repository);
 	g_autofree char *folder = paths_cache("sync", key, NULL);
@@ -181,9 +181,8 @@ bool repositories_add(Repositories *repositories, const char *name, const char *
 
 static bool add_local(Repositories *repositories, GError **error)
 {
-	const json_t *entry = tree_find(repositories->source->repository, LOCAL_REPOSITORY_DATABASE);
-	g_autofree char *database =
-		document_string(entry, "sha256") ? store_path(document_text(entry, "sha256")) : NULL;
+	File entry = file_from_json(tree_find(repositories->source->repository, LOCAL_REPOSITORY_DATABASE));
+	g_autofree char *database = entry.sha256 ? store_path(entry.sha256) : NULL;
 
 	return !database || repositories_add(repositories, LOCAL_REPOSITORY, database, error);
 }
@@ -191,7 +190,7 @@ static bool add_local(Repositories *repositories, GError **error)
 Repositories *repositories_open(const RootSource *source, bool refresh, GError **error)
 {
 	g_autoptr(Repositories) repositories = g_new0(Repositories, 1);
-	const json_t *configured = json_object_get(source->profile->document, "repositories");
+	const json_t *configured = profile_repositories(source->profile->document);
 
 	repositories->source = source;
 	repositories->list = json_array();

@@ -1,13 +1,12 @@
 /* Each worker downloads its share and converts it. There are more workers than cores, so that one's
  * download overlaps another's conversion. A receipt, written last, says what a package became. */
-#include "root/stage0/plan.h"
+#include "root/stage0/steps.h"
 
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/child.h"
@@ -54,7 +53,7 @@ static bool read_receipt(Stage0Package *package)
 {
 	g_autofree char *path = receipt_path(package);
 	g_autoptr(json_t) made = document_load(path, RECEIPT_SIZE_LIMIT, NULL);
-	const char *sha256 = document_text(made, "sha256");
+	const char *sha256 = receipt_sha256(made);
 
 	if (digest_is_valid(sha256) && store_has_sealed(sha256))
 		package->made = g_steal_pointer(&made);
@@ -111,12 +110,8 @@ static bool start_worker(const Apt *apt, Worker *worker, int progress, GError **
 
 static bool finish_worker(const Worker *worker, GError **error)
 {
-	int status = 0;
+	int status = worker->pid > 0 ? child_wait(worker->pid) : 0;
 
-	if (worker->pid <= 0)
-		return true;
-	while (waitpid(worker->pid, &status, 0) < 0 && errno == EINTR)
-		continue;
 	if (status == 0)
 		return true;
 	g_autofree char *complaint = file_read(worker->complaint_path, 1024 * 1024, NULL, NULL);
@@ -125,7 +120,7 @@ static bool finish_worker(const Worker *worker, GError **error)
 	return error_set(error, ERROR_HOST,
 			 "a converter of Debian's packages ended with status %d\n"
 			 "See that %s has free memory and disk space.",
-			 child_exit_status(status), g_get_host_name());
+			 status, g_get_host_name());
 }
 
 static int64_t bytes_waiting(const Apt *apt)
@@ -187,11 +182,11 @@ static bool run_workers(const Stage0Source *source, GPtrArray *packages, int64_t
 	int64_t useful = MIN(1 + total / BYTES_PER_WORKER, MIN(packages->len, g_get_num_processors() + 1));
 	int count = CLAMP(useful, 1, WORKER_LIMIT);
 	Worker workers[WORKER_LIMIT] = { 0 };
-	int ends[2];
+	g_auto(Pipe) progress = { -1, -1 };
 	bool ok = true;
 
-	if (pipe2(ends, O_CLOEXEC) < 0)
-		return error_set_errno(error, ERROR_HOST, "cannot make a pipe");
+	if (!pipe_open(&progress, error))
+		return false;
 	for (int i = 0; i < count; i++) {
 		workers[i].packages = g_ptr_array_new();
 		workers[i].complaint_path = g_strdup_printf("%s/complaint-%d", apt_downloads(source->apt), i);
@@ -199,10 +194,9 @@ static bool run_workers(const Stage0Source *source, GPtrArray *packages, int64_t
 	}
 	share_out(packages, workers, count);
 	for (int i = 0; ok && i < count; i++)
-		ok = start_worker(source->apt, &workers[i], ends[1], error);
-	close(ends[1]);
-	show_progress(source, ends[0], total);
-	close(ends[0]);
+		ok = start_worker(source->apt, &workers[i], progress.write, error);
+	fd_close(&progress.write);
+	show_progress(source, progress.read, total);
 	for (int i = 0; i < count; i++) {
 		ok = finish_worker(&workers[i], ok ? error : NULL) && ok;
 		g_ptr_array_unref(workers[i].packages);

@@ -38,7 +38,7 @@ void stage0_package_free(Stage0Package *package)
 	g_free(package);
 }
 
-const char *stage0_package_summary(const Stage0Package *package)
+static const char *summary_of(const Stage0Package *package)
 {
 	return package->debian ? package->debian->summary : "Ties Debian's packages into a pacman root";
 }
@@ -74,12 +74,7 @@ static ArchiveWriter *memory_writer_new(GByteArray *bytes, int format, bool comp
 	return archive;
 }
 
-ArchiveWriter *stage0_tar_new(GByteArray *bytes, bool compressed)
-{
-	return memory_writer_new(bytes, ARCHIVE_FORMAT_TAR_GNUTAR, compressed);
-}
-
-void stage0_tar_add(ArchiveWriter *tar, const char *path, const void *data, size_t size)
+static void add_data(ArchiveWriter *tar, const char *path, const void *data, size_t size)
 {
 	g_autoptr(ArchiveEntry) entry = stage0_entry_new(path, S_IFREG | 0644, size);
 
@@ -229,9 +224,8 @@ static GString *package_info(const PackageWriter *writer, const Stage0Package *p
 	g_string_append_printf(text,
 			       "pkgname = %s\npkgbase = %s\npkgver = %s\npkgdesc = %s\nbuilddate = %lld\n"
 			       "packager = pkgferry stage 0\nsize = %lld\narch = %s\n",
-			       package->name, package->name, package->version,
-			       stage0_package_summary(package), (long long)writer->newest,
-			       (long long)writer->installed_size, package->arch);
+			       package->name, package->name, package->version, summary_of(package),
+			       (long long)writer->newest, (long long)writer->installed_size, package->arch);
 	if (debian && *debian->homepage)
 		g_string_append_printf(text, "url = %s\n", debian->homepage);
 	return text;
@@ -244,12 +238,12 @@ static GByteArray *metadata_tar(const PackageWriter *writer, const Stage0Package
 	g_autoptr(GByteArray) mtree = g_byte_array_new();
 	g_autoptr(ArchiveWriter) gzip = memory_writer_new(mtree, ARCHIVE_FORMAT_RAW, true);
 	GByteArray *bytes = g_byte_array_new();
-	g_autoptr(ArchiveWriter) tar = stage0_tar_new(bytes, false);
+	g_autoptr(ArchiveWriter) tar = memory_writer_new(bytes, ARCHIVE_FORMAT_TAR_GNUTAR, false);
 
-	stage0_tar_add(gzip, ".MTREE", writer->mtree->str, writer->mtree->len);
+	add_data(gzip, ".MTREE", writer->mtree->str, writer->mtree->len);
 	archive_write_close(gzip);
-	stage0_tar_add(tar, ".PKGINFO", info->str, info->len);
-	stage0_tar_add(tar, ".MTREE", mtree->data, mtree->len);
+	add_data(tar, ".PKGINFO", info->str, info->len);
+	add_data(tar, ".MTREE", mtree->data, mtree->len);
 	archive_write_close(tar);
 	return g_byte_array_set_size(bytes, bytes->len - TAR_END_SIZE);
 }
@@ -283,6 +277,26 @@ json_t *package_writer_finish(PackageWriter *writer, const Stage0Package *packag
 	json_int_t size = file_size(path);
 	if (!sha256 || !store_adopt(path, sha256, error))
 		return NULL;
-	return json_pack("{sssIsI}", "sha256", sha256, "size", size, "installed_size",
-			 (json_int_t)writer->installed_size);
+	json_t *receipt = json_object();
+	receipt_sha256_set(receipt, sha256);
+	receipt_size_set(receipt, size);
+	receipt_installed_size_set(receipt, writer->installed_size);
+	return receipt;
+}
+
+RepoPackage *stage0_package_entry(const Stage0Package *package)
+{
+	g_autofree char *file =
+		g_strdup_printf("%s-%s-%s.pkg.tar.zst", package->name, package->version, package->arch);
+	g_autoptr(GString) info = g_string_new(NULL);
+
+	g_string_printf(info, "pkgname = %s\npkgver = %s\npkgdesc = %s\nsize = %lld\narch = %s\n",
+			package->name, package->version, summary_of(package),
+			(long long)receipt_installed_size(package->made), package->arch);
+	for (unsigned i = 0; i < package->depends->len; i++)
+		g_string_append_printf(info, "depend = %s\n", (char *)package->depends->pdata[i]);
+	for (unsigned i = 0; i < package->provides->len; i++)
+		g_string_append_printf(info, "provides = %s\n", (char *)package->provides->pdata[i]);
+	return repo_package_describe(info->str, file, receipt_size(package->made),
+				     receipt_sha256(package->made));
 }

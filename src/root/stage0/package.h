@@ -2,11 +2,16 @@
 #pragma once
 
 #include "base/archives.h"
-#include "base/document.h"
+#include "base/field.h"
+#include "repo/database.h"
 #include "root/stage0/index.h"
 
 /* Raise this when the same input would give other bytes. */
 #define STAGE0_PACKAGE_FORMAT "1"
+
+TEXT_FIELD(receipt_sha256, "sha256");
+INTEGER_FIELD(receipt_size, "size");
+INTEGER_FIELD(receipt_installed_size, "installed_size");
 
 /* A package of the repository. */
 typedef struct {
@@ -17,11 +22,10 @@ typedef struct {
 	GPtrArray *fixups;
 	GPtrArray *depends; /* names; these and `provides` stand in the database alone */
 	GPtrArray *provides;
-	json_t *made; /* {"sha256", "size", "installed_size"}, once it is in the store */
+	json_t *made; /* its receipt, once it is in the store */
 } Stage0Package;
 
 void stage0_package_free(Stage0Package *package);
-const char *stage0_package_summary(const Stage0Package *package);
 
 typedef struct PackageWriter PackageWriter;
 
@@ -41,12 +45,8 @@ json_t *package_writer_finish(PackageWriter *writer, const Stage0Package *packag
 /* An entry of root's, from the start of time. */
 ArchiveEntry *stage0_entry_new(const char *path, mode_t mode, int64_t size);
 
-/* A tar archive that grows in `bytes`, complete once it is closed. */
-ArchiveWriter *stage0_tar_new(GByteArray *bytes, bool compressed);
-void stage0_tar_add(ArchiveWriter *tar, const char *path, const void *data, size_t size);
-
 /* Makes the package from a .deb (NULL for one of fixups alone), with its temporary files in `folder`. */
 json_t *stage0_convert(const Stage0Package *package, const char *deb, const char *folder, GError **error);
 
-/* The bytes of a pacman database of packages that have been made. */
-GByteArray *stage0_database(const GPtrArray *packages);
+/* Its entry in a database, once it has been made. NULL if pacman would refuse it. */
+RepoPackage *stage0_package_entry(const Stage0Package *package);

@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/settings.h"
+#include "model/items.h"
 #include "root/stage0/index.h"
 #include "store/tree.h"
 
@@ -168,7 +169,7 @@ static bool parse_arguments(Fixup *fixup, char *const *words, const json_t *file
 	case FIXUP_FOLDER:
 		return parse_mode(words[0], &fixup->mode, error);
 	case FIXUP_FILE:
-		fixup->argument = g_strdup(document_string(tree_find(files, words[1]), "sha256"));
+		fixup->argument = g_strdup(file_from_json(tree_find(files, words[1])).sha256);
 		if (!fixup->argument)
 			return error_set(error, ERROR_INPUT,
 					 "the profile has no file %s\nAdd it to the profile's folder.",
@@ -229,7 +230,7 @@ static bool add_line(Stage0Rules *rules, const Profile *profile, const char *tab
 		return true;
 	if (is_table(table, "names"))
 		return stage0_rules_add_name(rules, line->str, error);
-	return stage0_rules_add_fixup(rules, line->str, json_object_get(profile->document, "files"), error);
+	return stage0_rules_add_fixup(rules, line->str, profile_files(profile->document), error);
 }
 
 static bool load_table(Stage0Rules *rules, const Profile *profile, const char *name, GError **error)
@@ -252,8 +253,8 @@ Stage0Rules *stage0_rules_load(const Profile *profile, GError **error)
 {
 	g_autoptr(Stage0Rules) rules = stage0_rules_new();
 
-	document_each(entry, json_object_get(profile->document, "files")) {
-		const char *name = document_text(entry, "path");
+	files_each(entry, profile_files(profile->document)) {
+		const char *name = entry.name;
 		if ((is_table(name, "names") || is_table(name, "fixups")) &&
 		    !load_table(rules, profile, name, error))
 			return NULL;

@@ -1,4 +1,4 @@
-/* The two tables of a stage 0 profile, `names` and `fixups`. docs/stage0.md describes them. */
+/* The two tables of a stage 0 profile, `names` and `fixups`. pkgferry.conf(5) describes them. */
 #pragma once
 
 #include <sys/types.h>

@@ -10,7 +10,9 @@
 #include "base/digest.h"
 #include "base/files.h"
 #include "base/settings.h"
-#include "root/stage0/plan.h"
+#include "model/items.h"
+#include "recipe/dependency.h"
+#include "root/stage0/steps.h"
 #include "store/store.h"
 
 enum {
@@ -42,7 +44,7 @@ static GStrv bare_names(const char *const *dependencies)
 	unsigned count;
 
 	for (; *dependencies; dependencies++) {
-		g_autofree char *name = g_strndup(*dependencies, strcspn(*dependencies, "<>="));
+		g_autofree char *name = dependency_name(*dependencies);
 		if (!g_hash_table_contains(set, name))
 			g_hash_table_add(set, g_steal_pointer(&name));
 	}
@@ -127,15 +129,26 @@ static char *write_repository(const Request *request, const GPtrArray *packages,
 	}
 	g_autofree char *database = g_build_filename(folder, DATABASE_NAME, NULL);
 	g_autofree char *path = g_build_filename(folder, MANIFEST_NAME, NULL);
-	g_autoptr(GByteArray) bytes = stage0_database(packages);
-	g_autofree char *sha256 = digest_of_data(bytes->data, bytes->len);
-	g_autoptr(json_t) manifest = json_pack("{ss}", "database", sha256);
+	g_autofree char *unfinished = g_strconcat(database, ".new", NULL);
+	g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func((GDestroyNotify)repo_package_free);
+	g_autoptr(json_t) digests = json_array();
 
-	for (unsigned i = 0; i < packages->len; i++)
-		json_array_append(document_array(manifest, "packages"),
-				  json_object_get(((Stage0Package *)packages->pdata[i])->made, "sha256"));
-	if (!folder_make(folder, error) || !file_write(database, bytes->data, bytes->len, 0644, error) ||
-	    !document_save(manifest, path, error))
+	for (unsigned i = 0; i < packages->len; i++) {
+		const Stage0Package *package = packages->pdata[i];
+		RepoPackage *entry = stage0_package_entry(package);
+		if (!entry) {
+			error_set(error, ERROR_HOST, "pacman cannot take the name or version of %s %s",
+				  package->name, package->version);
+			return NULL;
+		}
+		g_ptr_array_add(entries, entry);
+		json_array_append_new(digests, json_string(entry->sha256));
+	}
+	if (!folder_make(folder, error) || !repo_db_write(entries, unfinished, error))
+		return NULL;
+	g_autofree char *sha256 = digest_of_file(unfinished, error);
+	g_autoptr(json_t) manifest = json_pack("{ss sO}", "database", sha256, "packages", digests);
+	if (!sha256 || !file_rename(unfinished, database, error) || !document_save(manifest, path, error))
 		return NULL;
 	return g_steal_pointer(&database);
 }
@@ -148,7 +161,7 @@ static char *make_repository(const Request *request, const Stage0Rules *rules, A
 		return database;
 	g_autoptr(DebianIndex) index = apt_read_index(apt, error);
 	Stage0Source source = { request->profile, rules, apt, index, request->reporter };
-	g_autoptr(GPtrArray) packages = index ? stage0_plan(&source, request->names, error) : NULL;
+	g_autoptr(GPtrArray) packages = index ? stage0_choose(&source, request->names, error) : NULL;
 	if (!packages || !stage0_make(&source, packages, error))
 		return NULL;
 	return write_repository(request, packages, error);
@@ -215,8 +228,8 @@ char *stage0_provide_packages(const Profile *profile, const json_t *packages, Re
 {
 	g_autofree const char **names = g_new0(const char *, json_array_size(packages) + 1);
 
-	document_each(package, packages)
-		names[package_index] = document_text(package, "name");
+	packages_each(package, packages)
+		names[package_index] = package.name;
 	return stage0_provide(profile, names, false, reporter, error);
 }
 
@@ -232,6 +245,6 @@ json_t *stage0_offers(const Profile *profile, const char *const *dependencies, G
 		return NULL;
 
 	g_autoptr(DebianIndex) index = apt_read_index(apt, error);
-	return index ? stage0_plan_offers(&(Stage0Source){ profile, rules, apt, index }, request.names)
+	return index ? stage0_list_offers(&(Stage0Source){ profile, rules, apt, index }, request.names)
 		     : NULL;
 }

@@ -6,7 +6,7 @@
 #include "inspect/inflater.h"
 
 enum {
-	MAGIC_BYTES = sizeof(BUNDLE_MAGIC) - 1,
+	MAGIC_BYTES = sizeof(OFFLOAD_BUNDLE_MAGIC) - 1,
 	HEADER_BYTES = MAGIC_BYTES + 8,
 	ENTRY_HEADER_BYTES = 24,
 	ENTRY_LIMIT = 1024,
@@ -63,7 +63,7 @@ static bool read_plain(Contents *contents, Span bundle, GPtrArray *targets, uint
 
 	if (!span_read(bundle, 0, header, sizeof(header), "the header", error))
 		return false;
-	if (!bytes_start_with(header, sizeof(header), BUNDLE_MAGIC))
+	if (!bytes_start_with(header, sizeof(header), OFFLOAD_BUNDLE_MAGIC))
 		return error_set(error, ERROR_INPUT, "its data is not an offload bundle");
 	uint64_t count = bytes_little(header + MAGIC_BYTES, 8);
 	if (count == 0 || count > ENTRY_LIMIT)
@@ -155,10 +155,10 @@ static bool read_one(Contents *contents, Span bundle, bool stands_alone, uint64_
 		return false;
 	/* A bundle of which we could read nothing is not known to be empty. */
 	return (targets->len == 0 && contents->findings[FINDING_UNINSPECTED]) ||
-	       contents_add_bundle(contents, targets, stands_alone, error);
+	       contents_add_offload_bundle(contents, targets, stands_alone, error);
 }
 
-bool bundles_read(Contents *contents, Span span, bool stands_alone, GError **error)
+bool offload_bundles_read(Contents *contents, Span span, bool stands_alone, GError **error)
 {
 	uint64_t offset = 0, size = 0;
 

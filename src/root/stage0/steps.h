@@ -15,11 +15,11 @@ typedef struct {
 
 /* The Stage0Packages for these names, which carry no versions, sorted by name. They borrow from `source`.
  * What the names in the profile's Base bring in does not depend on the other names. */
-GPtrArray *stage0_plan(const Stage0Source *source, const char *const *names, GError **error);
+GPtrArray *stage0_choose(const Stage0Source *source, const char *const *names, GError **error);
 
-/* {name, version, provides[], depends[]} of what stage0_plan() may make for these names. apt is not asked, so
- * every alternative of a dependency is among them. */
-json_t *stage0_plan_offers(const Stage0Source *source, const char *const *names);
+/* {name, version, provides[], depends[]} of what stage0_choose() may make for these names. apt is not asked,
+ * so every alternative of a dependency is among them. */
+json_t *stage0_list_offers(const Stage0Source *source, const char *const *names);
 
 /* Sets each package's `made`. Those that the store lacks are downloaded and converted by child processes. */
 bool stage0_make(const Stage0Source *source, const GPtrArray *packages, GError **error);

@@ -1,6 +1,6 @@
 /* apt chooses among alternatives and providers. Each package then depends, by plain names, on the chosen
  * ones that meet its needs, so libalpm has no choice left and arrives at the same set. */
-#include "root/stage0/plan.h"
+#include "root/stage0/steps.h"
 
 #include <string.h>
 
@@ -12,18 +12,18 @@ typedef struct {
 	GHashTable *by_name;
 	GPtrArray *packages;
 	GPtrArray *wanted; /* DebianPackages */
-} Plan;
+} Choice;
 
-static void plan_clear(Plan *plan)
+static void choice_clear(Choice *choice)
 {
-	g_strfreev(plan->omitted);
-	g_hash_table_unref(plan->meanings);
-	g_hash_table_unref(plan->providers);
-	g_hash_table_unref(plan->by_name);
-	g_clear_pointer(&plan->packages, g_ptr_array_unref);
-	g_ptr_array_unref(plan->wanted);
+	g_strfreev(choice->omitted);
+	g_hash_table_unref(choice->meanings);
+	g_hash_table_unref(choice->providers);
+	g_hash_table_unref(choice->by_name);
+	g_clear_pointer(&choice->packages, g_ptr_array_unref);
+	g_ptr_array_unref(choice->wanted);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Plan, plan_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Choice, choice_clear)
 
 static bool is_pacman_name(const char *name)
 {
@@ -78,107 +78,108 @@ static void add_dependency(Stage0Package *package, const char *name)
 		g_ptr_array_add(package->depends, g_strdup(name));
 }
 
-static Stage0Package *add_package(Plan *plan, const char *name, const char *version,
+static Stage0Package *add_package(Choice *choice, const char *name, const char *version,
 				  const DebianPackage *debian)
 {
 	Stage0Package *package = g_new0(Stage0Package, 1);
 
 	package->name = g_strdup(name);
 	package->version = debian_version_for_pacman(version);
-	package->arch = !debian || debian->is_portable ? "any" : plan->source->profile->arch;
+	package->arch = !debian || debian->is_portable ? "any" : choice->source->profile->arch;
 	package->debian = debian;
 	package->fixups = debian || g_str_equal(name, STAGE0_FILESYSTEM)
-				  ? stage0_rules_fixups(plan->source->rules, name)
+				  ? stage0_rules_fixups(choice->source->rules, name)
 				  : g_ptr_array_new();
 	package->depends = g_ptr_array_new_with_free_func(g_free);
 	package->provides = g_ptr_array_new_with_free_func(g_free);
 	add_dependency(package, STAGE0_FILESYSTEM);
-	g_ptr_array_add(plan->packages, package);
-	g_hash_table_insert(plan->by_name, package->name, package);
+	g_ptr_array_add(choice->packages, package);
+	g_hash_table_insert(choice->by_name, package->name, package);
 	return package;
 }
 
-static void add_provider(Plan *plan, const char *name, const DebianPackage *package)
+static void add_provider(Choice *choice, const char *name, const DebianPackage *package)
 {
-	if (!g_hash_table_contains(plan->providers, name))
-		g_hash_table_insert(plan->providers, (void *)name, g_ptr_array_new());
-	g_ptr_array_add(g_hash_table_lookup(plan->providers, name), package->name);
+	if (!g_hash_table_contains(choice->providers, name))
+		g_hash_table_insert(choice->providers, (void *)name, g_ptr_array_new());
+	g_ptr_array_add(g_hash_table_lookup(choice->providers, name), package->name);
 }
 
-static void add_debian_package(Plan *plan, const DebianPackage *debian)
+static void add_debian_package(Choice *choice, const DebianPackage *debian)
 {
-	add_package(plan, debian->name, debian->version, debian);
-	add_provider(plan, debian->name, debian);
+	add_package(choice, debian->name, debian->version, debian);
+	add_provider(choice, debian->name, debian);
 	for (char **name = debian->provides; *name; name++)
-		add_provider(plan, *name, debian);
+		add_provider(choice, *name, debian);
 }
 
-static void link_needs(const Plan *plan, Stage0Package *package)
+static void link_needs(const Choice *choice, Stage0Package *package)
 {
 	for (char **need = package->debian->needs; *need; need++) {
-		const GPtrArray *providers = g_hash_table_lookup(plan->providers, *need);
+		const GPtrArray *providers = g_hash_table_lookup(choice->providers, *need);
 		for (unsigned i = 0; providers && i < providers->len; i++)
 			add_dependency(package, providers->pdata[i]);
 	}
 }
 
 /* The omitted packages that nobody has asked for by name. */
-static GPtrArray *assumed_packages(const Plan *plan)
+static GPtrArray *assumed_packages(const Choice *choice)
 {
 	GPtrArray *assumed = g_ptr_array_new();
 
-	for (char **name = plan->omitted; *name; name++) {
-		const DebianPackage *package = debian_index_find(plan->source->index, *name, NULL);
-		if (package && !g_ptr_array_find(plan->wanted, package, NULL))
+	for (char **name = choice->omitted; *name; name++) {
+		const DebianPackage *package = debian_index_find(choice->source->index, *name, NULL);
+		if (package && !g_ptr_array_find(choice->wanted, package, NULL))
 			g_ptr_array_add(assumed, (void *)package);
 	}
 	return assumed;
 }
 
 /* Adds what these names need, and leaves the packages of earlier rounds as they are. */
-static bool add_round(Plan *plan, const GPtrArray *names, GError **error)
+static bool add_round(Choice *choice, const GPtrArray *names, GError **error)
 {
-	unsigned first_wanted = plan->wanted->len;
-	unsigned first_package = plan->packages->len;
+	unsigned first_wanted = choice->wanted->len;
+	unsigned first_package = choice->packages->len;
 
 	for (unsigned i = 0; i < names->len; i++) {
-		GPtrArray *meaning = look_up(plan->source, names->pdata[i]);
+		GPtrArray *meaning = look_up(choice->source, names->pdata[i]);
 		if (meaning) {
-			g_ptr_array_extend(plan->wanted, meaning, NULL, NULL);
-			g_hash_table_insert(plan->meanings, names->pdata[i], meaning);
+			g_ptr_array_extend(choice->wanted, meaning, NULL, NULL);
+			g_hash_table_insert(choice->meanings, names->pdata[i], meaning);
 		}
 	}
-	if (plan->wanted->len == first_wanted)
+	if (choice->wanted->len == first_wanted)
 		return true;
-	g_autoptr(GPtrArray) assumed = assumed_packages(plan);
-	GPtrArray *chosen = apt_resolve(plan->source->apt, plan->source->index, plan->wanted, assumed, error);
+	g_autoptr(GPtrArray) assumed = assumed_packages(choice);
+	GPtrArray *chosen =
+		apt_resolve(choice->source->apt, choice->source->index, choice->wanted, assumed, error);
 	if (!chosen)
 		return false;
-	g_ptr_array_unref(plan->wanted);
-	plan->wanted = chosen;
+	g_ptr_array_unref(choice->wanted);
+	choice->wanted = chosen;
 
 	for (unsigned i = 0; i < chosen->len; i++) {
 		const DebianPackage *debian = chosen->pdata[i];
-		if (!g_hash_table_contains(plan->by_name, debian->name))
-			add_debian_package(plan, debian);
+		if (!g_hash_table_contains(choice->by_name, debian->name))
+			add_debian_package(choice, debian);
 	}
-	for (unsigned i = first_package; i < plan->packages->len; i++)
-		link_needs(plan, plan->packages->pdata[i]);
+	for (unsigned i = first_package; i < choice->packages->len; i++)
+		link_needs(choice, choice->packages->pdata[i]);
 	return true;
 }
 
 /* A name is an empty package with the version of its first Debian package, unless one of Debian's is
  * called so. Either way it depends on all that it stands for. */
-static void add_name(Plan *plan, const char *name)
+static void add_name(Choice *choice, const char *name)
 {
-	const GPtrArray *meaning = g_hash_table_lookup(plan->meanings, name);
-	Stage0Package *package = g_hash_table_lookup(plan->by_name, name);
+	const GPtrArray *meaning = g_hash_table_lookup(choice->meanings, name);
+	Stage0Package *package = g_hash_table_lookup(choice->by_name, name);
 
 	if (!meaning)
 		return;
 	DebianPackage **members = (DebianPackage **)meaning->pdata;
 	if (!package)
-		package = add_package(plan, name, meaning->len ? members[0]->version : "1", NULL);
+		package = add_package(choice, name, meaning->len ? members[0]->version : "1", NULL);
 	for (unsigned i = 0; i < meaning->len; i++)
 		add_dependency(package, members[i]->name);
 }
@@ -191,23 +192,23 @@ static const char *headers_name(const Stage0Rules *rules, const char *name)
 	return rival && is_pacman_name(rival) ? rival : NULL;
 }
 
-static const char *rival_name(const Plan *plan, const char *name)
+static const char *rival_name(const Choice *choice, const char *name)
 {
-	const char *rival = headers_name(plan->source->rules, name);
+	const char *rival = headers_name(choice->source->rules, name);
 
-	return rival && !g_hash_table_contains(plan->by_name, rival) ? rival : NULL;
+	return rival && !g_hash_table_contains(choice->by_name, rival) ? rival : NULL;
 }
 
 /* zlib1g-dev provides zlib, and is depended on by that name. A zlib that the porter has built then takes
  * its place, where the two would otherwise clash over zlib.h. */
-static void yield_to_rivals(const Plan *plan, Stage0Package *package)
+static void yield_to_rivals(const Choice *choice, Stage0Package *package)
 {
-	const char *own = rival_name(plan, package->name);
+	const char *own = rival_name(choice, package->name);
 
 	if (own)
 		g_ptr_array_add(package->provides, g_strdup(own));
 	for (unsigned i = 0; i < package->depends->len; i++) {
-		const char *rival = rival_name(plan, package->depends->pdata[i]);
+		const char *rival = rival_name(choice, package->depends->pdata[i]);
 		if (rival) {
 			g_free(package->depends->pdata[i]);
 			package->depends->pdata[i] = g_strdup(rival);
@@ -225,9 +226,9 @@ static GHashTable *table_of_arrays(void)
 	return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
 }
 
-GPtrArray *stage0_plan(const Stage0Source *source, const char *const *names, GError **error)
+GPtrArray *stage0_choose(const Stage0Source *source, const char *const *names, GError **error)
 {
-	g_auto(Plan) plan = {
+	g_auto(Choice) choice = {
 		.source = source,
 		.omitted = profile_get_list(source->profile, "stage0", "Omit"),
 		.meanings = table_of_arrays(),
@@ -243,25 +244,26 @@ GPtrArray *stage0_plan(const Stage0Source *source, const char *const *names, GEr
 	for (const char *const *name = names; *name; name++)
 		g_ptr_array_add(g_strv_contains((const char *const *)base, *name) ? first : second,
 				(void *)*name);
-	add_package(&plan, STAGE0_FILESYSTEM, "1", NULL);
-	if (!add_round(&plan, first, error) || !add_round(&plan, second, error))
+	add_package(&choice, STAGE0_FILESYSTEM, "1", NULL);
+	if (!add_round(&choice, first, error) || !add_round(&choice, second, error))
 		return NULL;
 	for (const char *const *name = names; *name; name++)
-		add_name(&plan, *name);
-	for (unsigned i = 0; i < plan.packages->len; i++)
-		yield_to_rivals(&plan, plan.packages->pdata[i]);
-	g_ptr_array_sort(plan.packages, compare_packages);
-	return g_steal_pointer(&plan.packages);
+		add_name(&choice, *name);
+	for (unsigned i = 0; i < choice.packages->len; i++)
+		yield_to_rivals(&choice, choice.packages->pdata[i]);
+	g_ptr_array_sort(choice.packages, compare_packages);
+	return g_steal_pointer(&choice.packages);
 }
 
 /* `offers` holds them by name. */
 static json_t *add_offer(json_t *offers, const char *name, const char *debian_version)
 {
 	g_autofree char *version = debian_version_for_pacman(debian_version);
+	json_t *offer = document_object(offers, name);
 
-	if (!json_object_get(offers, name))
-		json_object_set_new(offers, name, json_pack("{ss ss}", "name", name, "version", version));
-	return json_object_get(offers, name);
+	if (!json_object_size(offer))
+		json_object_update_new(offer, json_pack("{ss ss}", "name", name, "version", version));
+	return offer;
 }
 
 static void offer_name(const Stage0Source *source, const char *name, json_t *offers, GPtrArray *queue)
@@ -300,7 +302,7 @@ static void offer_package(const Stage0Source *source, const DebianPackage *debia
 	}
 }
 
-json_t *stage0_plan_offers(const Stage0Source *source, const char *const *names)
+json_t *stage0_list_offers(const Stage0Source *source, const char *const *names)
 {
 	g_auto(GStrv) omitted = profile_get_list(source->profile, "stage0", "Omit");
 	g_autoptr(GPtrArray) queue = g_ptr_array_new();
