@@ -1,4 +1,4 @@
-/* The status page: a static site made from records. docs/report.md describes it. */
+/* The status page: a static site made from records. */
 #pragma once
 
 #include "base/error.h"

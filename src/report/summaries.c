@@ -5,6 +5,7 @@
 #include "base/child.h"
 #include "base/files.h"
 #include "base/secrets.h"
+#include "model/profile.h"
 #include "model/record.h"
 #include "model/request.h"
 
@@ -14,7 +15,7 @@ enum {
 };
 
 typedef struct {
-	GHashTable *jobs; /* the stem of a job's id to its summary */
+	GHashTable *jobs; /* the stem of a job's id to its Summary */
 	Reporter *reporter;
 	int skipped;
 } Search;
@@ -36,16 +37,15 @@ static void set_text(json_t *summary, const char *key, const char *text, const c
 static void add_failure(json_t *summary, const json_t *record)
 {
 	const json_t *diagnosis = record_diagnosis(record);
-	const json_t *fault = record_error(record);
-	g_auto(GStrv) message = g_strsplit(document_text(fault, "message"), "\n", 2);
+	g_auto(GStrv) message = g_strsplit(record_error_message(record), "\n", 2);
 	const char *cause = document_text(diagnosis, "cause");
 	const char *fallback = record_status(record) == STATUS_LOST ? "lost" : "unknown";
 
-	set_text(summary, "cause", *cause ? cause : document_text(fault, "cause"), fallback);
+	set_text(summary, "cause", *cause ? cause : record_error_cause(record) ?: "", fallback);
 	set_text(summary, "text", document_text(diagnosis, "text"), message[0] ? message[0] : "");
 	set_text(summary, "hint", document_text(diagnosis, "hint"),
 		 message[0] && message[1] ? message[1] : "");
-	set_text(summary, "stage", document_text(diagnosis, "stage"), document_text(record, "stage"));
+	set_text(summary, "stage", document_text(diagnosis, "stage"), record_stage(record) ?: "");
 	document_set_integer(summary, "line", document_integer(diagnosis, "line"));
 }
 
@@ -76,40 +76,22 @@ static void add_lists(json_t *summary, const json_t *record)
 	json_t *artifacts = document_array(summary, "artifacts");
 	json_t *warnings = document_array(summary, "warnings");
 
-	document_each(stage, record_stages(record)) {
-		double seconds = json_number_value(json_object_get(stage, "seconds"));
-		json_array_append_new(stages, json_pack("{ss sf}", "name", document_text(stage, "name"),
-							"seconds", MAX(seconds, 0.0)));
-	}
-	document_each(file, record_artifacts(record))
+	document_each(stage, record_stages(record))
+		json_array_append_new(stages, json_pack("{ss sf}", "name", stage_time_name(stage), "seconds",
+							MAX(stage_time_seconds(stage), 0.0)));
+	files_each(file, record_artifacts(record))
 		json_array_append_new(artifacts,
-				      json_pack("{ss sI}", "name", document_text(file, "name"), "size",
-						(json_int_t)document_integer(file, "size")));
+				      json_pack("{ss sI}", "name", file.name, "size", (json_int_t)file.size));
 	document_each(warning, json_object_get(record_diagnosis(record), "warnings"))
 		if (json_array_size(warnings) < MOST_WARNINGS)
 			json_array_append_new(warnings, short_text(document_text(warning, "text")));
 }
 
-/* Sorts as text: the last time that the record knows of, then the id. */
-static char *job_order(const json_t *record)
-{
-	const char *time = record_finished(record);
-
-	if (!time)
-		time = record_started(record);
-	if (!time)
-		time = request_submitted(record_request(record));
-	return g_strconcat(time, " ", record_job(record), NULL);
-}
-
 /* The records and logs of earlier releases have them. */
-static void hide_secrets(json_t *summary, const json_t *record)
+static void hide_secrets(json_t *summary, const json_t *urls)
 {
 	g_autoptr(Secrets) known = secrets_new();
-	json_t *urls = document_array(json_object_get(summary, "private"), "urls");
 
-	document_each(source, record_sources(record))
-		json_array_append(urls, json_object_get(source, "url"));
 	secrets_learn_document(known, urls);
 	for (const char *const *key = STRINGS("text", "hint"); *key; key++)
 		if (json_object_get(summary, *key))
@@ -117,57 +99,75 @@ static void hide_secrets(json_t *summary, const json_t *record)
 					    secrets_hide_document(known, json_object_get(summary, *key)));
 }
 
-static json_t *summarize(const json_t *record, const char *path)
+static json_t *cut_down(const json_t *record)
 {
-	json_t *recipe = record_recipe(record);
-	const json_t *profile = request_profile(record_request(record));
-	const json_t *settings = json_object_get(json_object_get(profile, "settings"), "profile");
-	const json_t *gpu = record_gpu(record);
 	const char *host = job_id_host(record_job(record));
-	g_autofree char *folder = g_path_get_dirname(path);
 	g_autofree char *file = record_file_name(record, ".ferry.json");
-	g_autofree char *order = job_order(record);
-	json_t *summary = json_pack("{ss sb sI s{so ss sO sO*}}", "record", file, "stage0",
-				    record_stage0(record), "memory", (json_int_t)record_peak_memory(record),
-				    "private", "folder", json_string_nocheck(folder), "order", order, "log",
-				    record_log(record), "recipe", recipe);
+	json_t *summary = json_pack("{ss sb sI}", "record", file, "stage0", record_stage0(record), "memory",
+				    (json_int_t)record_peak_memory(record));
 
-	set_text(json_object_get(summary, "private"), "arch", document_text(settings, "Arch"), "");
-	for (const char *const *key = STRINGS("job", "status", "finished"); *key; key++)
-		set_text(summary, *key, document_text(record, *key), "");
-	set_text(summary, "name", document_text(recipe, "pkgbase"), record_name(record));
-	set_text(summary, "version", document_text(recipe, "version"), "");
-	set_text(summary, "profile", document_text(profile, "name"), "");
-	set_text(summary, "host", host ? host : "", document_text(record_host(record), "name"));
+	set_text(summary, "job", record_job(record), "");
+	set_text(summary, "status", status_names[record_status(record)], "");
+	set_text(summary, "finished", record_finished(record) ?: "", "");
+	set_text(summary, "name", record_pkgbase(record), record_name(record));
+	set_text(summary, "version", record_version(record), "");
+	set_text(summary, "profile", request_profile_name(record_request(record)), "");
+	set_text(summary, "host", host ? host : "", host_facts_name(record_host(record)));
 	g_autofree char *test =
-		g_strjoin(": ", document_text(gpu, "status"), document_string(gpu, "reason"), NULL);
+		g_strjoin(": ", record_gpu_status(record),
+			  *record_gpu_reason(record) ? record_gpu_reason(record) : NULL, NULL);
 	set_text(summary, "gpu", test, "");
 	add_lists(summary, record);
 	add_targets(summary, record);
 	if (record_status(record) == STATUS_FAILED || record_status(record) == STATUS_LOST)
 		add_failure(summary, record);
-	hide_secrets(summary, record);
 	return summary;
 }
 
-static const char *order_of(const json_t *summary)
+static Summary *summary_new(const json_t *record, const char *path)
 {
-	return document_text(json_object_get(summary, "private"), "order");
+	const json_t *request = record_request(record);
+	const char *time = record_finished(record) ?: record_started(record) ?: request_submitted(request);
+	Summary *summary = g_new(Summary, 1);
+
+	*summary = (Summary){
+		.shown = cut_down(record),
+		.record = json_object(),
+		.urls = json_array(),
+		.stem = job_id_stem(record_job(record)),
+		.folder = g_path_get_dirname(path),
+		.arch = g_strdup(document_text(
+			json_object_get(profile_settings(request_profile(request)), "profile"), "Arch")),
+		.order = g_strconcat(time, " ", record_job(record), NULL),
+	};
+	record_log_set(summary->record, json_incref(record_log(record)));
+	record_recipe_set(summary->record, json_incref(record_recipe(record)));
+	files_each(source, record_sources(record))
+		json_array_append_new(summary->urls, json_string(source.url));
+	hide_secrets(summary->shown, summary->urls);
+	return summary;
 }
 
-static bool has_log(const json_t *summary)
+static void summary_free(void *data)
 {
-	const json_t *private = json_object_get(summary, "private");
-	g_autofree char *log = g_build_filename(document_text(private, "folder"),
-						document_text(json_object_get(private, "log"), "name"), NULL);
+	Summary *summary = data;
 
-	return file_exists(log);
+	json_decref(summary->shown);
+	json_decref(summary->record);
+	json_decref(summary->urls);
+	g_free(summary->stem);
+	g_free(summary->folder);
+	g_free(summary->arch);
+	g_free(summary->order);
+	g_free(summary);
 }
 
 /* Of two records of one job: the finished one, then the one that has its log. */
-static int completeness(const json_t *summary)
+static int completeness(const Summary *summary)
 {
-	return 2 * record_is_finished(summary) + has_log(summary);
+	g_autofree char *log = g_build_filename(summary->folder, record_log_name(summary->record), NULL);
+
+	return 2 * record_is_finished(summary->shown) + file_exists(log);
 }
 
 static bool add_record(Search *search, const char *path, GError **error)
@@ -175,12 +175,13 @@ static bool add_record(Search *search, const char *path, GError **error)
 	g_autoptr(json_t) record = record_load(path, error);
 	if (!record)
 		return false;
-	g_autoptr(json_t) summary = summarize(record, path);
-	g_autofree char *stem = job_id_stem(record_job(record));
-	const json_t *other = g_hash_table_lookup(search->jobs, stem);
+	Summary *summary = summary_new(record, path);
+	const Summary *other = g_hash_table_lookup(search->jobs, summary->stem);
 
 	if (!other || completeness(summary) > completeness(other))
-		g_hash_table_replace(search->jobs, g_steal_pointer(&stem), g_steal_pointer(&summary));
+		g_hash_table_replace(search->jobs, summary->stem, summary);
+	else
+		summary_free(summary);
 	return true;
 }
 
@@ -207,17 +208,12 @@ static void search_folder(Search *search, const char *folder)
 
 static int newest_first(const void *a, const void *b)
 {
-	return strcmp(order_of(*(json_t *const *)b), order_of(*(json_t *const *)a));
-}
-
-static void release(void *summary)
-{
-	json_decref(summary);
+	return strcmp((*(Summary *const *)b)->order, (*(Summary *const *)a)->order);
 }
 
 GPtrArray *summaries_collect(const char *const *inputs, Reporter *reporter, int *skipped, GError **error)
 {
-	g_autoptr(GHashTable) jobs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, release);
+	g_autoptr(GHashTable) jobs = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, summary_free);
 	Search search = { jobs, reporter };
 	GHashTableIter each;
 	void *summary;
@@ -228,9 +224,10 @@ GPtrArray *summaries_collect(const char *const *inputs, Reporter *reporter, int 
 		else if (!add_record(&search, *inputs, error))
 			return NULL;
 	}
-	GPtrArray *summaries = g_ptr_array_new_with_free_func(release);
+	GPtrArray *summaries = g_ptr_array_new_with_free_func(summary_free);
 	for (g_hash_table_iter_init(&each, jobs); g_hash_table_iter_next(&each, NULL, &summary);)
-		g_ptr_array_add(summaries, json_incref(summary));
+		g_ptr_array_add(summaries, summary);
+	g_hash_table_steal_all(jobs);
 	g_ptr_array_sort(summaries, newest_first);
 	*skipped = search.skipped;
 	return summaries;

@@ -1,7 +1,24 @@
 /* Puts the packages of a delivered job into a local repository, with a note of what the job used. */
 #pragma once
 
-#include "base/document.h"
+#include "base/field.h"
+
+/* The note of a pkgbase's build, as local_repo_build() returns it. */
+OPTIONAL_FIELD(built_job, "job");
+OPTIONAL_FIELD(built_version, "version");
+OPTIONAL_FIELD(built_stamp, "stamp"); /* names the build to those that are built against it */
+OPTIONAL_FIELD(built_run, "run");
+OBJECT_FIELD(built_used, "used");	/* its ingredients */
+OBJECT_FIELD(built_against, "against"); /* {pkgbase: stamp} */
+FLAG_FIELD(built_is_nocheck, "nocheck");
+FLAG_FIELD(built_is_stage0, "stage0");
+FLAG_FIELD(built_is_unchanged, "unchanged");
+
+/* The note of its last job, as local_repo_usage() returns it. */
+OPTIONAL_FIELD(usage_job, "job");
+INTEGER_FIELD(usage_peak_memory, "peak_memory");
+FIELD(double, usage_seconds, json_number_value(value), json_real(value), "seconds");
+FLAG_FIELD(usage_has_failed, "failed");
 
 typedef struct {
 	const char *repository;

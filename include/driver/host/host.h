@@ -6,10 +6,13 @@
 #define HOST_SLOT_LIMIT 256
 
 typedef struct {
-	char *name;	   /* as in job ids; NULL for this machine */
-	char *destination; /* for ssh; NULL for this machine */
-	char *agent_path;  /* NULL: "pkgferry" there, or this very program here */
-	json_t *settings;  /* its section of hosts.conf, as strings */
+	char *name;		       /* as in job ids; NULL for this machine */
+	char *destination;	       /* for ssh; NULL for this machine */
+	char *agent_path;	       /* NULL: "pkgferry" there, or this very program here */
+	json_t *settings;	       /* its section of hosts.conf, as strings */
+	const char *launcher, *labels; /* from there too, or NULL */
+	unsigned slots;		       /* or 0 */
+	gint64 memory;		       /* or -1 */
 } Host;
 
 /* A NULL name, or "local", is this machine. `agent_path` overrides the configured one, unless NULL. */

@@ -73,7 +73,7 @@ static bool open_repository(Farm *farm, GError **error)
 	for (guint i = 0; i < packages->len && !profile_is_stage0(farm->options->settings.profile); i++) {
 		const char *pkgbase = ((RepoPackage *)packages->pdata[i])->base;
 
-		if (document_flag(local_repo_build(repo, pkgbase), "stage0")) {
+		if (built_is_stage0(local_repo_build(repo, pkgbase))) {
 			reporter_warn(farm->observer->reporter,
 				      "%s holds packages that were built on stage 0, against Debian's "
 				      "libraries, such as %s",
@@ -112,7 +112,7 @@ static bool deliver_package(const Farm *farm, const LocalRepo *repo, const RepoP
 			    GError **error)
 {
 	const Recipe *recipe = g_hash_table_lookup(farm->survey->by_pkgbase, package->base);
-	const char *job = document_text(local_repo_build(repo, package->base), "job");
+	const char *job = built_job(local_repo_build(repo, package->base));
 	g_autofree char *path = local_repo_path(repo, package);
 
 	if (!recipe || !job_id_is_valid(job))
@@ -130,8 +130,8 @@ static bool deliver_held(const Farm *farm, GError **error)
 	const GPtrArray *packages = repo ? package_set_list(local_repo_packages(repo)) : NULL;
 	g_autoptr(GHashTable) held = g_hash_table_new(g_str_hash, g_str_equal);
 
-	document_each(recipe, json_object_get(farm->plan, "held"))
-		g_hash_table_add(held, (char *)document_text(recipe, "pkgbase"));
+	document_each(recipe, plan_held(farm->plan))
+		g_hash_table_add(held, (char *)plan_entry_pkgbase(recipe));
 	for (guint i = 0; packages && i < packages->len; i++)
 		if (g_hash_table_contains(held, ((RepoPackage *)packages->pdata[i])->base) &&
 		    !deliver_package(farm, repo, packages->pdata[i], error))
@@ -166,7 +166,7 @@ static bool drop_rebuilds(const Farm *farm, bool was_refused, GError **error)
 			    : step->rebuild && (step->state == STEP_FAILED || step->state == STEP_BLOCKED))
 			json_object_set_new(marks, step->name, json_null());
 	}
-	document_each(cycle, json_object_get(farm->plan, "cycles"))
+	document_each(cycle, plan_cycles(farm->plan))
 		document_each(pkgbase, farm->options->rebuild ? cycle : NULL)
 			json_object_set_new(marks, json_string_value(pkgbase), json_null());
 	return local_repo_note_rebuilds(farm->repo, marks, error);
@@ -175,7 +175,7 @@ static bool drop_rebuilds(const Farm *farm, bool was_refused, GError **error)
 static void conclude(Farm *farm)
 {
 	g_autoptr(GError) error = NULL;
-	bool is_complete = !json_array_size(json_object_get(farm->plan, "cycles"));
+	bool is_complete = !json_array_size(plan_cycles(farm->plan));
 
 	if (!is_complete)
 		farm->status = MAX(farm->status, ERROR_FAILED);

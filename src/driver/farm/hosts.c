@@ -32,13 +32,12 @@ static void farm_host_free(FarmHost *host)
 static FarmHost *farm_host_new(const Host *host, unsigned slots)
 {
 	FarmHost *farm_host = g_new0(FarmHost, 1);
-	guint64 configured = g_ascii_strtoull(document_text(host->settings, "Slots"), NULL, 10);
 
 	farm_host->host = host;
-	farm_host->is_cluster = g_str_equal(document_text(host->settings, "Launcher"), "slurm");
+	farm_host->is_cluster = g_strcmp0(host->launcher, "slurm") == 0;
 	if (!slots)
 		slots = farm_host->is_cluster ? CLUSTER_SLOTS : 1;
-	farm_host->place.slots = MIN(configured ? configured : slots, HOST_SLOT_LIMIT);
+	farm_host->place.slots = MIN(host->slots ?: slots, HOST_SLOT_LIMIT);
 	farm_host->place.is_lost = true;
 	farm_host->place.layers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	farm_host->jobs_by_key = g_hash_table_new(g_str_hash, g_str_equal);
@@ -58,7 +57,7 @@ json_t *farm_host_question(const Host *host, const Profile *profile)
 void farm_host_update(FarmHost *host, json_t *inventory)
 {
 	PlacementHost *place = &host->place;
-	g_auto(GStrv) configured = settings_split(document_string(host->host->settings, "Labels"));
+	g_auto(GStrv) configured = settings_split(host->host->labels);
 	g_auto(GStrv) found = document_strings(inventory_labels(inventory));
 	g_auto(GStrv) layers = document_strings(inventory_layers(inventory));
 	g_autoptr(GStrvBuilder) labels = g_strv_builder_new();
@@ -74,7 +73,8 @@ void farm_host_update(FarmHost *host, json_t *inventory)
 	place->can_emulate = inventory_emulates(inventory);
 	/* A cluster shares out its nodes' memory itself. */
 	place->memory = host->is_cluster ? 0 : inventory_memory(inventory);
-	settings_parse_size(document_text(host->host->settings, "Memory"), &place->memory);
+	if (host->host->memory >= 0)
+		place->memory = host->host->memory;
 
 	g_strv_builder_addv(labels, (const char **)configured);
 	g_strv_builder_addv(labels, (const char **)found);

@@ -26,32 +26,29 @@ static json_t *short_digest(const json_t *document)
 	return json_stringn(digest, DIGEST_DIGITS);
 }
 
-static void add_file(json_t *files, const char *path, const json_t *file)
+static void add_file(json_t *files, const File *file)
 {
-	const char *sha256 = document_string(file, "sha256");
-
-	if (sha256)
-		json_object_set_new(files, path,
-				    json_sprintf("%.*s%s", DIGEST_DIGITS, sha256,
-						 document_flag(file, "executable") ? "x" : ""));
-	else if (document_string(file, "link"))
-		json_object_set_new(files, path, json_sprintf(LINK_MARK "%s", document_text(file, "link")));
+	if (file->sha256)
+		json_object_set_new(
+			files, file->name,
+			json_sprintf("%.*s%s", DIGEST_DIGITS, file->sha256, file->is_executable ? "x" : ""));
+	else if (file->link)
+		json_object_set_new(files, file->name, json_sprintf(LINK_MARK "%s", file->link));
 }
 
 static void add_tree(json_t *files, const json_t *tree)
 {
-	document_each(file, tree)
-		add_file(files, document_text(file, "path"), file);
+	files_each(file, tree)
+		add_file(files, &file);
 }
 
 static json_t *digest_tree(const json_t *tree, const char *harmless_paths)
 {
 	g_autoptr(json_t) files = json_object();
 
-	document_each(file, tree)
-		if (!harmless_paths ||
-		    !g_regex_match_simple(harmless_paths, document_text(file, "path"), 0, 0))
-			add_file(files, document_text(file, "path"), file);
+	files_each(file, tree)
+		if (!harmless_paths || !g_regex_match_simple(harmless_paths, file.name, 0, 0))
+			add_file(files, &file);
 	return short_digest(files);
 }
 
@@ -65,16 +62,15 @@ static json_t *digest_profile(const json_t *profile)
 	g_autoptr(json_t) essence = json_array();
 
 	for (const char *const *group = STRINGS("profile", "stage0"); *group; group++) {
-		json_t *settings =
-			json_deep_copy(json_object_get(json_object_get(profile, "settings"), *group));
+		json_t *settings = json_deep_copy(json_object_get(profile_settings(profile), *group));
 
 		for (char **key = keys; *key; key++)
 			json_object_del(settings, *key);
 		json_array_append_new(essence, settings);
 	}
-	document_each(repository, json_object_get(profile, "repositories"))
-		json_array_append(essence, json_object_get(repository, "name"));
-	json_array_append_new(essence, digest_tree(json_object_get(profile, "files"),
+	document_each(repository, profile_repositories(profile))
+		json_array_append_new(essence, json_string(repository_name(repository)));
+	json_array_append_new(essence, digest_tree(profile_files(profile),
 						   "^(pacman\\.conf$|profile\\.conf$|twins[./])|mirrorlist"));
 	return short_digest(essence);
 }
@@ -98,15 +94,13 @@ json_t *ingredients_of_request(const json_t *request, const char *version)
 json_t *ingredients_of_record(const json_t *record)
 {
 	json_t *used = ingredients_of_request(record_request(record), record_version(record));
-	const json_t *gpu = record_gpu(record);
 
-	document_each(source, record_sources(record))
-		add_file(json_object_get(used, "sources"), document_text(source, "name"), source);
-	document_each(package, record_installed(record))
-		if (g_str_equal(document_text(package, "origin"), LOCAL_REPOSITORY))
-			json_array_append(document_array(used, "local"), json_object_get(package, "name"));
+	add_tree(json_object_get(used, "sources"), record_sources(record));
+	packages_each(package, record_installed(record))
+		if (g_str_equal(package.origin, LOCAL_REPOSITORY))
+			json_array_append_new(ingredients_local_open(used), json_string(package.name));
 	json_object_set(used, "read", record_recipe_read(record));
-	if (g_str_equal(document_text(gpu, "status"), "passed") || document_flag(used, "needs_gpu"))
+	if (g_str_equal(record_gpu_status(record), "passed") || document_flag(used, "needs_gpu"))
 		json_object_set_new(used, "gpu_passed", json_true());
 	json_object_del(used, "needs_gpu");
 	return used;

@@ -12,7 +12,9 @@
  * local repository's packages in its root; and `gpu_passed`. */
 #pragma once
 
-#include "base/document.h"
+#include "base/field.h"
+
+ARRAY_FIELD(ingredients_local, "local");
 
 json_t *ingredients_of_request(const json_t *request, const char *version);
 json_t *ingredients_of_record(const json_t *record);

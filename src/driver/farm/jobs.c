@@ -1,8 +1,6 @@
-/* A step's job. Its request has `farm`: {key, run, against: {pkgbase: stamp}, upstream: [job]}, by which a
- * later driver knows it. `upstream` are jobs on the same cluster whose packages it builds against. */
+/* A step's job: its request, finding it again, and its results. */
 #include "driver/farm/state.h"
 
-#include "driver/farm/publication.h"
 #include "driver/jobs/jobs.h"
 #include "driver/jobs/note.h"
 #include "model/record.h"
@@ -39,7 +37,7 @@ static json_t *stamps_to_come(const Step *step)
 	return stamps;
 }
 
-static json_t *describe_step(const Farm *farm, const Step *step, const LocalRepo *repo)
+static void describe_step(const Farm *farm, const Step *step, const LocalRepo *repo, json_t *request)
 {
 	json_t *against = find_stamps(farm, step, repo);
 	json_t *upstream = json_array();
@@ -51,8 +49,10 @@ static json_t *describe_step(const Farm *farm, const Step *step, const LocalRepo
 		if (earlier->state != STEP_BUILT)
 			json_array_append_new(upstream, json_string(earlier->job));
 	}
-	return json_pack("{ss ss so so}", "key", step->key, "run", farm->run, "against", against, "upstream",
-			 upstream);
+	request_farm_key_set(request, step->key);
+	request_farm_run_set(request, farm->run);
+	request_farm_against_set(request, against);
+	request_farm_upstream_set(request, upstream);
 }
 
 static bool add_repository(const Farm *farm, const Step *step, json_t *request, GError **error)
@@ -64,8 +64,8 @@ static bool add_repository(const Farm *farm, const Step *step, json_t *request, 
 	if (!tree)
 		return false;
 	if (packages->len)
-		json_object_set(request_inputs_open(request), "repository", tree);
-	request_farm_set(request, describe_step(farm, step, repo));
+		request_repository_set(request, json_incref(tree));
+	describe_step(farm, step, repo, request);
 	return true;
 }
 
@@ -82,7 +82,7 @@ json_t *step_submit(const Farm *farm, const Step *step, char **job, Connection *
 		document_set_string(request_port_settings_open(request), "Emulate", "no");
 	request_launcher_set(request, host_launcher(connection_host(connection)));
 	if (step->last_peak)
-		document_set_integer(request_launcher_open(request), "memory", step->last_peak);
+		launcher_memory_set(request_launcher_open(request), step->last_peak);
 	request_published_set(request, json_deep_copy(step->published));
 	*job = g_strdup(request_job(request));
 	const JobFolders folders = { step_output(farm, step), step->recipe->folder,
@@ -126,7 +126,7 @@ static bool still_serves(const Farm *farm, const Step *step, const char *id, con
 {
 	g_autoptr(LocalRepo) repo = local_repo_open(farm->repo, farm->survey->arch, NULL);
 
-	return repo && g_strcmp0(id, document_string(local_repo_build(repo, step->name), "job")) >= 0 &&
+	return repo && g_strcmp0(id, built_job(local_repo_build(repo, step->name))) >= 0 &&
 	       has_same_packages(farm, step, repo, job);
 }
 
@@ -154,15 +154,19 @@ static json_t *describe_usage(const json_t *record, const json_t *earlier)
 {
 	int64_t memory = record_peak_memory(record);
 	double seconds = record_seconds(record);
+	json_t *usage = json_object();
 
 	if (g_str_equal(document_text(record_diagnosis(record), "cause"), "oom-kill"))
 		memory += memory / 2;
 	if (record_status(record) != STATUS_OK) {
-		memory = MAX(memory, document_integer(earlier, "peak_memory"));
-		seconds = MAX(seconds, json_number_value(json_object_get(earlier, "seconds")));
+		memory = MAX(memory, usage_peak_memory(earlier));
+		seconds = MAX(seconds, usage_seconds(earlier));
 	}
-	return json_pack("{ss sI sf sb}", "job", record_job(record), "peak_memory", (json_int_t)memory,
-			 "seconds", seconds, "failed", record_status(record) != STATUS_OK);
+	usage_job_set(usage, record_job(record));
+	usage_peak_memory_set(usage, memory);
+	usage_seconds_set(usage, seconds);
+	usage_has_failed_set(usage, record_status(record) != STATUS_OK);
+	return usage;
 }
 
 bool step_publish(const Farm *farm, const Step *step, json_t *record, GError **error)
@@ -181,7 +185,7 @@ bool step_publish(const Farm *farm, const Step *step, json_t *record, GError **e
 		.sign_key = farm->options->local_repo ? farm->sign_key ?: note.sign_key : NULL,
 		.run = farm->run,
 		.rebuild = step->rebuild,
-		.is_recheck = document_flag(step->entry, "recheck"),
+		.is_recheck = plan_entry_is_recheck(step->entry),
 		.is_unchanged = step->is_unchanged,
 	};
 

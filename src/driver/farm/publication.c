@@ -12,18 +12,16 @@
  * For the others, the request says what was sent. */
 static json_t *find_stamps(const LocalRepo *repo, const char *pkgbase, const json_t *record)
 {
-	const json_t *farm = request_farm(record_request(record));
 	json_t *stamps = json_object();
 	g_autoptr(GPtrArray) packages = g_ptr_array_new();
 
-	document_each(installed, record_installed(record)) {
-		const RepoPackage *package =
-			package_set_find(local_repo_packages(repo), document_text(installed, "name"));
+	packages_each(installed, record_installed(record)) {
+		const RepoPackage *package = package_set_find(local_repo_packages(repo), installed.name);
 
-		if (package && g_str_equal(package->sha256, document_text(installed, "sha256")))
+		if (package && g_str_equal(package->sha256, installed.sha256))
 			g_ptr_array_add(packages, (void *)package);
 	}
-	json_object_update(stamps, json_object_get(farm, "against"));
+	json_object_update(stamps, request_farm_against(record_request(record)));
 	json_object_update_new(stamps, survey_stamps(repo, pkgbase, packages));
 	return stamps;
 }
@@ -41,8 +39,7 @@ static json_t *describe_build(const Publication *publication, const char *pkgbas
 
 	g_auto(Options) options = options_resolve(request);
 	g_autofree char *stem = job_id_stem(record_job(record));
-	const char *kept =
-		publication->is_recheck ? document_string(local_repo_build(repo, pkgbase), "stamp") : NULL;
+	const char *kept = publication->is_recheck ? built_stamp(local_repo_build(repo, pkgbase)) : NULL;
 
 	return json_pack("{ss ss so ss ss ss* so sb sb sb sb}", "job", record_job(record), "version",
 			 record_version(record), "used", ingredients_of_record(record), "stamp", kept ?: stem,

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/interrupt.h"
+#include "driver/jobs/jobs.h"
 #include "model/record.h"
 
 enum {
@@ -22,7 +23,8 @@ static char *first_line(const char *text)
 	return g_strndup(text, error_summary_length(text));
 }
 
-void step_fail(Farm *farm, Step *step, int status, const char *message)
+/* Fails the step with the message's first line, and raises the exit status. */
+static void step_fail(Farm *farm, Step *step, int status, const char *message)
 {
 	g_autofree char *reason = first_line(message);
 
@@ -48,7 +50,8 @@ static char *find_obstacles(const Farm *farm, const Step *step)
 	return g_strdup(obstacles->str);
 }
 
-bool step_has_a_host(Farm *farm, Step *step)
+/* Whether a host could ever run it. If none could, the step fails. */
+static bool step_has_a_host(Farm *farm, Step *step)
 {
 	g_autofree char *obstacles = find_obstacles(farm, step);
 
@@ -57,6 +60,66 @@ bool step_has_a_host(Farm *farm, Step *step)
 		step_fail(farm, step, ERROR_HOST, obstacles);
 	}
 	return !obstacles;
+}
+
+bool farm_is_one_cluster(const Farm *farm)
+{
+	return farm->hosts->len == 1 && ((FarmHost *)farm->hosts->pdata[0])->is_cluster;
+}
+
+static bool can_be_queued(const Farm *farm, const Step *step)
+{
+	/* Its version depends on what the first build publishes. */
+	if (farm->sign_key && plan_entry_is_recheck(step->entry))
+		return false;
+	for (guint i = 0; i < step->after->len; i++) {
+		const Step *earlier = step->after->pdata[i];
+
+		if (!earlier->job || earlier->job_has_failed)
+			return false;
+	}
+	return step->state == STEP_WAITING && !step->job;
+}
+
+static json_t *submit(Farm *farm, Step *step, FarmHost *cluster, Connection *connection)
+{
+	g_autoptr(GError) error = NULL;
+	g_autofree char *job = NULL;
+	json_t *record = step_submit(farm, step, &job, connection, &error);
+
+	if (record) {
+		step_set_job(step, cluster, job);
+		reporter_step(farm->observer->reporter, "Queued %s as %s", step->name, job);
+	} else if (!error_is(error, ERROR_INTERRUPTED)) {
+		cluster->place.is_lost = error_is(error, ERROR_LINK);
+		reporter_warn(farm->observer->reporter, "cannot queue %s: %s", step->name, error->message);
+		step_fail(farm, step, error_exit_status(error), error->message);
+	}
+	return record;
+}
+
+/* Queues every step that has no job yet, so that the plan goes on without the driver. The farm's loop then
+ * finds each step's job, and only collects it. */
+static void queue_ahead(Farm *farm)
+{
+	FarmHost *cluster = farm->hosts->pdata[0];
+	g_autoptr(Connection) connection = connection_new(cluster->host, NULL);
+
+	for (guint i = 0; i < farm->steps->len && !interrupt_is_pending(); i++) {
+		Step *step = farm->steps->pdata[i];
+		g_autoptr(json_t) record = NULL;
+
+		if (!can_be_queued(farm, step))
+			continue;
+		step_adopt(farm, step);
+		if (!step->job && step_has_a_host(farm, step))
+			record = submit(farm, step, cluster, connection);
+		else if (step->job && !step->job_has_ended && farm->options->detach)
+			record = jobs_record(connection, step->job, NULL);
+		if (record && farm->options->detach)
+			farm->observer->detached(farm->observer, record);
+	}
+	farm->is_dirty = true;
 }
 
 static void start(Farm *farm, Step *step)
@@ -183,7 +246,7 @@ static bool try_again(Farm *farm, const Task *task, const char *message, bool wa
 		      host_label(task->host->host), cause);
 	requeue(farm, step);
 	if (farm_is_one_cluster(farm))
-		farm_queue_ahead(farm);
+		queue_ahead(farm);
 	return true;
 }
 
@@ -280,6 +343,7 @@ static void show(const Farm *farm)
 {
 	g_autoptr(json_t) view = json_object();
 	json_t *counts = document_object(view, "counts");
+	int in_state[STEP_STATE_COUNT] = { 0 };
 
 	for (guint i = 0; i < farm->hosts->len; i++) {
 		const FarmHost *host = farm->hosts->pdata[i];
@@ -290,10 +354,11 @@ static void show(const Farm *farm)
 						host->place.is_lost, "slots", host->place.slots, "jobs",
 						workers_describe(farm, host)));
 	}
-	for (guint i = 0; i < farm->steps->len; i++) {
-		const char *state = step_state_name(((Step *)farm->steps->pdata[i])->state);
-		document_set_integer(counts, state, document_integer(counts, state) + 1);
-	}
+	for (guint i = 0; i < farm->steps->len; i++)
+		in_state[((Step *)farm->steps->pdata[i])->state]++;
+	for (StepState state = 0; state < STEP_STATE_COUNT; state++)
+		if (in_state[state])
+			document_set_integer(counts, step_state_name(state), in_state[state]);
 	farm->observer->tick(farm->observer, view);
 }
 
@@ -320,7 +385,7 @@ void farm_schedule(Farm *farm)
 		if (((FarmHost *)farm->hosts->pdata[i])->place.is_lost)
 			workers_watch(farm, farm->hosts->pdata[i]);
 	if (farm_is_one_cluster(farm))
-		farm_queue_ahead(farm);
+		queue_ahead(farm);
 	for (;;) {
 		if ((has_news || !farm->busy_workers) && !interrupt_is_pending())
 			dispatch(farm);

@@ -1,9 +1,11 @@
-/* A running farm, private to src/driver/farm*.c. One thread makes all decisions. Workers, each with a
+/* A running farm, private to this folder. One thread makes all decisions. Workers, each with a
  * connection to one host, carry out tasks and hand them back. */
 #pragma once
 
 #include "driver/farm/farm.h"
 #include "driver/farm/hosts.h"
+#include "driver/farm/plan/plan.h"
+#include "driver/farm/publication.h"
 #include "driver/farm/survey/survey.h"
 
 typedef enum {
@@ -83,7 +85,7 @@ typedef struct {
 void task_free(Task *task);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Task, task_free)
 
-/* farm_steps.c: the steps and their states */
+/* steps.c: the steps and their states */
 
 bool farm_make_steps(Farm *farm, GError **error);
 void step_free(Step *step);
@@ -98,7 +100,7 @@ bool step_is_ready(const Step *step);
 const char *step_state_name(StepState state);
 const char *step_output(const Farm *farm, const Step *step);
 
-/* farm_jobs.c: a step's request, the job that already does it, and its results */
+/* jobs.c: a step's request, the job that already does it, and its results */
 
 /* Returns the record. `*job` is set as soon as the host may have the job. Earlier steps that are not built
  * yet must have jobs on the same cluster. */
@@ -108,7 +110,7 @@ void step_adopt(const Farm *farm, Step *step);
 /* Notes a collected job in the repository, and adds its packages if they are good. */
 bool step_publish(const Farm *farm, const Step *step, json_t *record, GError **error);
 
-/* farm_workers.c */
+/* workers.c */
 
 /* Takes the task, which comes back through `news`. */
 void workers_start(Farm *farm, Task *task);
@@ -118,22 +120,12 @@ void worker_free(Worker *worker);
 json_t *workers_describe(const Farm *farm, const FarmHost *host);
 void workers_watch(Farm *farm, FarmHost *host);
 
-/* farm_schedule.c */
+/* schedule.c */
 
 /* Runs the steps until none can go on. */
 void farm_schedule(Farm *farm);
-
-/* Fails the step with the message's first line, and raises the exit status. */
-void step_fail(Farm *farm, Step *step, int status, const char *message);
-/* Whether a host could ever run it. If none could, the step fails. */
-bool step_has_a_host(Farm *farm, Step *step);
-
-/* farm_cluster.c */
-
 /* A cluster that is the only host gets the whole plan at once. */
 bool farm_is_one_cluster(const Farm *farm);
-/* Queues every step that has no job yet, so that the plan goes on without the driver. */
-void farm_queue_ahead(Farm *farm);
 
 /* farm.c */
 

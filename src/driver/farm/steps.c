@@ -50,7 +50,7 @@ static void note_state(Step *step, StepState state, const char *reason)
 {
 	step->state = state;
 	document_set_string(step->entry, "state", step_state_name(state));
-	document_set_string(step->entry, "reason", reason ?: step->reason);
+	plan_entry_reason_set(step->entry, reason ?: step->reason);
 }
 
 void step_set_state(Farm *farm, Step *step, StepState state, const char *reason)
@@ -133,8 +133,8 @@ static void find_purpose(Step *step, const LocalRepo *repo)
 	g_autofree char *change =
 		used ? ingredients_change(used, recipe->ingredients, recipe->request, recipe->folder) : NULL;
 
-	step->reason = g_intern_string(document_string(step->entry, "reason"));
-	if (!document_flag(step->entry, "recheck"))
+	step->reason = g_intern_string(plan_entry_reason(step->entry));
+	if (!plan_entry_is_recheck(step->entry))
 		step->rebuild = g_strdup(local_repo_rebuild_mark(repo, step->name));
 	step->is_unchanged = used && !change && !step->rebuild;
 }
@@ -144,14 +144,14 @@ static Step *step_new(const Farm *farm, json_t *entry, LocalRepo *repo)
 	Step *step = g_new0(Step, 1);
 
 	step->entry = entry;
-	step->name = document_text(entry, "pkgbase");
+	step->name = plan_entry_pkgbase(entry);
 	step->recipe = g_hash_table_lookup(farm->survey->by_pkgbase, step->name);
-	step->nocheck = document_flag(entry, "nocheck");
+	step->nocheck = plan_entry_is_nocheck(entry);
 	step->after = g_ptr_array_new();
 	step->dependents = g_ptr_array_new();
 	find_purpose(step, repo);
 	step_find_key(farm, step, repo);
-	document_each(index, json_object_get(entry, "after")) {
+	document_each(index, plan_entry_after(entry)) {
 		Step *earlier = farm->steps->pdata[json_integer_value(index)];
 
 		g_ptr_array_add(step->after, earlier);
@@ -184,14 +184,13 @@ static void recall_usage(Farm *farm, const LocalRepo *repo)
 	for (guint i = 0; i < farm->steps->len; i++) {
 		Step *step = farm->steps->pdata[i];
 		const json_t *usage = local_repo_usage(repo, step->name);
+		const json_t *job = g_hash_table_lookup(on_hosts, step->name);
 
-		step->reported_job = g_strdup(document_string(usage, "job"));
-		step->reported_failure = document_flag(usage, "failed");
-		if (!usage)
-			usage = g_hash_table_lookup(on_hosts, step->name);
-		step->last_peak = document_integer(usage, "peak_memory");
+		step->reported_job = g_strdup(usage_job(usage));
+		step->reported_failure = usage_has_failed(usage);
+		step->last_peak = usage ? usage_peak_memory(usage) : record_peak_memory(job);
 		step->place.memory = MAX(step->place.memory, step->last_peak);
-		step->place.chain = json_number_value(json_object_get(usage, "seconds"));
+		step->place.chain = usage ? usage_seconds(usage) : inventory_job_seconds(job);
 		total += step->place.chain;
 		known += step->place.chain > 0;
 	}
@@ -217,13 +216,13 @@ static void add_up_chains(Farm *farm)
 
 static bool refuse_duplicates(const json_t *plan, GError **error)
 {
-	const json_t *duplicate = json_array_get(json_object_get(plan, "duplicates"), 0);
-	g_auto(GStrv) makers = document_strings(json_object_get(duplicate, "pkgbases"));
+	const json_t *duplicate = json_array_get(plan_duplicates(plan), 0);
+	g_auto(GStrv) makers = document_strings(plan_duplicate_pkgbases(duplicate));
 
 	return !duplicate || error_set(error, ERROR_INPUT,
 				       "%s and %s both make %s, and a repository holds only one\n"
 				       "Leave out one of them, or rename the package in a port.",
-				       makers[0], makers[1], document_text(duplicate, "pkgname"));
+				       makers[0], makers[1], plan_duplicate_pkgname(duplicate));
 }
 
 /* Better to learn this before the builds than after them. */
@@ -290,12 +289,12 @@ bool farm_make_steps(Farm *farm, GError **error)
 		return false;
 	farm->plan = survey_plan(farm->survey, repo, false);
 
-	document_each(entry, json_object_get(farm->plan, "steps")) {
+	document_each(entry, plan_steps(farm->plan)) {
 		Step *step = step_new(farm, entry, repo);
 
 		g_ptr_array_add(farm->steps, step);
 		/* A lone recipe is tried anyway, so that its failure has a log and a record. */
-		if (document_flag(entry, "blocked") && !farm->shows_log)
+		if (plan_entry_is_blocked(entry) && !farm->shows_log)
 			note_state(step, STEP_BLOCKED, "a dependency is missing or in a cycle");
 	}
 	recall_usage(farm, repo);

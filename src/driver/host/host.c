@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/settings.h"
+#include "model/request.h"
 
 enum {
 	HOSTS_FORMAT = 1
@@ -80,6 +81,11 @@ Host *host_find(const char *name, const char *agent_path, GError **error)
 	host->name = is_local ? NULL : g_strdup(name);
 	host->destination = is_local ? NULL : g_strdup(destination ? destination : name);
 	host->agent_path = g_strdup(agent_path ? agent_path : document_string(host->settings, "AgentPath"));
+	host->launcher = document_string(host->settings, "Launcher");
+	host->labels = document_string(host->settings, "Labels");
+	host->slots = (unsigned)g_ascii_strtoull(document_text(host->settings, "Slots"), NULL, 10);
+	host->memory = -1;
+	settings_parse_size(document_text(host->settings, "Memory"), &host->memory);
 	return host;
 }
 
@@ -102,7 +108,7 @@ json_t *host_launcher(const Host *host)
 	g_auto(GStrv) keys = settings_split(CLUSTER_KEYS);
 	json_t *launcher = json_object();
 
-	document_set_string(launcher, "name", document_string(host->settings, "Launcher"));
+	launcher_name_set(launcher, host->launcher);
 	for (char **key = keys; *key && json_object_size(launcher); key++)
 		document_set_string(launcher, *key, document_string(host->settings, *key));
 	return launcher;

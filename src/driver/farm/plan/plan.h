@@ -1,8 +1,8 @@
 /* The order in which to build a set of recipes. Add what there is, then solve once. Time and memory grow with
- * the number of dependencies. docs/farm.md describes the rules and the document. */
+ * the number of dependencies. pkgferry-formats(5) describes the document. */
 #pragma once
 
-#include "base/document.h"
+#include "base/field.h"
 #include "recipe/srcinfo.h"
 
 enum {
@@ -44,3 +44,17 @@ void plan_add_package(Plan *plan, bool is_local, const char *name, const char *v
  *  "cycles": [[pkgbase]], "cycle_details": [{"edges": [{"from", "to", "kind", "dependency"}], "blocks": []}],
  *  "duplicates": [{"pkgname", "pkgbases": []}]} */
 json_t *plan_solve(Plan *plan);
+
+/* What the farm reads of that. */
+ARRAY_FIELD(plan_steps, "steps");
+ARRAY_FIELD(plan_held, "held");
+ARRAY_FIELD(plan_cycles, "cycles");
+ARRAY_FIELD(plan_duplicates, "duplicates");
+TEXT_FIELD(plan_entry_pkgbase, "pkgbase");
+OPTIONAL_FIELD(plan_entry_reason, "reason");
+FLAG_FIELD(plan_entry_is_nocheck, "nocheck");
+FLAG_FIELD(plan_entry_is_recheck, "recheck");
+FLAG_FIELD(plan_entry_is_blocked, "blocked");
+ARRAY_FIELD(plan_entry_after, "after");
+TEXT_FIELD(plan_duplicate_pkgname, "pkgname");
+ARRAY_FIELD(plan_duplicate_pkgbases, "pkgbases");

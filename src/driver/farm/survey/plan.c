@@ -3,6 +3,7 @@
 
 #include "driver/farm/ingredients.h"
 #include "driver/farm/plan/plan.h"
+#include "driver/farm/publication.h"
 #include "driver/farm/survey/survey.h"
 
 static void add_values(GPtrArray *strings, const Survey *survey, const Recipe *recipe, const char *pkgname,
@@ -78,14 +79,14 @@ json_t *survey_stamps(const LocalRepo *repo, const char *own_pkgbase, const GPtr
 
 		const json_t *build = held_build(repo, package->base);
 		document_set_string(stamps, package->base,
-				    build ? document_text(build, "stamp") : package->sha256);
+				    build ? built_stamp(build) ?: "" : package->sha256);
 	}
 	return stamps;
 }
 
 static bool was_built_against(const LocalRepo *repo, const char *user, const char *used, GHashTable *seen)
 {
-	json_t *against = json_object_get(held_build(repo, user), "against");
+	json_t *against = built_against(held_build(repo, user));
 	const char *pkgbase;
 	json_t *stamp;
 
@@ -103,9 +104,9 @@ static bool closes_a_cycle(const LocalRepo *repo, const char *pkgbase, const cha
 	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
 	const json_t *theirs = held_build(repo, dependency);
 
-	return (document_flag(theirs, "unchanged") ||
-		json_equal(json_object_get(theirs, "run"),
-			   json_object_get(held_build(repo, pkgbase), "run"))) &&
+	return (built_is_unchanged(theirs) ||
+		(built_run(theirs) &&
+		 g_strcmp0(built_run(theirs), built_run(held_build(repo, pkgbase))) == 0)) &&
 	       was_built_against(repo, dependency, pkgbase, seen);
 }
 
@@ -113,10 +114,10 @@ static char *dependency_change(const Survey *survey, const LocalRepo *repo, cons
 			       const json_t *build)
 {
 	const char *own = srcinfo_pkgbase(recipe->srcinfo);
-	bool nocheck = survey->nocheck || document_flag(build, "nocheck");
+	bool nocheck = survey->nocheck || built_is_nocheck(build);
 	g_autoptr(GPtrArray) packages = survey_local_packages(survey, repo, recipe, nocheck, false);
 	g_autoptr(json_t) stamps = survey_stamps(repo, own, packages);
-	g_auto(GStrv) installed = document_strings(json_object_get(survey_used(repo, recipe), "local"));
+	g_auto(GStrv) installed = document_strings(ingredients_local(survey_used(repo, recipe)));
 	const char *pkgbase;
 	json_t *stamp;
 
@@ -127,7 +128,7 @@ static char *dependency_change(const Survey *survey, const LocalRepo *repo, cons
 			return g_strdup_printf("it was built with %s, which is gone", *name);
 	}
 	json_object_foreach(stamps, pkgbase, stamp)
-		if (!json_equal(stamp, json_object_get(json_object_get(build, "against"), pkgbase)) &&
+		if (!json_equal(stamp, json_object_get(built_against(build), pkgbase)) &&
 		    !closes_a_cycle(repo, own, pkgbase))
 			return g_strdup_printf("it was not built against the repository's %s", pkgbase);
 	return NULL;
@@ -184,9 +185,9 @@ static void add_recipe(Plan *plan, const Survey *survey, const LocalRepo *repo, 
 {
 	const char *pkgbase = srcinfo_pkgbase(recipe->srcinfo);
 	const json_t *build = repo && recipe->ingredients ? local_repo_build(repo, pkgbase) : NULL;
-	RecipeState state = !build			      ? RECIPE_HELD
-			    : document_flag(build, "nocheck") ? RECIPE_UNCHECKED
-							      : RECIPE_CURRENT;
+	RecipeState state = !build		      ? RECIPE_HELD
+			    : built_is_nocheck(build) ? RECIPE_UNCHECKED
+						      : RECIPE_CURRENT;
 	g_autofree char *reason = NULL;
 
 	if (recipe->fault)

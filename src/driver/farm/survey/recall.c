@@ -4,6 +4,7 @@
 #include "base/child.h"
 #include "base/files.h"
 #include "driver/farm/ingredients.h"
+#include "driver/farm/publication.h"
 #include "driver/farm/survey/survey.h"
 #include "driver/jobs/note.h"
 #include "inspect/package_diff.h"
@@ -15,7 +16,10 @@
 static json_t *find_record(const Recipe *recipe, const char *id, const char *output, const char *repository)
 {
 	g_auto(Note) note = note_load(id);
-	g_autoptr(json_t) stub = json_pack("{ss ss}", "name", srcinfo_pkgbase(recipe->srcinfo), "job", id);
+	g_autoptr(json_t) stub = json_object();
+
+	record_name_set(stub, srcinfo_pkgbase(recipe->srcinfo));
+	record_job_set(stub, id);
 	g_autofree char *name = record_file_name(stub, ".ferry.json");
 	const char *const folders[] = { note.folders.output, output, repository, recipe->folder };
 	json_t *record = NULL;
@@ -44,14 +48,15 @@ static json_t *infer_from_package(const Recipe *recipe, const json_t *build, con
 	json_t *files = json_object_get(used, "files");
 	g_autofree char *text = package_read_member(package, ".BUILDINFO", BUILDINFO_SIZE_LIMIT, NULL);
 	g_autoptr(json_t) info = text ? buildinfo_parse(text, NULL) : NULL;
-	const json_t *pkgbuild = tree_find(request_recipe(recipe->request), "PKGBUILD");
+	File pkgbuild = file_from_json(tree_find(request_recipe(recipe->request), "PKGBUILD"));
 	bool is_same =
-		json_equal(json_object_get(info, "pkgbuild_sha256sum"), json_object_get(pkgbuild, "sha256"));
+		pkgbuild.sha256 && g_str_equal(document_text(info, "pkgbuild_sha256sum"), pkgbuild.sha256);
 	g_autofree char *port =
 		ports ? g_build_filename(ports, srcinfo_pkgbase(recipe->srcinfo), NULL) : NULL;
 	g_auto(GStrv) paths = document_sorted_keys(files);
 
-	json_object_set(used, "version", json_object_get(build, "version"));
+	if (built_version(build))
+		document_set_string(used, "version", built_version(build));
 	for (char **path = paths; *path; path++) {
 		bool is_dated =
 			is_newer(recipe->folder, *path, package) || (port && is_newer(port, *path, package));
@@ -68,7 +73,7 @@ static json_t *recall(const Survey *survey, const Recipe *recipe, const LocalRep
 	g_auto(GStrv) names = document_sorted_keys(json_object_get(build, "packages"));
 	g_autofree char *package = local_repo_path(repo, package_set_find(local_repo_packages(repo), *names));
 	g_autofree char *repository = g_path_get_dirname(package);
-	const char *id = document_text(build, "job");
+	const char *id = built_job(build);
 	g_autoptr(json_t) record = job_id_is_valid(id) ? find_record(recipe, id, output, repository) : NULL;
 
 	return record ? ingredients_of_record(record)
@@ -97,6 +102,5 @@ json_t *survey_recall(Survey *survey, const LocalRepo *repo, const char *output)
 
 const json_t *survey_used(const LocalRepo *repo, const Recipe *recipe)
 {
-	return json_object_get(local_repo_build(repo, srcinfo_pkgbase(recipe->srcinfo)), "used")
-		       ?: recipe->recalled;
+	return built_used(local_repo_build(repo, srcinfo_pkgbase(recipe->srcinfo))) ?: recipe->recalled;
 }
