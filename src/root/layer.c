@@ -15,7 +15,8 @@
 #include "store/store.h"
 
 /* Part of every key. Raise it when the same packages should give another layer. */
-#define LAYER_FORMAT 1
+/* Part of every key. A layer of format 1 may hide a file conflict or a killed hook. */
+#define LAYER_FORMAT 2
 #define HEAVY_SIZE (64 * 1024 * 1024)
 #define METADATA_FILE "metadata.tar"
 

@@ -1,8 +1,10 @@
 """What makepkg can do with a recipe, and what a port does to it, under emulation."""
 
+import json
 import os
 import re
 import subprocess
+import uuid
 
 import pytest
 from support.machines import NATIVE, package_file, write_recipe
@@ -115,19 +117,18 @@ def test_a_syntax_error_is_bad_input(driver, tmp_path):
 
 
 def test_the_metadata_is_what_makepkg_prints_by_itself(driver, tmp_path):
-    body = f"""# {tmp_path}
-pkgname=(sample sample-libs sample-doc)
+    body = f"""pkgname=(sample sample-libs sample-doc)
 arch=({os.uname().machine})
 depends=(bash)
 build() {{ cd /startdir; makepkg --printsrcinfo | sed 's/^/srcinfo:/'; }}
-package_sample() {{ depends+=(sample-libs); pkgdesc='one of three'; url=; install -d "$pkgdir/etc"; }}
+package_sample() {{ depends+=(sample-libs); pkgdesc='{uuid.uuid4()}'; url=; install -d "$pkgdir/etc"; }}
 package_sample-libs() {{ if true; then provides_{os.uname().machine}=(libsample.so); fi; depends=(); }}
 package_sample-doc() {{ :; }}
 """
     result = driver.build(write_recipe(tmp_path / "r", body), "--local-repo", tmp_path / "repo").expect()
     plain = "".join(re.findall(r"^srcinfo:(.*\n)", result.log, re.MULTILINE))
     assert "depends = sample-libs" in plain and "= libsample.so" in plain
-    assert result.record["request"]["described"]["srcinfo"] == plain
+    assert {"lasting": plain} in [json.loads(path.read_text()) for path in driver.cache.glob("pkgferry/describe/*")]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """A twin never runs in place of a porter's own program or library, however that came into the root."""
 
+import ctypes
 import os
 import shutil
 
@@ -75,3 +76,11 @@ def test_a_library_of_ones_own_keeps_its_users_emulated(result):
 def test_the_other_tools_keep_their_twins(result):
     assert {twin["name"] for twin in result.record["twins"]["unused"]} == {"bison", "patchelf", "m4", "xxd", "gawk"}
     assert runs_of(result, "make") == (1, 0)
+
+
+def test_a_pair_that_no_test_covers_has_no_twins(driver, tmp_path):
+    """Under this personality the host names another machine."""
+    linux32 = 8
+    result = driver.build(write_recipe(tmp_path), profile="debian-riscv64", preexec_fn=lambda: ctypes.CDLL(None).personality(linux32))
+    twins = result.expect().record["twins"]
+    assert twins["mode"] == "off" and "no test covers this pair" in twins["reason"]
