@@ -199,6 +199,28 @@ bool options_parse_build(char **argv, const Usage *usage, const GOptionEntry *mo
 	       (!options->ports || options_check_ports(options->ports, error));
 }
 
+GStrv options_parse_examine(char **argv, const Usage *usage, const GOptionEntry *own, ExamineOptions *options,
+			    GError **error)
+{
+	const GOptionEntry entries[] = {
+		TEXT_OPTION("profile", 'p', options->profile, "Require what this profile needs", "NAME"),
+		TEXT_OPTION("arch", 'a', options->arch, "The same for that architecture's default profile",
+			    "ARCH"),
+		AGENT_PATH_OPTION(options->agent_path),
+		JSON_OPTION(options->json),
+		{ NULL },
+	};
+
+	return options_parse(argv, usage, own, entries, error);
+}
+
+void examine_options_clear(ExamineOptions *options)
+{
+	g_free(options->profile);
+	g_free(options->arch);
+	g_free(options->agent_path);
+}
+
 bool options_check_ports(const char *ports, GError **error)
 {
 	return (ports && g_file_test(ports, G_FILE_TEST_IS_DIR)) ||

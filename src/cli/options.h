@@ -1,7 +1,6 @@
 /* Command-line parsing. */
 #pragma once
 
-#include "base/error.h"
 #include "driver/request/build_options.h"
 
 /* Rows of a list of options. Texts are parsed as file names, which keeps the bytes as typed. */
@@ -37,6 +36,17 @@ bool options_parse_build(char **argv, const Usage *usage, const GOptionEntry *mo
 	{ "slots", 0, 0, G_OPTION_ARG_INT, &(options).slots, \
 	  "Jobs at once on a host that has no Slots setting (default: 1)", "N" }
 /* clang-format on */
+
+/* What `doctor` and `host` share. */
+typedef struct {
+	char *profile, *arch, *agent_path;
+	gboolean json;
+} ExamineOptions;
+
+GStrv options_parse_examine(char **argv, const Usage *usage, const GOptionEntry *own, ExamineOptions *options,
+			    GError **error);
+void examine_options_clear(ExamineOptions *options);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ExamineOptions, examine_options_clear)
 
 bool options_check_ports(const char *ports, GError **error);
 bool options_check_arch(const char *arch, GError **error); /* NULL passes */

@@ -96,3 +96,15 @@ int session_conclude(bool json, json_t *records)
 		print_json(document);
 	return status;
 }
+
+int session_save_port(const PortSave *save, const char *agent_path, GError **error)
+{
+	g_autoptr(Session) session = session_new(submitted_host(save->id, agent_path, error), false);
+	g_autoptr(GString) notes = g_string_new(NULL);
+
+	if (!session || !kept_tree_save(session->connection, save, notes, error))
+		return ERROR_FAILED;
+	port_print_notes(notes);
+	print(stderr, GREEN "==>" PLAIN BOLD " Go on with:" PLAIN " pkgferry build --resume %s\n", save->id);
+	return 0;
+}

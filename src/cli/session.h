@@ -3,7 +3,7 @@
 
 #include "cli/view/console.h"
 #include "driver/jobs/delivery.h"
-#include "driver/request/build_options.h"
+#include "driver/jobs/kept_tree.h"
 #include "driver/request/submission.h"
 
 typedef struct {
@@ -30,3 +30,6 @@ json_t *session_collect(Session *session, const char *id, const Delivery *delive
 
 /* Prints {"jobs": records} for --json, and returns the worst of their exit statuses. */
 int session_conclude(bool json, json_t *records);
+
+/* For `port save`, and for the shell's port-save. Returns the exit status. */
+int session_save_port(const PortSave *save, const char *agent_path, GError **error);

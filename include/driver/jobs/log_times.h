@@ -11,13 +11,14 @@ typedef void TimedLineHandler(Slice line, bool is_start, double seconds, void *d
 
 /* Takes `text`, a job's `times` file. NULL if it is not one. */
 LogTimes *log_times_new(GString *text, bool is_finished);
-
-/* Fetches the times that the host has kept so far. What the log gains later counts as written when it
- * is fed. */
-LogTimes *log_times_fetch(Connection *connection, const char *id, GError **error);
 void log_times_free(LogTimes *times);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LogTimes, log_times_free)
 
 /* Takes the log from its start, in pieces of any size. A line's last piece ends with its line break. */
 void log_times_feed(LogTimes *times, const char *data, size_t size, TimedLineHandler *handle,
 		    void *handler_data);
+
+/* As jobs_follow(), but hands on the log line by line. What it gains meanwhile counts as written when it
+ * arrives. */
+bool log_times_follow(const Host *host, const char *id, bool wait, Reporter *reporter,
+		      TimedLineHandler *handle, void *handler_data, GError **error);

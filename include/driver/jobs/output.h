@@ -13,6 +13,9 @@ char *output_path(const char *output, const json_t *record, const char *name);
 /* The same for all of its packages. */
 GStrv output_packages(const char *output, const json_t *record);
 
+/* Whether one of a record's files is "ok", "altered" or "missing" there. */
+const char *output_verify(const char *output, const json_t *record, const File *file);
+
 /* Where to fetch one of the record's artifacts to. Nothing else lies there. */
 char *output_package_landing(const char *output, const json_t *record, const File *artifact, GError **error);
 

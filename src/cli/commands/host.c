@@ -1,11 +1,10 @@
 #include "cli/commands.h"
 
-#include "cli/view/console.h"
-#include "cli/view/examination.h"
 #include "cli/view/print.h"
+#include "cli/view/results.h"
 #include "driver/host/agent_install.h"
 #include "driver/host/host_file.h"
-#include "gpu/gpus.h"
+#include "driver/host/maintenance.h"
 
 static bool install(Host *host, GError **error)
 {
@@ -27,15 +26,14 @@ static int host_add(char **argv, GError **error)
 		{ NULL },
 	};
 	g_auto(ExamineOptions) options = { 0 };
-	g_auto(GStrv) operands =
-		options_parse(argv, &usage, entries, examine_options_entries(&options), error);
+	g_auto(GStrv) operands = options_parse_examine(argv, &usage, entries, &options, error);
 
 	if (!operands || !host_file_check(operands[0], operands[1], options.agent_path, error))
 		return ERROR_INPUT;
 	if (installs && options.agent_path)
 		return error_set(error, ERROR_INPUT,
 				 "--install chooses the agent's path itself\nLeave out --agent-path.");
-	g_autoptr(json_t) call = examine_call(&options, error);
+	g_autoptr(json_t) call = examine_call(options.profile, options.arch, error);
 	g_autoptr(Host) host = call ? host_find(operands[0], options.agent_path, error) : NULL;
 	if (!host)
 		return ERROR_INPUT;
@@ -46,30 +44,12 @@ static int host_add(char **argv, GError **error)
 	if (!report || !host_file_save(host, error))
 		return ERROR_HOST;
 	g_autoptr(json_t) reports = json_pack("[O]", report);
-	examine_show(report, &options);
+	if (!options.json)
+		examine_show(report);
 	fflush(stdout);
 	print(stderr, GREEN "==>" PLAIN BOLD " Recorded %s; build there with -H %s" PLAIN "\n", host->name,
 	      host->name);
-	return examine_finish(reports, &options);
-}
-
-static GStrv table_row(const char *name, const Host *host, const json_t *gpus)
-{
-	g_autofree char *found = gpus_describe(gpus);
-	GString *others = g_string_new(NULL);
-	const char *key;
-	json_t *value;
-
-	json_object_foreach(host->settings, key, value)
-		if (!g_strv_contains(STRINGS("Destination", "AgentPath"), key))
-			g_string_append_printf(others, "%s%s=%s", others->len ? " " : "", key,
-					       json_string_value(value));
-	g_autofree char *settings = g_string_free(others, FALSE);
-	return g_strdupv((char **)STRINGS(name, host->destination ?: "-", host->agent_path ?: "pkgferry",
-					  !gpus	   ? "not checked"
-					  : *found ? found
-						   : "-",
-					  settings));
+	return examine_finish(reports, options.json);
 }
 
 static int host_list(char **argv, GError **error)
@@ -94,7 +74,7 @@ static int host_list(char **argv, GError **error)
 		if (!host)
 			return ERROR_INPUT;
 		g_autoptr(json_t) gpus = examine_last_gpus(*name);
-		g_ptr_array_add(rows, table_row(*name, host, gpus));
+		g_ptr_array_add(rows, host_table_row(*name, host, gpus));
 		json_array_append_new(document_array(document, "hosts"),
 				      json_pack("{ss ss? ss? sO sO?}", "name", *name, "destination",
 						host->destination, "agent_path", host->agent_path, "settings",
@@ -114,8 +94,8 @@ static int host_check(char **argv, GError **error)
 	const Usage usage = { "[HOST...]", "Tries whether these hosts, or all recorded ones, can build.", 0,
 			      -1 };
 	g_auto(ExamineOptions) options = { 0 };
-	g_auto(GStrv) operands = options_parse(argv, &usage, examine_options_entries(&options), NULL, error);
-	g_autoptr(json_t) call = operands ? examine_call(&options, error) : NULL;
+	g_auto(GStrv) operands = options_parse_examine(argv, &usage, NULL, &options, error);
+	g_autoptr(json_t) call = operands ? examine_call(options.profile, options.arch, error) : NULL;
 	g_auto(GStrv) names = !call ? NULL : *operands ? g_strdupv(operands) : host_list_names(error);
 	g_autoptr(json_t) reports = json_array();
 
@@ -131,16 +111,17 @@ static int host_check(char **argv, GError **error)
 		if (!host)
 			return ERROR_INPUT;
 		json_t *report = examine_host(host, call, &fault);
-		if (report)
-			examine_show(report, &options);
-		else
+		if (!report) {
 			print_error(fault->message);
-		json_array_append_new(reports,
-				      report
-					      ?: json_pack("{so so}", "name", document_new_string(*name),
-							   "error", document_new_string(fault->message)));
+			report = json_object();
+			examined_name_set(report, *name);
+			examined_error_set(report, fault->message);
+		} else if (!options.json) {
+			examine_show(report);
+		}
+		json_array_append_new(reports, report);
 	}
-	return examine_finish(reports, &options);
+	return examine_finish(reports, options.json);
 }
 
 int cmd_host(char **argv, GError **error)

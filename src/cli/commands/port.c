@@ -3,11 +3,9 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "base/files.h"
-#include "cli/commands/port_check.h"
-#include "cli/commands/port_save.h"
 #include "cli/view/print.h"
-#include "port/draft.h"
+#include "cli/view/results.h"
+#include "port/upkeep.h"
 
 #define DEFAULT_ARCH "riscv64"
 
@@ -41,11 +39,8 @@ static bool parse(char **argv, const Usage *usage, const GOptionEntry *more, Por
 
 	if (!(arguments->operands = options_parse(argv, usage, entries, more, error)))
 		return false;
-	if (!arguments->ports || !g_file_test(arguments->ports, G_FILE_TEST_IS_DIR))
-		return error_set(error, ERROR_INPUT,
-				 "%s%s\nGive --ports the folder that has one folder for each pkgbase.",
-				 arguments->ports ? "there is no folder " : "--ports is missing",
-				 arguments->ports ? arguments->ports : "");
+	if (!options_check_ports(arguments->ports, error))
+		return false;
 	if (!*arguments->operands) {
 		g_strfreev(arguments->operands);
 		arguments->operands = g_strdupv((char **)STRINGS("."));
@@ -67,26 +62,15 @@ static int check(char **argv, GError **error)
 
 	if (!parse(argv, &usage, more, &arguments, error))
 		return ERROR_INPUT;
-	return port_check(arguments.profile, arguments.ports, (const char *const *)arguments.operands, json,
-			  error);
-}
-
-static char *port_of(const PortArguments *arguments)
-{
-	g_autofree char *pkgbase = port_pkgbase_of(*arguments->operands);
-
-	return g_build_filename(arguments->ports, pkgbase, NULL);
-}
-
-static bool open_draft(const PortArguments *arguments, const char *port, const char *draft, GError **error)
-{
-	g_autoptr(GString) notes = g_string_new(NULL);
-	PatchVerdict verdict;
-
-	if (!port_draft_open(arguments->profile, *arguments->operands, port, draft, &verdict, notes, error))
-		return false;
-	port_print_notes(notes);
-	return true;
+	g_autoptr(json_t) report = port_check(arguments.profile, arguments.ports,
+					      (const char *const *)arguments.operands, error);
+	if (!report)
+		return ERROR_HOST;
+	if (json)
+		print_json(report);
+	else
+		port_print_verdicts(port_check_verdicts(report));
+	return port_check_is_ok(report) ? 0 : ERROR_FAILED;
 }
 
 static bool run_editor(const char *folder, GError **error)
@@ -95,20 +79,18 @@ static bool run_editor(const char *folder, GError **error)
 		g_getenv("VISUAL") && *g_getenv("VISUAL") ? g_getenv("VISUAL") : g_getenv("EDITOR");
 	g_autofree char *script = g_strconcat(editor && *editor ? editor : "vi", " \"$@\"", NULL);
 	g_autofree char *file = g_build_filename(folder, "PKGBUILD", NULL);
-	int status;
 
 	/* A script that has named no editor edits the folder by itself. */
 	if (!(editor && *editor) && !isatty(STDIN_FILENO))
 		return true;
 	signal(SIGINT, SIG_IGN);
-	if (!g_spawn_sync(NULL, (char **)STRINGS("sh", "-c", script, "editor", file), NULL,
-			  G_SPAWN_SEARCH_PATH | G_SPAWN_CHILD_INHERITS_STDIN, NULL, NULL, NULL, NULL, &status,
-			  error))
-		return false;
-	return child_exit_status(status) == 0 || error_set(error, ERROR_FAILED,
-							   "the editor ended with status %d\nThe draft is "
-							   "kept in %s; set $EDITOR and run this again.",
-							   child_exit_status(status), folder);
+	int status = child_run_attached(&(Child){ STRINGS("sh", "-c", script, "editor", file) }, error);
+	if (status > 0)
+		error_set(error, ERROR_FAILED,
+			  "the editor ended with status %d\nThe draft is kept in %s; set $EDITOR and run "
+			  "this again.",
+			  status, folder);
+	return status == 0;
 }
 
 static int edit(char **argv, GError **error)
@@ -118,6 +100,8 @@ static int edit(char **argv, GError **error)
 		"Opens a copy of the recipe, with its port applied, in $EDITOR, and prints its folder.", 0, 1
 	};
 	g_auto(PortArguments) arguments = { 0 };
+	g_autoptr(GString) notes = g_string_new(NULL);
+	bool is_earlier;
 	gboolean discard = FALSE;
 	const GOptionEntry more[] = {
 		FLAG_OPTION("discard", 0, discard, "Drop the edits that were not written back"), { NULL }
@@ -125,16 +109,14 @@ static int edit(char **argv, GError **error)
 
 	if (!parse(argv, &usage, more, &arguments, error))
 		return ERROR_INPUT;
-	g_autofree char *port = port_of(&arguments);
-	g_autofree char *draft = port_draft_path(arguments.profile, port);
-	g_autofree char *folder = g_build_filename(draft, "edit", NULL);
-	if ((discard || !port_draft_has_edits(arguments.profile, draft)) && !folder_remove(draft, error))
-		return ERROR_HOST;
-	if (file_exists(draft))
+	g_autofree char *folder = port_edit(arguments.profile, arguments.ports, *arguments.operands, discard,
+					    &is_earlier, notes, error);
+	if (!folder)
+		return ERROR_FAILED;
+	if (is_earlier)
 		print(stderr, GREEN "==>" PLAIN BOLD
 				    " Going on with the earlier draft; --discard starts anew" PLAIN "\n");
-	else if (!open_draft(&arguments, port, draft, error))
-		return ERROR_FAILED;
+	port_print_notes(notes);
 	if (!run_editor(folder, error))
 		return ERROR_FAILED;
 	print(stdout, "%s\n", folder);
@@ -144,25 +126,6 @@ static int edit(char **argv, GError **error)
 	      " 'pkgferry port refresh', with the same arguments, writes that folder's changes back" PLAIN
 	      "\n");
 	return 0;
-}
-
-/* The draft that this needs is its own, so that a refusal leaves none behind. */
-static bool refit(const PortArguments *arguments, const char *port, GString *notes, GError **error)
-{
-	g_autoptr(Scratch) scratch = scratch_new(g_get_tmp_dir(), error);
-	g_autofree char *draft = scratch ? g_build_filename(scratch, "draft", NULL) : NULL;
-	PatchVerdict verdict;
-
-	if (!draft ||
-	    !port_draft_open(arguments->profile, *arguments->operands, port, draft, &verdict, notes, error))
-		return false;
-	if (verdict != PATCH_FAILS)
-		return port_draft_save(arguments->profile, draft, port, notes, error);
-	port_print_notes(notes);
-	return error_set(error, ERROR_FAILED,
-			 "the patch in %s does not apply to %s, and is unchanged\n"
-			 "'pkgferry port edit' applies what fits, and leaves the rest in .rej files.",
-			 port, *arguments->operands);
 }
 
 static int refresh(char **argv, GError **error)
@@ -177,24 +140,9 @@ static int refresh(char **argv, GError **error)
 
 	if (!parse(argv, &usage, NULL, &arguments, error))
 		return ERROR_INPUT;
-	g_autofree char *port = port_of(&arguments);
-	g_autofree char *draft = port_draft_path(arguments.profile, port);
-	bool has_edits = port_draft_has_edits(arguments.profile, draft);
-	PatchVerdict verdict = PATCH_EXACT;
-
-	/* The recipe may have changed since the draft began. */
-	if (has_edits ? !port_draft_save(arguments.profile, draft, port, notes, error) ||
-				!port_patch_check(arguments.profile, *arguments.operands, port, &verdict,
-						  notes, error)
-		      : !refit(&arguments, port, notes, error) || !folder_remove(draft, error))
-		return ERROR_FAILED;
+	bool ok = port_refresh(arguments.profile, arguments.ports, *arguments.operands, notes, error);
 	port_print_notes(notes);
-	if (verdict < PATCH_UPSTREAM)
-		return 0;
-	g_set_error(error, FERRY_ERROR, ERROR_FAILED,
-		    "the port has your edits, but the recipe has changed since the draft began and they do "
-		    "not fit it\nGo on with 'pkgferry port edit'.");
-	return ERROR_FAILED;
+	return ok ? 0 : ERROR_FAILED;
 }
 
 static int save(char **argv, GError **error)
@@ -214,11 +162,11 @@ static int save(char **argv, GError **error)
 	};
 	g_auto(GStrv) operands = options_parse(argv, &usage, entries, NULL, error);
 
-	return operands && port_save(&(PortSave){ operands[0], agent_path, recipe, ports, operands[1],
-						  operands[1] ? (const char *const *)operands + 2 : NULL },
-				     error)
-		       ? 0
-		       : ERROR_FAILED;
+	if (!operands)
+		return ERROR_INPUT;
+	const char *const *files = operands[1] ? (const char *const *)operands + 2 : NULL;
+	return session_save_port(&(PortSave){ operands[0], recipe, ports, operands[1], files }, agent_path,
+				 error);
 }
 
 int cmd_port(char **argv, GError **error)

@@ -4,15 +4,6 @@
 #include "driver/jobs/output.h"
 #include "model/record.h"
 
-static const char *judge(const char *folder, const json_t *record, const json_t *file)
-{
-	g_autofree char *path = output_path(folder, record, document_text(file, "name"));
-	g_autofree char *found =
-		g_file_test(path, G_FILE_TEST_IS_REGULAR) ? digest_of_file(path, NULL) : NULL;
-
-	return !found ? "missing" : g_str_equal(found, document_text(file, "sha256")) ? "ok" : "altered";
-}
-
 int cmd_verify(char **argv, GError **error)
 {
 	static const Usage usage = { "RECORD",
@@ -36,15 +27,13 @@ int cmd_verify(char **argv, GError **error)
 				 *paths);
 	g_autofree char *folder = g_path_get_dirname(*paths);
 	g_autoptr(json_t) files = record_files(record);
-	document_each(file, files) {
-		const char *verdict = judge(folder, record, file);
+	files_each(file, files) {
+		const char *verdict = output_verify(folder, record, &file);
 		bool ok = g_str_equal(verdict, "ok");
 		all_ok &= ok;
-		json_array_append_new(verdicts, json_pack("{ss ss}", "name", document_text(file, "name"),
-							  "status", verdict));
+		json_array_append_new(verdicts, json_pack("{ss ss}", "name", file.name, "status", verdict));
 		if (!json)
-			print(stdout, "%s%-8s" PLAIN "%s\n", ok ? GREEN : RED, verdict,
-			      document_text(file, "name"));
+			print(stdout, "%s%-8s" PLAIN "%s\n", ok ? GREEN : RED, verdict, file.name);
 	}
 	g_autoptr(json_t) document = json_pack("{sb sO}", "ok", all_ok, "files", verdicts);
 	if (json)

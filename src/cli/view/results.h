@@ -35,6 +35,18 @@ void plan_print_open_jobs(const json_t *plan);
 /* "3 built, 1 failed", from {state: steps}. */
 char *plan_counts_text(const json_t *counts);
 
+void port_print_notes(const GString *notes);
+void port_print_verdicts(const json_t *verdicts);
+
+void examine_show(const json_t *report);
+/* Prints {ok, hosts[]} with `json`, and returns the exit status. */
+int examine_finish(json_t *reports, bool json);
+/* For `host list`. `gpus` is NULL if it was never examined. */
+GStrv host_table_row(const char *name, const Host *host, const json_t *gpus);
+/* With `json`, only the warnings. `size_limit` is --max-size as it was typed, or NULL. */
+void gc_show(json_t *report, const json_t *call, const char *size_limit, bool json, const Host *host,
+	     Reporter *reporter);
+
 /* Prints the log with the time since the job's start before each line. */
 bool timed_log_print(Session *session, const char *id, bool follow, GError **error);
 /* Prints the longest silences, each with the line that came before it. */

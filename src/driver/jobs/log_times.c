@@ -65,7 +65,7 @@ LogTimes *log_times_new(GString *text, bool is_finished)
 	return g_steal_pointer(&times);
 }
 
-LogTimes *log_times_fetch(Connection *connection, const char *id, GError **error)
+static LogTimes *fetch_times(Connection *connection, const char *id, GError **error)
 {
 	g_autoptr(json_t) record = jobs_record(connection, id, error);
 	g_autoptr(GString) text = g_string_new(NULL);
@@ -118,4 +118,36 @@ void log_times_feed(LogTimes *times, const char *data, size_t size, TimedLineHan
 		times->offset += end - at;
 	}
 	times->has_caught_up = !strchr(times->next + (*times->next == '\n'), '\n');
+}
+
+/* Stands between a connection and its reporter while the log comes in. */
+typedef struct {
+	Reporter reporter;
+	Reporter *outer;
+	LogTimes *times;
+	TimedLineHandler *handle;
+	void *handler_data;
+} Tap;
+
+static void pass_message(Reporter *reporter, ReportKind kind, const char *text)
+{
+	reporter_say(((Tap *)reporter)->outer, kind, "%s", text);
+}
+
+static void take_output(Reporter *reporter, const char *data, size_t size)
+{
+	Tap *tap = (Tap *)reporter;
+
+	log_times_feed(tap->times, data, size, tap->handle, tap->handler_data);
+}
+
+bool log_times_follow(const Host *host, const char *id, bool wait, Reporter *reporter,
+		      TimedLineHandler *handle, void *handler_data, GError **error)
+{
+	Tap tap = { { pass_message, take_output }, reporter, NULL, handle, handler_data };
+	g_autoptr(Connection) connection = connection_new(host, &tap.reporter);
+	g_autoptr(LogTimes) times = tap.times = fetch_times(connection, id, error);
+	g_autoptr(json_t) record = times ? jobs_follow(connection, id, wait, -1, error) : NULL;
+
+	return record != NULL;
 }

@@ -232,3 +232,12 @@ char *output_copy_package(const char *output, const char *pkgbase, const char *i
 		return NULL;
 	return output_settle(output, record, NULL, NULL, error) ? output_path(output, record, name) : NULL;
 }
+
+const char *output_verify(const char *output, const json_t *record, const File *file)
+{
+	g_autofree char *path = output_path(output, record, file->name);
+	g_autofree char *found =
+		g_file_test(path, G_FILE_TEST_IS_REGULAR) ? digest_of_file(path, NULL) : NULL;
+
+	return !found ? "missing" : g_strcmp0(found, file->sha256) == 0 ? "ok" : "altered";
+}

@@ -1,12 +1,13 @@
-#include "cli/view/examination.h"
-
-#include <string.h>
+#include "driver/host/maintenance.h"
 
 #include "base/files.h"
 #include "base/paths.h"
-#include "cli/options.h"
-#include "cli/view/print.h"
+#include "driver/jobs/note.h"
 #include "model/checkup.h"
+#include "model/options.h"
+#include "model/profile.h"
+#include "model/record.h"
+#include "model/request.h"
 
 /* Without a profile, the question is whether a host could serve the first port. */
 #define USUAL_MACHINE "riscv64"
@@ -16,40 +17,20 @@ enum {
 	NOTE_SIZE_LIMIT = 1024 * 1024,
 };
 
-const GOptionEntry *examine_options_entries(ExamineOptions *options)
-{
-	const GOptionEntry entries[G_N_ELEMENTS(options->entries)] = {
-		TEXT_OPTION("profile", 'p', options->profile, "Require what this profile needs", "NAME"),
-		TEXT_OPTION("arch", 'a', options->arch, "The same for that architecture's default profile",
-			    "ARCH"),
-		AGENT_PATH_OPTION(options->agent_path),
-		JSON_OPTION(options->json),
-	};
-
-	return memcpy(options->entries, entries, sizeof(entries));
-}
-
-void examine_options_clear(ExamineOptions *options)
-{
-	g_free(options->profile);
-	g_free(options->arch);
-	g_free(options->agent_path);
-}
-
-json_t *examine_call(const ExamineOptions *options, GError **error)
+json_t *examine_call(const char *chosen, const char *arch, GError **error)
 {
 	g_autoptr(json_t) call = call_new(CALL_DOCTOR, NULL);
 
 	call_machine_set(call, USUAL_MACHINE);
-	if (!options->profile && !options->arch)
+	if (!chosen && !arch)
 		return g_steal_pointer(&call);
-	g_autofree char *name =
-		options->profile ? g_strdup(options->profile) : profile_default_name(options->arch, error);
+	g_autofree char *name = chosen ? g_strdup(chosen) : profile_default_name(arch, error);
 	g_autoptr(Profile) profile = name ? profile_load(name, error) : NULL;
 	if (!profile)
 		return NULL;
 
-	g_autoptr(json_t) request = json_pack("{sO}", "profile", profile->document);
+	g_autoptr(json_t) request = json_object();
+	request_profile_set(request, json_incref(profile->document));
 	g_auto(Options) usual = options_resolve(request);
 	call_machine_set(call, profile->machine->name);
 	call_doctor_is_required_set(call, true);
@@ -77,8 +58,8 @@ static void remember_gpus(const char *name, const json_t *hello)
 {
 	g_autofree char *path = note_path(name);
 	g_autofree char *folder = g_path_get_dirname(path);
-	g_autoptr(json_t) note = json_pack("{si sO*}", "format", NOTE_FORMAT, "gpus",
-					   json_object_get(hello_host(hello), "gpus"));
+	g_autoptr(json_t) note =
+		json_pack("{si sO*}", "format", NOTE_FORMAT, "gpus", host_facts_gpus(hello_host(hello)));
 
 	if (folder_make(folder, NULL))
 		document_save(note, path, NULL);
@@ -109,52 +90,64 @@ json_t *examine_host(const Host *host, const json_t *call, GError **error)
 	json_t *report = json_pack("{so sO? ss s[]}", "name", document_new_string(host->name ?: "local"),
 				   "host", hello_host(hello), "version", version, "checks");
 	if (g_str_equal(version, PKGFERRY_VERSION))
-		checkup_add(document_array(report, "checks"), "agent", CHECKUP_OK, "pkgferry %s", version);
+		checkup_add(examined_checks(report), "agent", CHECKUP_OK, "pkgferry %s", version);
 	else
-		checkup_add(document_array(report, "checks"), "agent", CHECKUP_WARNING,
+		checkup_add(examined_checks(report), "agent", CHECKUP_WARNING,
 			    "pkgferry %s, and this one is %s\n'pkgferry host add NAME DEST --install' puts "
 			    "this one there.",
 			    version, PKGFERRY_VERSION);
-	json_array_extend(document_array(report, "checks"), checks);
+	json_array_extend(examined_checks(report), checks);
 	return report;
 }
 
-void examine_show(const json_t *report, const ExamineOptions *options)
+void examine_driver(json_t *report)
 {
-	const json_t *host = json_object_get(report, "host");
-	g_autofree char *memory =
-		g_format_size_full(MAX(document_integer(host, "memory"), 0), G_FORMAT_SIZE_IEC_UNITS);
-
-	if (options->json)
-		return;
-	print(stdout, GREEN "==>" PLAIN BOLD " %s: %s, Linux %s, %" G_GINT64_FORMAT " CPUs, %s" PLAIN "\n",
-	      document_text(report, "name"), document_text(host, "machine"), document_text(host, "kernel"),
-	      document_integer(host, "cpus"), memory);
-	document_each(check, json_object_get(report, "checks")) {
-		const char *status = document_text(check, "status");
-		const char *colour = g_str_equal(status, "ok")	      ? GREEN
-				     : g_str_equal(status, "warning") ? YELLOW
-								      : RED;
-		print(stdout, "  %s%-8s" PLAIN "%-12s%s\n", colour, status, document_text(check, "name"),
-		      document_text(check, "text"));
-		if (document_string(check, "fix"))
-			print(stdout, "%22s%s\n", "", document_text(check, "fix"));
-	}
+	if (!g_getenv("PKGFERRY_SSH"))
+		checkup_program(examined_checks(report), "ssh", CHECKUP_WARNING, "for -H",
+				"openssh-client (Debian) or openssh (Arch)");
+	checkup_program(examined_checks(report), "pacman-conf", CHECKUP_WARNING,
+			"for profiles with a pacman.conf",
+			"pacman-package-manager (Debian) or pacman (Arch)");
 }
 
-int examine_finish(json_t *reports, const ExamineOptions *options)
+int examine_conclude(json_t *reports)
 {
 	int status = 0;
 
 	document_each(report, reports) {
-		int own = json_object_get(report, "error")			  ? ERROR_HOST
-			  : checkup_has_failed(json_object_get(report, "checks")) ? ERROR_FAILED
-										  : 0;
-		json_object_set_new(report, "ok", json_boolean(own == 0));
+		int own = examined_error(report)			? ERROR_HOST
+			  : checkup_has_failed(examined_checks(report)) ? ERROR_FAILED
+									: 0;
+		examined_is_ok_set(report, own == 0);
 		status = MAX(status, own);
 	}
-	g_autoptr(json_t) document = json_pack("{sb sO}", "ok", status == 0, "hosts", reports);
-	if (options->json)
-		print_json(document);
 	return status;
+}
+
+/* A job's record is saved in its output folder only after its packages. */
+static bool was_delivered(const json_t *job)
+{
+	const char *id = record_job(job);
+	g_auto(Note) note = job_id_is_valid(id) ? note_load(id) : (Note){ 0 };
+	const char *output = note.folders.output;
+
+	if (!output || !record_is_job_name(record_name(job)))
+		return false;
+	g_autofree char *name = record_file_name(job, ".ferry.json");
+	g_autofree char *path = g_build_filename(output, name, NULL);
+	return file_exists(path);
+}
+
+/* A job may lack its mark though its packages are here: the link dropped, or the host's disk was full. */
+json_t *host_clean(Connection *connection, json_t *rules, GError **error)
+{
+	g_autoptr(json_t) unmarked = connection_call(connection, call_new(CALL_UNFETCHED, NULL), error);
+
+	if (!unmarked)
+		return NULL;
+	json_t *call = json_copy(rules);
+	document_each(job, unmarked)
+		if (was_delivered(job))
+			json_array_append_new(call_gc_fetched_open(call), json_string(record_job(job)));
+	return connection_call(connection, call, error);
 }

@@ -1,11 +1,15 @@
+/* The build tree that a failed job has left on its host: visiting it, and saving what was edited there. */
 #pragma once
 
-#include "base/error.h"
+#include "driver/host/connection.h"
+
+/* Runs `pkgferry shell --here` on the host, with this process's terminal. Returns its exit status, or -1. */
+int kept_tree_visit(const Host *host, const char *id, const char *twins, const char *const *command,
+		    GError **error);
 
 /* NULL fields take their values from the job, as this machine submitted it. */
 typedef struct {
 	const char *id;
-	const char *agent_path;
 	const char *recipe, *ports;
 	const char *name;	  /* of the source patch */
 	const char *const *files; /* relative to $srcdir; none: whatever was edited */
@@ -13,7 +17,4 @@ typedef struct {
 } PortSave;
 
 /* Turns the edits in a failed job's source tree into a source patch that its port applies. */
-bool port_save(const PortSave *save, GError **error);
-
-/* Prints each line of `notes` as "  -> line". */
-void port_print_notes(const GString *notes);
+bool kept_tree_save(Connection *connection, const PortSave *save, GString *notes, GError **error);
