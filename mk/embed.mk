@@ -2,11 +2,7 @@
 objects_of = $(foreach variant,obj sanitized fuzz/obj,$(BUILD)/$(variant)/$(1:.c=.o))
 
 $(call objects_of,src/agent/calls/edits.c): src/job/scripts/edits.sh
-$(call objects_of,src/job/sandbox.c): src/job/scripts/pkgrel.sh
-$(call objects_of,src/job/ccache.c): src/job/scripts/ccache_compiler.sh
-$(call objects_of,src/job/resume.c): src/job/scripts/resume.sh
-$(call objects_of,src/job/stages/describe.c): src/job/scripts/describe.sh
-$(call objects_of,src/job/stages/sources.c): src/job/scripts/sources.sh
+$(foreach source,$(wildcard src/job/*.c src/job/*/*.c),$(call objects_of,$(source))): $(wildcard src/job/scripts/*)
 $(call objects_of,src/driver/host/agent_bundle.c): src/driver/host/agent_bundle.sh src/driver/host/agent_bundle.PKGBUILD
 $(call objects_of,src/driver/host/agent_install.c): src/driver/host/agent_install.sh
 $(call objects_of,src/cli/devtools.c): src/cli/makepkg_settings.sh

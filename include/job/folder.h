@@ -25,6 +25,7 @@
 #include "model/record.h"
 
 #define JOB_SRCINFO "SRCINFO"
+#define JOB_WARNING "warning"
 #define JOB_FETCHED "fetched"
 #define JOB_TREE_USED "tree-used"
 
@@ -37,14 +38,18 @@ char *job_work_path(const char *id, const char *name);
 /* The stems of this host's jobs, oldest first. */
 GStrv job_folder_list(void);
 
-/* Makes or touches one of those two files. */
+/* Makes or touches JOB_FETCHED or JOB_TREE_USED. */
 bool job_folder_mark(const char *id, const char *name);
+
+/* The text of a file there, or NULL. */
+char *job_folder_read(const char *id, const char *name);
+
+/* Returns a descriptor that keeps a supervisor from starting, or -1. This writes nothing: the disk may be
+ * full or read-only. */
+int job_folder_bar(const char *id);
 
 /* Whether its supervisor lives. */
 bool job_folder_is_locked(const char *id);
-
-/* The record as it stands. A job that died without a result is first sealed as lost. */
-json_t *job_folder_record(const char *id, GError **error);
 
 /* The record as it was last saved. */
 json_t *job_folder_load(const char *id, GError **error);

@@ -4,15 +4,16 @@
 
 #include "base/child.h"
 #include "model/options.h"
+#include "model/record.h"
 #include "recipe/srcinfo.h"
 #include "root/copy.h"
-
-typedef struct Twins Twins;
+#include "twins/twins.h"
 
 typedef struct {
 	const char *id;
 	json_t *record; /* saved after each stage */
-	json_t *request;
+	const json_t *request;
+	json_t *pinned; /* exactly the packages that its root is to have, or NULL */
 	Options options;
 	Profile *profile;
 	Identity identity;
@@ -44,11 +45,30 @@ Sandbox *job_sandbox(Job *job, const Root *root, GError **error);
 /* Opens the network: the outside only, unless the job has the host's own. */
 void job_sandbox_connect(const Job *job, Sandbox *sandbox);
 
-/* Runs the root's makepkg for the target's architecture. The result is sandbox_run()'s. */
-int job_run_makepkg(const Job *job, const Sandbox *sandbox, const char *const *arguments, GError **error);
+/* Runs a command after /etc/profile, from which ROCm's packages extend PATH. Returns as sandbox_run(). */
+int job_run(const Sandbox *sandbox, const char *const *prefix, const char *const *command, Reporter *reporter,
+	    GError **error);
 
-/* The path on this host of one of the request's binds. A relative one is from the home folder. */
-char *job_bind_source(const Bind *bind);
+/* The prefix that runs makepkg. libalpm has seen to the dependencies. */
+#define JOB_MAKEPKG STRINGS("makepkg", "--ignorearch", "--nodeps", "--noconfirm")
+
+/* Appends the definition of a bash array. */
+void job_append_array(GString *script, const char *name, char **items);
+
+/* Makes job->twins serve `root`, if the job can have any. */
+bool job_prepare_twins(Job *job, const Root *root, GError **error);
+
+/* The packages to check and test, as an object of names and paths: those that the job built, or those of
+ * its `packages` input. */
+json_t *job_packages(const Job *job);
+
+/* This machine, as record_host() has it. */
+json_t *job_describe_host(void);
+
+/* Where a job_sandbox() has the request's `hooks` tree. Hooks are its executable files STAGE.d/NN-name. They
+ * run as the builder: post-patch in /startdir, and pre- and post- prepare, build, check and package in
+ * $srcdir. */
+#define HOOKS_FOLDER SANDBOX_RUN "/hooks"
 
 /* The folders of the work folder that every job_sandbox() has at its top. */
 #define JOB_WORK_FOLDERS STRINGS("build", "startdir", "srcdest", "pkgdest", "logdest")

@@ -10,7 +10,7 @@ typedef struct {
 } KeptJob;
 
 /* Calls identity_enter(). `twins` overrides the job's own setting, unless it is NULL. */
-KeptJob *kept_open(const char *id, const char *twins, Reporter *reporter, GError **error);
+KeptJob *kept_open(json_t *record, const char *twins, Reporter *reporter, GError **error);
 void kept_free(KeptJob *kept);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KeptJob, kept_free)
 

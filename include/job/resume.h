@@ -13,9 +13,6 @@
 /* The job that this one goes on from, or NULL. */
 const char *resume_source(const Job *job);
 
-/* Appends to a makepkg.conf what lets one run of makepkg go on from another. */
-void resume_configure(GString *makepkg_conf);
-
 /* That job's packages, `pinned`, and those that the recipe's new dependencies need. */
 json_t *resume_packages(const Job *job, const RootSource *source, json_t *pinned,
 			const char *const *dependencies, GError **error);

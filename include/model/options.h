@@ -31,6 +31,9 @@ typedef struct {
 	bool is_writable;
 } Bind;
 
+/* The source as an absolute path of this machine. */
+char *bind_host_path(const Bind *bind);
+
 /* Texts are borrowed from the request, and NULL if they are not set. Lists are never NULL. */
 typedef struct {
 	const char *copy;

@@ -1,7 +1,7 @@
 /* A record says what a job was asked, what it used and how it ended. Only this folder names its keys. */
 #pragma once
 
-#include "model/items.h"
+#include "model/request.h"
 
 enum {
 	RECORD_FORMAT = 1,
@@ -43,7 +43,7 @@ ARRAY_FIELD(record_pkgnames, "recipe", "pkgnames");
 ARRAY_FIELD(record_provides, "recipe", "provides");
 ARRAY_FIELD(record_depends, "recipe", "depends"); /* of every kind */
 TEXT_FIELD(record_srcinfo, "srcinfo");		  /* only a describe job has it */
-ARRAY_FIELD(record_recipe_read, "recipe_read");	  /* see job/recipe_watch.h */
+ARRAY_FIELD(record_recipe_read, "recipe_read");	  /* see job/stages/recipe_watch.c */
 
 ARRAY_FIELD(record_installed, "installed");	  /* of Package */
 ARRAY_FIELD(record_layers, "layers");		  /* the keys of the root's layers, top first */
@@ -55,6 +55,10 @@ OBJECT_FIELD(record_environment, "environment");
 OBJECT_FIELD(record_flags, "flags");
 OPTIONAL_FIELD(record_network, "network");
 OPTIONAL_FIELD(record_resumed_from, "resumed_from");
+/* From the jobs that it was queued behind: what they built, and the repository that this made. */
+OBJECT_FIELD(record_upstream, "upstream");
+ARRAY_FIELD(record_received, "upstream", "received");
+ARRAY_FIELD(record_upstream_repository, "upstream", "repository");
 INTEGER_FIELD(record_makepkg_status, "makepkg_status");
 
 OBJECT_FIELD(record_log, "log"); /* a File, like the items of the next three */
@@ -65,7 +69,7 @@ ARRAY_FIELD(record_step_logs, "step_logs");
 
 OBJECT_FIELD(record_twins, "twins"); /* these are reports, each with a shape of its own */
 OBJECT_FIELD(record_ccache, "ccache");
-OBJECT_FIELD(record_hip_compiler, "hip_compiler");
+OPTIONAL_FIELD(record_hip_compiler, "hip_compiler");
 OBJECT_FIELD(record_checks, "checks");
 
 OBJECT_FIELD(record_diagnosis, "diagnosis");
@@ -102,11 +106,19 @@ bool record_recognise(const char *path, const char *head);
 /* Reads and validates. A damaged record, or one of a newer format, is bad input. */
 json_t *record_load(const char *path, GError **error);
 
+/* The tree of the local repository that the job had, or NULL. */
+static inline json_t *record_local_repository(const json_t *record)
+{
+	return record_upstream_repository(record) ?: request_repository(record_request(record));
+}
+
 /* Neither queued nor running. */
 bool record_is_finished(const json_t *record);
 
 /* Ends the record with a status other than "ok". `cause` may be NULL. */
 void record_set_error(json_t *record, Status status, int exit_status, const char *cause, const char *message);
+
+void record_forget_outcome(json_t *record);
 
 /* Marks its packages as having failed a check or the GPU test. */
 void record_reject_artifacts(json_t *record);

@@ -21,6 +21,7 @@ TEXT_FIELD(request_job, "job");
 TEXT_FIELD(request_name,
 	   "name"); /* the pkgbase as far as the driver knows it; names the log and the record */
 TEXT_FIELD(request_submitted, "submitted");
+TEXT_FIELD(request_action_text, "action");
 ENUM_FIELD(Action, action_names, request_action, "action");
 OBJECT_FIELD(request_profile, "profile"); /* a profile's document */
 TEXT_FIELD(request_profile_name, "profile", "name");
@@ -28,13 +29,17 @@ OBJECT_FIELD(request_twin_profile, "twin_profile"); /* the one for the host's ow
 OBJECT_FIELD(request_options, "options");	    /* what the user gave; see model/options.h */
 OBJECT_FIELD(request_port_settings, "port");	    /* as strings */
 OBJECT_FIELD(request_environment, "environment");   /* for makepkg */
-OBJECT_FIELD(request_launcher, "launcher");	    /* how the host starts the job */
-OBJECT_FIELD(request_described, "described");	    /* the metadata, if the driver has it already */
+OPTIONAL_FIELD(request_makeflags, "environment", "MAKEFLAGS");
+OBJECT_FIELD(request_launcher, "launcher");		     /* how the host starts the job */
+OBJECT_FIELD(request_described, "described");		     /* the metadata, if the driver has it already */
+TEXT_FIELD(request_described_recipe, "described", "recipe"); /* its request_recipe_digest() */
+OPTIONAL_FIELD(request_described_srcinfo, "described", "srcinfo");
 ARRAY_FIELD(request_published,
 	    "published"); /* versions that are taken, so that the build gets the next suffix of pkgrel */
 OBJECT_FIELD(request_farm, "farm");	  /* which step of a plan it is; see driver/farm/jobs.c */
 OPTIONAL_FIELD(request_resume, "resume"); /* the job in whose tree it goes on */
 OPTIONAL_FIELD(request_replay_of, "replay_of");
+ARRAY_FIELD(request_farm_received, "farm", "received"); /* where older records have record_received() */
 
 TEXT_FIELD(request_farm_key, "farm", "key"); /* by which a later driver knows the step */
 TEXT_FIELD(request_farm_run, "farm", "run");
@@ -60,6 +65,12 @@ ARRAY_FIELD(request_pinned_installed, "pinned", "installed"); /* exactly these P
 ARRAY_FIELD(request_pinned_named, "pinned", "named");	      /* packages by name and version alone */
 ARRAY_FIELD(request_pinned_sources, "pinned", "sources");
 FLAG_FIELD(request_allows_drift, "pinned", "allow_drift");
+TEXT_FIELD(launcher_sbatch, "Sbatch");
+OPTIONAL_FIELD(launcher_node_agent, "NodeAgent");
+OPTIONAL_FIELD(launcher_partition, "Partition");
+OPTIONAL_FIELD(launcher_gres, "Gres");
+OPTIONAL_FIELD(launcher_labels, "Labels");
+OPTIONAL_FIELD(launcher_features, "Features");
 
 /* Starts a request with a new job id. `host` is NULL for this machine. */
 json_t *request_new(Action action, const char *name, const char *host);

@@ -1,11 +1,10 @@
 /* A job's twins: which of the table's entries can serve a root, and why the others cannot. */
 #pragma once
 
-#include "job/job.h"
+#include "model/items.h"
+#include "model/options.h"
+#include "root/copy.h"
 #include "twins/table.h"
-
-/* The kit's name in the job's work folder. */
-#define TWINS_WORK_FOLDER "twins"
 
 /* An entry of the table whose packages the root has. */
 typedef struct {
@@ -14,7 +13,23 @@ typedef struct {
 	char *refusal; /* why it stays emulated, or NULL */
 } Candidate;
 
-struct Twins {
+/* The build that twins serve. All is borrowed. */
+typedef struct {
+	const Profile *profile;
+	json_t *twin_profile; /* the document of the one for the host's architecture */
+	const Options *options;
+	const Identity *identity;
+	const SandboxFeatures *features;
+	Copy *copy;
+	const Root *base;
+	Reporter *reporter;
+	/* The build's own sandbox on a root, for the probes. */
+	Sandbox *(*open_sandbox)(void *owner, const Root *root, GError **error);
+	void *owner;
+} TwinsBuild;
+
+typedef struct {
+	TwinsBuild build;
 	TwinsTable *table;
 	Profile *profile; /* the host's architecture's */
 	json_t *files;	  /* the tree of the profile's probes and helpers */
@@ -22,33 +37,35 @@ struct Twins {
 	char *served;	    /* identifies the root that the rest is for, or NULL */
 	GArray *candidates; /* of Candidate */
 	Root *root;	    /* NULL if no twin is in use */
-};
+} Twins;
 
+/* `kit` is an empty folder. */
+Twins *twins_new(const TwinsBuild *build, const char *kit, GError **error);
 void twins_free(Twins *twins);
 
-/* Why this job can have no twins at all, or NULL. */
-const char *twins_obstacle(const Job *job);
+/* Why a build can have no twins at all, or NULL. */
+const char *twins_obstacle(const TwinsBuild *build);
 
-/* Makes job->twins serve `root`. A twin that cannot be had or trusted is refused, which is no error. */
-bool twins_prepare(Job *job, const Root *root, GError **error);
+/* Makes them serve `root`. A twin that cannot be had or trusted is refused, which is no error. */
+bool twins_prepare(Twins *twins, const Root *root, GError **error);
 
-/* Gives a sandbox on `root` its twins, if the job has any. */
-bool twins_enter(Job *job, const Root *root, Sandbox *sandbox, GError **error);
+/* For a sandbox on the root that they serve. */
+void twins_attach(const Twins *twins, Sandbox *sandbox);
 
 /* Writes the plan for the first `count` candidates, less the refused ones. */
-bool twins_write_plan(const Job *job, const Root *root, guint count, GError **error);
+bool twins_write_plan(const Twins *twins, const Root *root, guint count, GError **error);
 
 void twins_refuse(Candidate *candidate, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* The parts of twins_prepare(). Each refuses the candidates that fail it. */
 
-bool twins_find_makeups(Job *job, const Root *root, GError **error);
+bool twins_find_makeups(Twins *twins, const Root *root, GError **error);
 
 /* Whether a package of the job's root comes from the distribution that the twins come from. */
-bool twins_share_origin(const Job *job, const json_t *package);
+bool twins_share_origin(const Twins *twins, const json_t *package);
 
 /* Sets twins->root to one with the candidates' counterparts, and compares the origins and versions. */
-void twins_assemble(Job *job, const Root *root);
+void twins_assemble(Twins *twins, const Root *root);
 
 /* Runs each probe whose verdict is not in the cache. */
-bool twins_probe(Job *job, const Root *root, GError **error);
+bool twins_probe(Twins *twins, const Root *root, GError **error);

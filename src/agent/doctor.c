@@ -4,7 +4,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "agent/launch/logind.h"
+#include "agent/launch/launcher.h"
 #include "base/child.h"
 #include "base/files.h"
 #include "base/paths.h"

@@ -6,6 +6,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "agent/launch/launcher.h"
 #include "base/digest.h"
 #include "base/files.h"
 #include "base/hold.h"
@@ -93,7 +94,7 @@ static void consider_job(Collector *collector, Garbage *job)
 {
 	g_autofree char *stem = g_path_get_basename(job->path);
 	g_autofree char *path = job_folder_path(stem, "record.json");
-	g_autoptr(json_t) record = job_folder_record(stem, NULL);
+	g_autoptr(json_t) record = launcher_record(stem, NULL);
 	bool is_running = record ? !record_is_finished(record) : job_folder_is_locked(stem);
 
 	/* One of a newer format still names what it needs. */

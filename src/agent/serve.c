@@ -1,13 +1,11 @@
 /* The agent's side of the protocol. */
 #include "agent/calls/calls.h"
+#include "job/job.h"
 
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/stat.h>
-#include <sys/utsname.h>
 #include <unistd.h>
-
-#include "gpu/gpus.h"
 
 enum {
 	IDLE_TIMEOUT = 900 /* sshd may never tell that the driver is gone */
@@ -20,18 +18,6 @@ typedef struct {
 	Wire *wire;
 	GAsyncQueue *stop;
 } Pinger;
-
-json_t *agent_describe_host(void)
-{
-	struct utsname system;
-
-	uname(&system);
-	return json_pack("{so so so si sI so}", "name", document_new_string(system.nodename), "machine",
-			 document_new_string(system.machine), "kernel", document_new_string(system.release),
-			 "cpus", (int)g_get_num_processors(), "memory",
-			 (json_int_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), "gpus",
-			 gpus_find(gpus_topology_folder(), (const char *const *)environ));
-}
 
 static void *ping(void *data)
 {
@@ -90,7 +76,7 @@ bool agent_serve(GError **error)
 	umask(022);
 	hello_protocol_set(hello, WIRE_PROTOCOL);
 	hello_version_set(hello, PKGFERRY_VERSION);
-	hello_host_set(hello, agent_describe_host());
+	hello_host_set(hello, job_describe_host());
 	/* The frames get a descriptor of their own, out of reach of anything that a library prints. */
 	g_autoptr(Wire) wire =
 		wire_new(STDIN_FILENO, fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3), -1, IDLE_TIMEOUT);

@@ -9,27 +9,14 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "job/folder.h"
-#include "model/record.h"
 #include "root/packages.h"
 
 #define CACHE_INSIDE SANDBOX_RUN "/ccache"
 #define COMPILER_CHECK SANDBOX_RUN "/ccache-compiler"
 #define STATISTICS "ccache-statistics"
 
+EMBED_FILE(ccache_script, "src/job/scripts/ccache.sh");
 EMBED_FILE(ccache_compiler_script, "src/job/scripts/ccache_compiler.sh");
-
-/* Links in PATH catch compilers that are called by name, and only those that the root has, so that a
- * configure script finds what it would without. CMake's launchers catch those that are called by path. */
-static const char makepkg_conf[] =
-	"if [[ $PATH != /tmp/.ccache:* ]]; then\n"
-	"  [[ -d /tmp/.ccache ]] || mkdir /tmp/.ccache\n"
-	"  for _compiler in cc c++ gcc g++ clang clang++ \"$CHOST\"-{gcc,g++}; do\n"
-	"    if [[ ! -L /tmp/.ccache/$_compiler ]] && type -P \"$_compiler\" >/dev/null; then\n"
-	"      ln -s /usr/bin/ccache \"/tmp/.ccache/$_compiler\"\n"
-	"    fi\n"
-	"  done\n"
-	"  export PATH=/tmp/.ccache:$PATH\n"
-	"fi\n";
 
 void ccache_add_to_root(Job *job)
 {
@@ -50,26 +37,16 @@ void ccache_add_to_root(Job *job)
 	job->root = root;
 }
 
-/* What ccache_add_to_root() added stays out of .BUILDINFO, so that a replay can give the same package. */
-static void hide_additions(const Job *job, GString *conf)
+static void list_additions(const Job *job, GString *conf)
 {
 	g_autoptr(json_t) added =
 		packages_without(job->root->installed, record_installed(job->record), "name");
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 
-	if (!json_array_size(added))
-		return;
-	g_string_append(conf, "if declare -F write_buildinfo >/dev/null && ! declare -F "
-			      "pkgferry_write_buildinfo >/dev/null; then\n"
-			      "  eval \"pkgferry_$(declare -f write_buildinfo)\"\n"
-			      "  write_buildinfo() { pkgferry_write_buildinfo | grep -vxF");
-	document_each(package, added) {
-		g_autofree char *line =
-			g_strdup_printf("installed = %s-%s-%s", document_text(package, "name"),
-					document_text(package, "version"), document_text(package, "arch"));
-		g_autofree char *quoted = g_shell_quote(line);
-		g_string_append_printf(conf, " -e %s", quoted);
-	}
-	g_string_append(conf, "; }\nfi\n");
+	packages_each(package, added)
+		g_ptr_array_add(names, g_strjoin("-", package.name, package.version, package.arch, NULL));
+	g_ptr_array_add(names, NULL);
+	job_append_array(conf, "pkgferry_additions", (char **)names->pdata);
 }
 
 /* A wrapper such as hipcc stays the same while the compiler behind it is upgraded, so the whole root counts.
@@ -83,7 +60,7 @@ static void identify_compilers(const Job *job, Sandbox *sandbox)
 
 	for (guint i = 0; i < job->options.binds->len; i++) {
 		const Bind *bind = &g_array_index(job->options.binds, Bind, i);
-		g_autofree char *source = job_bind_source(bind);
+		g_autofree char *source = bind_host_path(bind);
 		g_autofree char *target = g_canonicalize_filename(bind->target ?: source, "/");
 		g_string_append_printf(binds, "%s\n", target);
 	}
@@ -105,9 +82,9 @@ bool ccache_enter(const Job *job, Sandbox *sandbox, GError **error)
 		{ "CMAKE_CXX_COMPILER_LAUNCHER", "ccache" },
 		{ "CMAKE_HIP_COMPILER_LAUNCHER", "ccache" },
 	};
-	const char *pkgbase = document_string(record_recipe(job->record), "pkgbase");
+	const char *pkgbase = record_pkgbase(job->record);
 
-	if (!job->options.ccache || !pkgbase)
+	if (!job->options.ccache || !*pkgbase)
 		return true;
 	g_autofree char *owner = g_strdup_printf("%s-%u", job->profile->arch, job->identity.builder_uid);
 	g_autofree char *folder = paths_cache("ccache", owner, pkgbase, NULL);
@@ -121,8 +98,8 @@ bool ccache_enter(const Job *job, Sandbox *sandbox, GError **error)
 		sandbox_setenv(sandbox, variables[i][0], variables[i][1]);
 	identify_compilers(job, sandbox);
 	g_autoptr(GString) conf = g_string_new(g_hash_table_lookup(sandbox->files, "/etc/makepkg.conf"));
-	g_string_append(conf, makepkg_conf);
-	hide_additions(job, conf);
+	list_additions(job, conf);
+	g_string_append(conf, ccache_script);
 	sandbox_add_file(sandbox, "/etc/makepkg.conf", conf->str);
 	return true;
 }

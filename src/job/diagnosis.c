@@ -4,17 +4,14 @@
 
 #include "diagnose/diagnose.h"
 #include "job/folder.h"
-#include "model/record.h"
-#include "model/request.h"
 #include "store/store.h"
 
 static Rules *load_rules(const json_t *request, GError **error)
 {
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 
-	document_each(file, request_rules(request)) {
-		g_autofree char *path =
-			document_string(file, "sha256") ? store_path(document_text(file, "sha256")) : NULL;
+	files_each(file, request_rules(request)) {
+		g_autofree char *path = file.sha256 ? store_path(file.sha256) : NULL;
 		if (path)
 			g_strv_builder_add(builder, path);
 	}
@@ -51,7 +48,7 @@ static json_t *without_errors(const json_t *found, const char *status)
 /* The cause that pkgferry knows better than the log, or NULL. */
 static const char *own_cause(const json_t *record, const char *logs_cause)
 {
-	const char *outcome = document_text(record, "outcome");
+	Status outcome = record_outcome(record);
 	const char *cause = record_error_cause(record);
 
 	/* A stage knows that a download failed, and the log says why. */
@@ -59,9 +56,9 @@ static const char *own_cause(const json_t *record, const char *logs_cause)
 		return NULL;
 	if (cause)
 		return g_str_equal(cause, logs_cause) ? NULL : cause;
-	if (!g_str_equal(outcome, "failed"))
-		return g_str_equal(outcome, "lost") ? "job-lost" : "job-cancelled";
-	if (json_object_get(record, "makepkg_status") || !g_str_equal(logs_cause, "unknown"))
+	if (outcome != STATUS_FAILED)
+		return outcome == STATUS_LOST ? "job-lost" : "job-cancelled";
+	if (record_makepkg_status(record) || !g_str_equal(logs_cause, "unknown"))
 		return NULL;
 	return "stage-failed";
 }
@@ -84,7 +81,7 @@ static json_t *from_error(const json_t *record, const json_t *found, const char 
 
 json_t *job_diagnosis_new(const json_t *record)
 {
-	bool failed = !g_str_equal(document_text(record, "outcome"), "ok");
+	bool failed = record_outcome(record) != STATUS_OK;
 	g_autoptr(json_t) found = read_log(record, failed);
 
 	if (!failed)
@@ -92,7 +89,7 @@ json_t *job_diagnosis_new(const json_t *record)
 	const char *cause = own_cause(record, document_text(found, "cause"));
 	json_t *diagnosis = cause ? from_error(record, found, cause) : json_incref(found);
 	/* Within the build stage, makepkg's own name for the step says more. */
-	if (!g_str_equal(document_text(record, "stage"), "build") || !document_string(diagnosis, "stage"))
+	if (g_strcmp0(record_stage(record), "build") != 0 || !document_string(diagnosis, "stage"))
 		json_object_set_new(diagnosis, "stage", document_new_string(record_stage(record)));
 	return diagnosis;
 }

@@ -2,19 +2,18 @@
  * failed, the recipe's command with its folder and environment. The build can write anything there. */
 #pragma once
 
-#include "job/job.h"
+#include "base/field.h"
 
-/* A script that sets the variables of the failing command. */
-#define EVIDENCE_ENVIRONMENT "/logdest/pkgferry-environment"
-
-/* Appends to a makepkg.conf what makes makepkg leave the evidence, and what --keep-going needs. */
-void evidence_configure(const Job *job, GString *makepkg_conf);
+OBJECT_FIELD(diagnosis_command, "command"); /* the one that failed; the others are its fields */
+OPTIONAL_FIELD(failed_folder, "folder");
+OPTIONAL_FIELD(failed_text, "text");
+TEXT_FIELD(failed_tool, "tool");
+TEXT_FIELD(failed_target, "target");
+TEXT_FIELD(failed_makefile, "makefile");
+OBJECT_FIELD(failed_recipe, "recipe"); /* the recipe's command that ran it */
 
 /* {"CFLAGS": …}, or NULL if no function ran. */
 json_t *evidence_flags(const char *id);
 
 /* {"folder", "text"} of the recipe's command that failed, or NULL. */
 json_t *evidence_failure(const char *id);
-
-/* The lines for a shell's start-up file that define `rerun`, and say so; "" if no command is known. */
-char *evidence_rerun_function(const json_t *record);

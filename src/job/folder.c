@@ -6,15 +6,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agent/launch/launcher.h"
 #include "base/child.h"
 #include "base/digest.h"
 #include "base/files.h"
 #include "base/lock.h"
 #include "base/paths.h"
-#include "job/diagnosis.h"
-#include "model/record.h"
-#include "model/request.h"
 #include "sandbox/proxies.h"
 
 #define PRIVATE_FILE "private.json"
@@ -57,9 +53,7 @@ bool job_folder_mark(const char *id, const char *name)
 	return fd >= 0 && futimens(fd, NULL) == 0;
 }
 
-/* Returns a descriptor that keeps a supervisor from starting, or -1. This writes nothing: the disk may be
- * full or read-only. */
-static int share_lock(const char *id)
+int job_folder_bar(const char *id)
 {
 	g_autofree char *path = job_folder_path(id, "lock");
 	g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -69,7 +63,7 @@ static int share_lock(const char *id)
 
 bool job_folder_is_locked(const char *id)
 {
-	g_auto(Fd) lock = share_lock(id);
+	g_auto(Fd) lock = job_folder_bar(id);
 
 	return lock < 0 && errno == EWOULDBLOCK;
 }
@@ -83,7 +77,7 @@ static bool was_cut_by_power(const char *path)
 	return text && (size == 0 || strlen(text) < size || !g_str_has_suffix(text, "\n}\n"));
 }
 
-static char *read_file(const char *id, const char *name)
+char *job_folder_read(const char *id, const char *name)
 {
 	g_autofree char *path = job_folder_path(id, name);
 
@@ -112,7 +106,7 @@ json_t *job_folder_load(const char *id, GError **error)
 	if (!record)
 		error_recode(error, ERROR_HOST);
 	/* The answer goes to the driver with the record. */
-	g_autofree char *srcinfo = is_describing(record) ? read_file(id, JOB_SRCINFO) : NULL;
+	g_autofree char *srcinfo = is_describing(record) ? job_folder_read(id, JOB_SRCINFO) : NULL;
 	if (srcinfo)
 		record_srcinfo_set(record, srcinfo);
 	return record;
@@ -142,7 +136,7 @@ Secrets *job_folder_secrets(const char *id)
 {
 	Secrets *known = secrets_new();
 	g_autoptr(json_t) parts = load_private_parts(id);
-	g_autofree char *srcinfo = read_file(id, JOB_SRCINFO);
+	g_autofree char *srcinfo = job_folder_read(id, JOB_SRCINFO);
 
 	secrets_learn_document(known, parts);
 	secrets_learn(known, srcinfo ?: "");
@@ -289,11 +283,8 @@ bool job_folder_seal(json_t *record, GError **error)
 	document_set_string(record_log(record), "sha256", sha256);
 	document_set_integer(record_log(record), "size", MAX(file_size(log), 0));
 	record_finished_set(record, now);
-	/* A job that died ran no closing stage. */
-	if (!json_is_object(record_diagnosis(record)) && !g_str_equal(document_text(record, "outcome"), "ok"))
-		record_diagnosis_set(record, job_diagnosis_new(record));
-	json_object_set(record, "status", json_object_get(record, "outcome"));
-	json_object_del(record, "outcome");
+	record_status_set(record, record_outcome(record));
+	record_forget_outcome(record);
 	remove_file(id, "progress");
 	remove_file(id, "activity");
 	remove_file(id, "reserve");
@@ -303,77 +294,6 @@ bool job_folder_seal(json_t *record, GError **error)
 	if (!is_describing(record))
 		forget_metadata(id);
 	return true;
-}
-
-static bool is_alive(const json_t *record)
-{
-	const json_t *request = record_request(record);
-	const Launcher *launcher = launcher_for(request, NULL);
-
-	/* The lock is asked twice, since a job may leave its queue in between. */
-	if (job_folder_is_locked(record_job(record)))
-		return true;
-	return launcher && launcher->is_waiting &&
-	       (launcher->is_waiting(request) || job_folder_is_locked(record_job(record)));
-}
-
-/* A power cut before the seal may have taken files that the record names. */
-static void drop_damaged_files(json_t *record, const char *list)
-{
-	g_autofree char *folder = job_folder_path(record_job(record), "files");
-	json_t *files = json_object_get(record, list);
-
-	for (size_t i = json_array_size(files); i > 0; i--) {
-		const json_t *file = json_array_get(files, i - 1);
-		g_autofree char *path = g_build_filename(folder, document_text(file, "name"), NULL);
-		g_autofree char *sha256 = digest_of_file(path, NULL);
-		if (g_strcmp0(sha256, document_text(file, "sha256")) != 0) {
-			json_array_remove(files, i - 1);
-			json_object_del(record, "outcome");
-		}
-	}
-}
-
-static bool seal_dead(json_t *record, GError **error)
-{
-	g_autofree char *cancel = job_folder_path(record_job(record), "cancel");
-	const Launcher *launcher = launcher_for(record_request(record), NULL);
-
-	drop_damaged_files(record, "artifacts");
-	drop_damaged_files(record, "attachments");
-	/* A job that died after its last stage has lost nothing. */
-	if (!json_object_get(record, "outcome") && file_exists(cancel))
-		job_folder_set_outcome(record, STATUS_CANCELLED, ERROR_FAILED, NULL, "the job was cancelled");
-	if (!json_object_get(record, "outcome") && launcher && launcher->explain)
-		launcher->explain(record);
-	if (!json_object_get(record, "outcome"))
-		job_folder_set_outcome(
-			record, STATUS_LOST, ERROR_HOST, NULL,
-			"the job died without a result: it was killed, or its host went down\n"
-			"Build again; 'pkgferry doctor' there looks for what may have killed it.");
-	return job_folder_seal(record, error);
-}
-
-json_t *job_folder_record(const char *id, GError **error)
-{
-	g_autoptr(json_t) first = job_folder_load(id, error);
-
-	if (!first || record_is_finished(first) || is_alive(first))
-		return g_steal_pointer(&first);
-
-	/* It may be starting, or have finished since it was read. */
-	g_autofree char *lock_path = job_folder_path(id, "change.lock");
-	g_auto(Fd) lock = lock_take(lock_path, LOCK_EXCLUSIVE, "the job", NULL, error);
-	G_GNUC_UNUSED g_auto(Fd) bar = share_lock(id);
-	bool alive = lock >= 0 && is_alive(first);
-	g_autoptr(json_t) record = lock >= 0 ? job_folder_load(id, error) : NULL;
-	if (record && !alive && !record_is_finished(record) && !seal_dead(record, error)) {
-		/* On a full disk the seal cannot be saved, but the log can still be fetched by it. */
-		if (!record_is_finished(record))
-			return NULL;
-		g_clear_error(error);
-	}
-	return g_steal_pointer(&record);
 }
 
 int job_folder_hold_tree(const json_t *record, GError **error)

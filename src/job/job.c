@@ -6,9 +6,7 @@
 #include "base/digest.h"
 #include "base/files.h"
 #include "job/folder.h"
-#include "model/record.h"
-#include "model/request.h"
-#include "twins/twins.h"
+#include "store/store.h"
 
 Job *job_new(json_t *record, const Identity *identity, Reporter *reporter, GError **error)
 {
@@ -18,6 +16,7 @@ Job *job_new(json_t *record, const Identity *identity, Reporter *reporter, GErro
 	job->record = json_incref(record);
 	job->id = record_job(record);
 	job->request = record_request(record);
+	job->pinned = json_incref(request_pinned_installed(job->request));
 	job->options = options_resolve(job->request);
 	job->identity = *identity;
 	job->reporter = reporter;
@@ -42,14 +41,15 @@ void job_free(Job *job)
 	g_clear_pointer(&job->profile, profile_free);
 	g_ptr_array_unref(job->makepkg_arguments);
 	options_clear(&job->options);
+	json_decref(job->pinned);
 	json_decref(job->record);
 	g_free(job);
 }
 
 RootSource job_root_source(const Job *job)
 {
-	return (RootSource){ job->profile, &job->identity, &job->features, request_repository(job->request),
-			     .reporter = job->reporter };
+	return (RootSource){ job->profile, &job->identity, &job->features,
+			     record_local_repository(job->record), .reporter = job->reporter };
 }
 
 char *job_make_work_folder(const Job *job, const char *name, GError **error)
@@ -85,4 +85,22 @@ json_t *job_keep_file(const Job *job, int fd, const char *name, GError **error)
 	return sha256 ? json_pack("{ss ss sI}", "name", name, "sha256", sha256, "size",
 				  (json_int_t)file_size(path))
 		      : NULL;
+}
+
+json_t *job_packages(const Job *job)
+{
+	g_autofree char *folder = job_folder_path(job->id, "files");
+	json_t *packages = json_object();
+
+	files_each(artifact, record_artifacts(job->record)) {
+		const char *name = artifact.name;
+		g_autofree char *path = g_build_filename(folder, name, NULL);
+		if (!g_str_has_suffix(name, ".sig"))
+			json_object_set_new(packages, name, json_string_nocheck(path));
+	}
+	files_each(entry, request_packages(job->request)) {
+		g_autofree char *path = entry.sha256 ? store_path(entry.sha256) : NULL;
+		json_object_set_new(packages, entry.name, json_string_nocheck(path));
+	}
+	return packages;
 }

@@ -5,49 +5,34 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/embed.h"
 #include "base/lock.h"
 #include "base/secrets.h"
 #include "job/ccache.h"
 #include "job/evidence.h"
 #include "job/folder.h"
 #include "job/stages/stages.h"
-#include "model/record.h"
-#include "model/request.h"
 
 #define RC_FILE SANDBOX_RUN "/bashrc"
 
-/* Not ~/.bashrc: the build could write that. */
-static const char rc_file[] =
-	"[[ ! -r /etc/profile ]] || source /etc/profile\n"
-	"set -a\n"
-	"for _file in /etc/makepkg.conf /etc/makepkg.conf.d/*.conf; do [[ ! -r $_file ]] || source "
-	"\"$_file\"; done\n"
-	"startdir=/startdir srcdir=/build/$PKGFERRY_PKGBASE/src "
-	"pkgdir=/build/$PKGFERRY_PKGBASE/pkg/$PKGFERRY_PKGBASE\n"
-	"set +a\n"
-	"source /startdir/PKGBUILD >/dev/null\n"
-	"port-save() { printf '%s\\n' \"$PWD\" \"$@\" >/logdest/" KEPT_SAVE_FILE " && exit 75; }\n"
-	"export -f port-save\n"
-	"cd \"$srcdir\" 2>/dev/null\n"
-	"HISTFILE=/logdest/bash_history\n"
-	"PS1='[$PKGFERRY_PKGBASE $CARCH] \\W\\$ '\n";
-G_STATIC_ASSERT(KEPT_SAVE_STATUS == 75);
+EMBED_FILE(bashrc_script, "src/job/scripts/bashrc.sh");
 
-KeptJob *kept_open(const char *id, const char *twins, Reporter *reporter, GError **error)
+KeptJob *kept_open(json_t *record, const char *twins, Reporter *reporter, GError **error)
 {
 	g_autoptr(KeptJob) kept = g_new0(KeptJob, 1);
-	g_autoptr(json_t) record = job_folder_record(id, error);
-	g_autofree char *holder = g_strconcat("a shell in job ", id, NULL);
+
+	g_autofree char *holder = g_strconcat("a shell in job ", record_job(record), NULL);
 	Identity identity;
 
 	umask(022);
 	lock_set_holder(holder);
-	kept->hold = record ? job_folder_hold_tree(record, error) : -1;
+	kept->hold = job_folder_hold_tree(record, error);
 	if (kept->hold < 0 || !identity_load(&identity, error) || !identity_enter(&identity, error) ||
 	    !(kept->job = job_new(record, &identity, reporter, error)))
 		return NULL;
 	Job *job = kept->job;
-	json_object_set(request_pinned_open(job->request), "installed", record_installed(record));
+	json_decref(job->pinned);
+	job->pinned = json_incref(record_installed(record));
 	if (twins)
 		job->options.twins = twin_mode_from_name(twins);
 	if (!sandbox_probe(&job->identity, &job->features, error) ||
@@ -70,28 +55,33 @@ void kept_free(KeptJob *kept)
 Sandbox *kept_sandbox(const KeptJob *kept, GError **error)
 {
 	Job *job = kept->job;
-	const char *pkgbase = document_string(record_recipe(job->record), "pkgbase");
+	const char *pkgbase = record_pkgbase(job->record);
 	g_autoptr(Sandbox) sandbox = job_sandbox(job, job->root, error);
 
 	if (!sandbox || !ccache_enter(job, sandbox, error))
 		return NULL;
 	if (job->options.network >= NETWORK_ON)
 		job_sandbox_connect(job, sandbox);
-	sandbox_setenv(sandbox, "PKGFERRY_PKGBASE", pkgbase ? pkgbase : record_name(job->record));
+	sandbox_setenv(sandbox, "PKGFERRY_PKGBASE", *pkgbase ? pkgbase : record_name(job->record));
 	return g_steal_pointer(&sandbox);
 }
 
-/* A command whose secrets the record hides would not work. The build tree has the recipe's as it was. */
-static void restore_command(const Job *job)
+/* For `rerun`. A command whose secrets the record hides would not work, but the tree has the recipe's as it
+ * was. */
+static void pass_failure(const Job *job, Sandbox *sandbox)
 {
-	json_t *command = json_object_get(record_diagnosis(job->record), "command");
-	json_t *recipe = command ? evidence_failure(job->id) : NULL;
+	const json_t *command = diagnosis_command(record_diagnosis(job->record));
+	g_autoptr(json_t) kept = command ? evidence_failure(job->id) : NULL;
+	const json_t *recipe = kept ?: failed_recipe(command);
 
 	if (!recipe)
 		return;
-	if (strstr(document_text(command, "text"), SECRETS_MASK))
-		json_object_update(command, recipe);
-	json_object_set_new(command, "recipe", recipe);
+	if (kept && strstr(failed_text(command) ?: "", SECRETS_MASK))
+		command = kept;
+	sandbox_setenv(sandbox, "PKGFERRY_FAILED", failed_text(command) ?: "");
+	sandbox_setenv(sandbox, "PKGFERRY_FAILED_IN", failed_folder(command) ?: "");
+	sandbox_setenv(sandbox, "PKGFERRY_RECIPE_FAILED", failed_text(recipe) ?: "");
+	sandbox_setenv(sandbox, "PKGFERRY_RECIPE_FAILED_IN", failed_folder(recipe) ?: "");
 }
 
 int kept_shell(const KeptJob *kept, const char *const *command, GError **error)
@@ -102,10 +92,8 @@ int kept_shell(const KeptJob *kept, const char *const *command, GError **error)
 	if (!sandbox)
 		return -1;
 	sandbox->interactive = true;
-	restore_command(kept->job);
-	g_autofree char *rerun = evidence_rerun_function(kept->job->record);
-	g_autofree char *start_up = g_strconcat(rc_file, rerun, NULL);
-	sandbox_add_file(sandbox, RC_FILE, start_up);
+	pass_failure(kept->job, sandbox);
+	sandbox_add_file(sandbox, RC_FILE, bashrc_script);
 	if (g_getenv("TERM"))
 		sandbox_setenv(sandbox, "TERM", g_getenv("TERM"));
 	if (*command)

@@ -6,11 +6,8 @@
 #include <unistd.h>
 
 #include "base/digest.h"
-#include "base/embed.h"
 #include "base/files.h"
 #include "job/folder.h"
-#include "model/record.h"
-#include "model/request.h"
 #include "recipe/dependency.h"
 
 #define FRESH_INSIDE SANDBOX_RUN "/fresh"
@@ -18,8 +15,6 @@
 #define OWN_PREFIX "/build/.pkgferry-"
 #define PREPARED_LIST OWN_PREFIX "prepared"
 #define LIST_SIZE_LIMIT (1024 * 1024 * 1024)
-
-EMBED_FILE(resume_script, "src/job/scripts/resume.sh");
 
 typedef struct {
 	GString *prepared; /* the paths that the fresh tree has, each ended by a NUL */
@@ -37,16 +32,10 @@ const char *resume_source(const Job *job)
 	return job_id_is_valid(id) ? id : NULL;
 }
 
-void resume_configure(GString *makepkg_conf)
-{
-	g_string_append(makepkg_conf, resume_script);
-}
-
 static bool is_installed(const json_t *packages, const char *dependency)
 {
-	document_each(package, packages) {
-		g_autofree char *provision = g_strdup_printf("%s=%s", document_text(package, "name"),
-							     document_text(package, "version"));
+	packages_each(package, packages) {
+		g_autofree char *provision = g_strdup_printf("%s=%s", package.name, package.version);
 		if (dependency_is_met(dependency, provision))
 			return true;
 	}
@@ -55,7 +44,7 @@ static bool is_installed(const json_t *packages, const char *dependency)
 
 static bool check_same_recipe(const Job *job, const json_t *earlier, GError **error)
 {
-	const char *then = document_text(json_object_get(earlier, "recipe"), "pkgbase");
+	const char *then = record_pkgbase(earlier);
 	const char *now = record_pkgbase(job->record);
 
 	return g_str_equal(then, now) ||
@@ -68,9 +57,7 @@ json_t *resume_packages(const Job *job, const RootSource *source, json_t *pinned
 			const char *const *dependencies, GError **error)
 {
 	g_autoptr(json_t) earlier = job_folder_load(resume_source(job), error);
-	g_auto(GStrv) known =
-		document_strings(json_object_get(earlier, "root_depends")
-					 ?: json_object_get(json_object_get(earlier, "recipe"), "depends"));
+	g_auto(GStrv) known = document_strings(record_root_depends(earlier) ?: record_depends(earlier));
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 
 	if (!earlier || !check_same_recipe(job, earlier, error))
@@ -93,7 +80,7 @@ json_t *resume_packages(const Job *job, const RootSource *source, json_t *pinned
 	if (!*added)
 		return json_incref(pinned);
 	/* The profile's package must not stand in for one of the user's own. */
-	const json_t *request = json_object_get(earlier, "request");
+	const json_t *request = record_request(earlier);
 	if (!source->repository && (request_farm(request) || request_repository(request))) {
 		error_set(error, ERROR_INPUT,
 			  "the recipe now needs %s, and job %s was built against a local repository\nGive "

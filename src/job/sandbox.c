@@ -6,15 +6,39 @@
 #include "base/embed.h"
 #include "base/files.h"
 #include "base/settings.h"
-#include "job/evidence.h"
+#include "gpu/settings.h"
 #include "job/folder.h"
-#include "job/gpu.h"
-#include "job/hooks.h"
-#include "model/request.h"
 #include "sandbox/network.h"
-#include "twins/twins.h"
+#include "store/tree.h"
 
+EMBED_FILE(wrap_script, "src/job/scripts/wrap.sh");
 EMBED_FILE(pkgrel_script, "src/job/scripts/pkgrel.sh");
+EMBED_FILE(evidence_script, "src/job/scripts/evidence.sh");
+EMBED_FILE(resume_script, "src/job/scripts/resume.sh");
+EMBED_FILE(keep_going_script, "src/job/scripts/keep_going.sh");
+EMBED_FILE(hooks_script, "src/job/scripts/hooks.sh");
+
+#define TARGETS_COMMAND "rocm-supported-gfx"
+
+/* In all the ways in which recipes ask. */
+static void export_gpu_targets(const Job *job, Sandbox *sandbox)
+{
+	g_autoptr(GpuSettings) settings = gpu_settings_parse(job->request, NULL);
+
+	if (!settings || !*settings->targets)
+		return;
+	g_autofree char *for_cmake = g_strjoinv(";", settings->targets);
+	g_autofree char *for_hipcc = g_strjoinv(",", settings->targets);
+	for (const char *const *name = STRINGS("GPU_TARGETS", "AMDGPU_TARGETS", "CMAKE_HIP_ARCHITECTURES",
+					       "PYTORCH_ROCM_ARCH", "PKGFERRY_GPU_TARGETS");
+	     *name; name++)
+		sandbox_setenv(sandbox, *name, for_cmake);
+	sandbox_setenv(sandbox, "HCC_AMDGPU_TARGET", for_hipcc);
+
+	g_autofree char *command = job_work_path(job->id, "hooks/gpu/" TARGETS_COMMAND);
+	if (tree_find(request_hooks(job->request), "gpu/" TARGETS_COMMAND))
+		sandbox_mount(sandbox, MOUNT_READ_ONLY, command, "/usr/local/bin/" TARGETS_COMMAND);
+}
 
 static void set_environment(const Job *job, Sandbox *sandbox)
 {
@@ -45,20 +69,35 @@ static void set_environment(const Job *job, Sandbox *sandbox)
 			sandbox_setenv(sandbox, name, json_string_value(value));
 }
 
-/* The recipe's metadata keeps the recipe's own version. */
-static void avoid_published(const Job *job, GString *makepkg_conf)
+void job_append_array(GString *script, const char *name, char **items)
 {
-	g_auto(GStrv) versions = document_strings(request_published(job->request));
-
-	if (!*versions || !job->srcinfo)
-		return;
-	g_string_append(makepkg_conf, "pkgferry_published=(");
-	for (char **version = versions; *version; version++) {
-		g_autofree char *quoted = g_shell_quote(*version);
-
-		g_string_append_printf(makepkg_conf, " %s", quoted);
+	g_string_append_printf(script, "%s=(", name);
+	for (; *items; items++) {
+		g_autofree char *quoted = g_shell_quote(*items);
+		g_string_append_printf(script, " %s", quoted);
 	}
-	g_string_append_printf(makepkg_conf, " )\n%s", pkgrel_script);
+	g_string_append(script, " )\n");
+}
+
+static void add_wrappers(const Job *job, Sandbox *sandbox, GString *text)
+{
+	g_auto(GStrv) published = document_strings(request_published(job->request));
+	g_autofree char *hooks = job_work_path(job->id, "hooks");
+
+	g_string_append(text, wrap_script);
+	/* The recipe's metadata keeps the recipe's own version. */
+	if (*published && job->srcinfo) {
+		job_append_array(text, "pkgferry_published", published);
+		g_string_append(text, pkgrel_script);
+	}
+	g_string_append(text, evidence_script);
+	g_string_append(text, resume_script);
+	if (job->options.keep_going)
+		g_string_append(text, keep_going_script);
+	if (json_array_size(request_hooks(job->request))) {
+		sandbox_mount(sandbox, MOUNT_READ_ONLY, hooks, HOOKS_FOLDER);
+		g_string_append(text, hooks_script);
+	}
 }
 
 static bool add_makepkg_configuration(const Job *job, Sandbox *sandbox, GError **error)
@@ -66,7 +105,7 @@ static bool add_makepkg_configuration(const Job *job, Sandbox *sandbox, GError *
 	g_autofree char *path = profile_file(job->profile, "makepkg.conf");
 	g_autofree char *own = file_read(path ? path : "makepkg.conf", SETTINGS_SIZE_LIMIT, NULL, error);
 	g_autoptr(GString) text = g_string_new(own);
-	const char *makeflags = document_string(request_environment(job->request), "MAKEFLAGS");
+	const char *makeflags = request_makeflags(job->request);
 	g_autofree char *quoted = makeflags ? g_shell_quote(makeflags) : NULL;
 
 	if (!own)
@@ -74,9 +113,7 @@ static bool add_makepkg_configuration(const Job *job, Sandbox *sandbox, GError *
 	/* makepkg lets its configuration win over this variable. */
 	if (quoted)
 		g_string_append_printf(text, "MAKEFLAGS=%s\n", quoted);
-	avoid_published(job, text);
-	evidence_configure(job, text);
-	hooks_add(job, sandbox, text);
+	add_wrappers(job, sandbox, text);
 	sandbox_add_file(sandbox, "/etc/makepkg.conf", text->str);
 	return true;
 }
@@ -85,8 +122,11 @@ Sandbox *job_sandbox(Job *job, const Root *root, GError **error)
 {
 	g_autoptr(Sandbox) sandbox = sandbox_new(&job->identity, &job->features, job->profile->machine);
 
-	if (!twins_enter(job, root, sandbox, error) || !copy_use(job->copy, root, sandbox, error) ||
-	    !add_makepkg_configuration(job, sandbox, error))
+	if (!job_prepare_twins(job, root, error))
+		return NULL;
+	if (job->twins)
+		twins_attach(job->twins, sandbox);
+	if (!copy_use(job->copy, root, sandbox, error) || !add_makepkg_configuration(job, sandbox, error))
 		return NULL;
 	for (const char *const *name = JOB_WORK_FOLDERS; *name; name++) {
 		g_autofree char *source = job_work_path(job->id, *name);
@@ -95,25 +135,18 @@ Sandbox *job_sandbox(Job *job, const Root *root, GError **error)
 	}
 	for (guint i = 0; i < job->options.binds->len; i++) {
 		const Bind *bind = &g_array_index(job->options.binds, Bind, i);
-		g_autofree char *source = job_bind_source(bind);
+		g_autofree char *source = bind_host_path(bind);
 		sandbox_mount(sandbox, bind->is_writable ? MOUNT_WRITABLE : MOUNT_READ_ONLY, source,
 			      bind->target ?: source);
 	}
 	sandbox_add_file(sandbox, "/etc/hosts", "127.0.0.1 localhost pkgferry\n::1 localhost\n");
 	/* What is cached of the stages before this root does not depend on the targets. */
 	if (root != job->base)
-		gpu_job_export_targets(job, sandbox);
+		export_gpu_targets(job, sandbox);
 	set_environment(job, sandbox);
 	g_free(sandbox->folder);
 	sandbox->folder = g_strdup("/startdir");
 	return g_steal_pointer(&sandbox);
-}
-
-char *job_bind_source(const Bind *bind)
-{
-	const char *source = bind->source;
-
-	return g_canonicalize_filename(source + (g_str_has_prefix(source, "~/") ? 2 : 0), g_get_home_dir());
 }
 
 void job_sandbox_connect(const Job *job, Sandbox *sandbox)
@@ -122,15 +155,15 @@ void job_sandbox_connect(const Job *job, Sandbox *sandbox)
 		     job->options.network == NETWORK_HOST ? SANDBOX_NETWORK_HOST : SANDBOX_NETWORK_OUTSIDE);
 }
 
-int job_run_makepkg(const Job *job, const Sandbox *sandbox, const char *const *arguments, GError **error)
+int job_run(const Sandbox *sandbox, const char *const *prefix, const char *const *command, Reporter *reporter,
+	    GError **error)
 {
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 
-	/* Packages such as ROCm's extend PATH from /etc/profile.d. libalpm has seen to the dependencies. */
 	g_strv_builder_add_many(builder, "bash", "-c",
-				"[[ ! -r /etc/profile ]] || source /etc/profile; exec makepkg \"$@\"",
-				"makepkg", "--ignorearch", "--nodeps", "--noconfirm", NULL);
-	g_strv_builder_addv(builder, (const char **)arguments);
+				"[[ ! -r /etc/profile ]] || source /etc/profile; exec \"$@\"", "bash", NULL);
+	g_strv_builder_addv(builder, (const char **)prefix);
+	g_strv_builder_addv(builder, (const char **)command);
 	g_auto(GStrv) argv = g_strv_builder_end(builder);
-	return sandbox_run(sandbox, (const char *const *)argv, job->reporter, error);
+	return sandbox_run(sandbox, (const char *const *)argv, reporter, error);
 }

@@ -13,13 +13,12 @@
 #include "base/interrupt.h"
 #include "base/lock.h"
 #include "base/paths.h"
+#include "job/diagnosis.h"
 #include "job/folder.h"
 #include "job/log.h"
 #include "job/process_tree.h"
 #include "job/stages/stages.h"
 #include "job/watch.h"
-#include "model/record.h"
-#include "model/request.h"
 
 enum {
 	POLL_MS = 100,
@@ -52,7 +51,7 @@ static G_NORETURN void be_worker(const Supervisor *supervisor, void (*work)(Job 
 	if (job) {
 		work(job);
 		job_free(job);
-	} else if (!json_object_get(supervisor->record, "outcome")) {
+	} else if (!record_outcome(supervisor->record)) {
 		job_folder_set_failure(supervisor->record, error);
 		job_folder_save(supervisor->record, NULL);
 	}
@@ -92,7 +91,7 @@ static bool is_running(pid_t worker)
 /* False if the worker has to be stopped. Once the job has an outcome, only the time limit does that. */
 static bool follow_worker(Supervisor *supervisor, pid_t worker, int output, GError **error)
 {
-	bool is_closing = json_object_get(supervisor->record, "outcome") != NULL;
+	bool is_closing = record_outcome(supervisor->record) != STATUS_UNKNOWN;
 
 	while (is_running(worker)) {
 		if (poll(&(struct pollfd){ output, POLLIN }, 1, POLL_MS) > 0) {
@@ -191,7 +190,7 @@ static void run_stages(Supervisor *supervisor)
 	g_autofree char *now = record_now();
 	int status = -1;
 
-	document_set_string(supervisor->record, "status", "running");
+	record_status_set(supervisor->record, STATUS_RUNNING);
 	record_started_set(supervisor->record, now);
 	g_auto(Options) options = options_resolve(record_request(supervisor->record));
 	watch_start(&supervisor->watch, supervisor->id, &options);
@@ -202,14 +201,14 @@ static void run_stages(Supervisor *supervisor)
 		status = run_worker(supervisor, stages_run, &error);
 	/* On a full disk this frees room for the log's last words and the closing stages. */
 	reserve_space(supervisor->id, 1);
-	if (!json_object_get(supervisor->record, "outcome"))
+	if (!record_outcome(supervisor->record))
 		conclude(supervisor, status, error);
 
-	g_autofree char *message = g_strdup(document_string(record_error(supervisor->record), "message"));
-	if (message)
+	g_autofree char *message = g_strdup(record_error_message(supervisor->record));
+	if (*message)
 		job_log_error(supervisor->log, message);
 	watch_finish(&supervisor->watch, supervisor->record);
-	const char *revised = document_string(record_error(supervisor->record), "message");
+	const char *revised = record_error_message(supervisor->record);
 	if (g_strcmp0(message, revised) != 0)
 		job_log_error(supervisor->log, revised);
 
@@ -261,9 +260,17 @@ bool supervisor_run(const char *id, bool detach, GError **error)
 	supervisor.log = log;
 	run_stages(&supervisor);
 	g_autoptr(json_t) record = supervisor.record;
-	bool is_needed = !g_str_equal(document_text(record, "outcome"), "ok") &&
-			 request_action(record_request(record)) == ACTION_BUILD;
-	if (!job_folder_seal(record, error))
+	bool is_needed =
+		record_outcome(record) != STATUS_OK && request_action(record_request(record)) == ACTION_BUILD;
+	if (!supervisor_seal(record, error))
 		return false;
 	return is_needed || folder_remove(work, error);
+}
+
+bool supervisor_seal(json_t *record, GError **error)
+{
+	/* A job that died ran no closing stage. */
+	if (!json_is_object(record_diagnosis(record)) && record_outcome(record) != STATUS_OK)
+		record_diagnosis_set(record, job_diagnosis_new(record));
+	return job_folder_seal(record, error);
 }

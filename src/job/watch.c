@@ -9,7 +9,6 @@
 #include "base/files.h"
 #include "job/folder.h"
 #include "job/process_tree.h"
-#include "model/record.h"
 
 enum {
 	LOOK_INTERVAL_US = 250 * 1000,
@@ -170,7 +169,7 @@ static bool ran_out_of_space(const Watch *watch)
 
 void watch_finish(Watch *watch, json_t *record)
 {
-	const char *outcome = document_text(record, "outcome");
+	Status outcome = record_outcome(record);
 	const char *cause = record_error_cause(record);
 	struct rusage usage;
 
@@ -179,7 +178,7 @@ void watch_finish(Watch *watch, json_t *record)
 	int64_t peak = MAX(watch->peak_memory, (int64_t)usage.ru_maxrss * 1024);
 	record_peak_memory_set(record, peak);
 
-	if (!g_str_equal(outcome, "failed") && !g_str_equal(outcome, "lost"))
+	if (outcome != STATUS_FAILED && outcome != STATUS_LOST)
 		return;
 	if (ran_out_of_memory(watch)) {
 		g_autofree char *size = g_format_size(peak);
@@ -189,7 +188,7 @@ void watch_finish(Watch *watch, json_t *record)
 			"Lower MAKEFLAGS' -j, turn LTO off in the port, or use a host with more memory.",
 			size);
 		job_folder_set_outcome(record, STATUS_FAILED, ERROR_FAILED, "oom-kill", message);
-	} else if (!cause && g_str_equal(outcome, "failed") && ran_out_of_space(watch)) {
+	} else if (!cause && outcome == STATUS_FAILED && ran_out_of_space(watch)) {
 		job_folder_set_outcome(
 			record, STATUS_FAILED, ERROR_HOST, "disk-full",
 			"the build filled the host's disk\n"

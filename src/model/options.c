@@ -403,3 +403,10 @@ bool options_need_gpu(const Options *options)
 {
 	return options->require_gpu && !options->gpu_host;
 }
+
+char *bind_host_path(const Bind *bind)
+{
+	const char *source = bind->source;
+
+	return g_canonicalize_filename(source + (g_str_has_prefix(source, "~/") ? 2 : 0), g_get_home_dir());
+}

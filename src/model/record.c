@@ -186,3 +186,8 @@ json_t *record_load(const char *path, GError **error)
 	}
 	return g_steal_pointer(&record);
 }
+
+void record_forget_outcome(json_t *record)
+{
+	json_object_del(record, "outcome");
+}

@@ -22,7 +22,7 @@
 
 /* The last three are filled inside the root. */
 typedef struct {
-	const Job *job;
+	const Twins *twins;
 	json_t *tools;	 /* for each candidate, its packages and programs */
 	json_t *owners;	 /* path -> package, for the tools' programs and for all libraries */
 	json_t *folders; /* those that the loader searches for every program */
@@ -146,22 +146,21 @@ static json_t *first_files(const Survey *survey, const json_t *tool)
 }
 
 /* A bind, or a fixup of stage 0, can put the user's own file at a package's path. */
-static bool is_users_own(const Job *job, const char *path)
+static bool is_users_own(const Twins *twins, const char *path)
 {
 	int64_t size = file_size(path);
 	char target[PATH_MAX];
 
-	for (guint i = 0; i < job->options.binds->len; i++) {
-		const Bind *bind = &g_array_index(job->options.binds, Bind, i);
-		g_autofree char *source = job_bind_source(bind);
+	for (guint i = 0; i < twins->build.options->binds->len; i++) {
+		const Bind *bind = &g_array_index(twins->build.options->binds, Bind, i);
+		g_autofree char *source = bind_host_path(bind);
 		if (realpath(bind->target ?: source, target) && g_str_has_prefix(path, target) &&
 		    strchr("/", path[strlen(target)]))
 			return true;
 	}
-	document_each(file, json_object_get(job->profile->document, "files")) {
-		g_autofree char *digest =
-			document_integer(file, "size") == size ? digest_of_file(path, NULL) : NULL;
-		if (g_strcmp0(digest, document_text(file, "sha256")) == 0)
+	files_each(file, profile_files(twins->build.profile->document)) {
+		g_autofree char *digest = file.size == size ? digest_of_file(path, NULL) : NULL;
+		if (digest && g_strcmp0(digest, file.sha256) == 0)
 			return true;
 	}
 	return false;
@@ -176,7 +175,7 @@ static json_t *list_makeup(Survey *survey, const json_t *tool)
 	for (void *at = json_object_iter(files); at; at = json_object_iter_next(files, at)) {
 		const char *path = json_object_iter_key(at);
 		const char *owner =
-			is_users_own(survey->job, path) ? NULL : document_string(survey->owners, path);
+			is_users_own(survey->twins, path) ? NULL : document_string(survey->owners, path);
 		json_object_set_new(owners, owner ?: path, json_true());
 		json_object_update_missing(files, loaded_by(survey, path));
 	}
@@ -202,20 +201,21 @@ static json_t *survey_root(void *data, Reporter *reporter G_GNUC_UNUSED, GError 
 	return makeups;
 }
 
-static json_t *run_survey(Job *job, const Root *root, json_t *tools, GError **error)
+static json_t *run_survey(Twins *twins, const Root *root, json_t *tools, GError **error)
 {
-	g_autoptr(Sandbox) sandbox = sandbox_new(&job->identity, &job->features, job->profile->machine);
+	g_autoptr(Sandbox) sandbox =
+		sandbox_new(twins->build.identity, twins->build.features, twins->build.profile->machine);
 	g_autoptr(json_t) owners = json_object(), folders = json_array(), loads = json_object();
-	Survey survey = { job, tools, owners, folders, loads };
+	Survey survey = { twins, tools, owners, folders, loads };
 
-	if (!copy_use(job->copy, root, sandbox, error))
+	if (!copy_use(twins->build.copy, root, sandbox, error))
 		return NULL;
-	for (guint i = 0; i < job->options.binds->len; i++) {
-		const Bind *bind = &g_array_index(job->options.binds, Bind, i);
-		g_autofree char *source = job_bind_source(bind);
+	for (guint i = 0; i < twins->build.options->binds->len; i++) {
+		const Bind *bind = &g_array_index(twins->build.options->binds, Bind, i);
+		g_autofree char *source = bind_host_path(bind);
 		sandbox_mount(sandbox, MOUNT_READ_ONLY, source, bind->target ?: source);
 	}
-	return sandbox_call(sandbox, survey_root, &survey, job->reporter, error);
+	return sandbox_call(sandbox, survey_root, &survey, twins->build.reporter, error);
 }
 
 static json_t *list_tools(const Twins *twins, const Root *root)
@@ -226,7 +226,7 @@ static json_t *list_tools(const Twins *twins, const Root *root)
 		const TwinEntry *entry = g_array_index(twins->candidates, Candidate, i).entry;
 		g_auto(GStrv) programs =
 			twins_programs(twins->table, entry,
-				       document_text(root_package(root, entry->packages[0]), "version"));
+				       package_from_json(root_package(root, entry->packages[0])).version);
 		json_array_append_new(
 			tools, json_pack("{so so}", "packages",
 					 document_new_strings((const char *const *)entry->packages),
@@ -235,13 +235,13 @@ static json_t *list_tools(const Twins *twins, const Root *root)
 	return tools;
 }
 
-static json_t *provide_makeups(Job *job, const Root *root, GError **error)
+static json_t *provide_makeups(Twins *twins, const Root *root, GError **error)
 {
-	g_autoptr(json_t) tools = list_tools(job->twins, root);
+	g_autoptr(json_t) tools = list_tools(twins, root);
 
 	/* What a bind holds may change at any time. */
-	if (job->options.binds->len)
-		return run_survey(job, root, tools, error);
+	if (twins->build.options->binds->len)
+		return run_survey(twins, root, tools, error);
 	g_autoptr(json_t) key = json_pack("[isO]", MAKEUP_FORMAT, root->keys[0], tools);
 	g_autofree char *digest = document_digest(key);
 	g_autofree char *name = g_strconcat(digest, ".makeup", NULL);
@@ -252,16 +252,16 @@ static json_t *provide_makeups(Job *job, const Root *root, GError **error)
 	if (json_is_array(makeups) && json_array_size(makeups) == json_array_size(tools))
 		return makeups;
 	json_decref(makeups);
-	makeups = run_survey(job, root, tools, error);
+	makeups = run_survey(twins, root, tools, error);
 	if (makeups && folder_make(folder, NULL))
 		document_save(makeups, path, NULL);
 	return makeups;
 }
 
-bool twins_find_makeups(Job *job, const Root *root, GError **error)
+bool twins_find_makeups(Twins *twins, const Root *root, GError **error)
 {
-	GArray *candidates = job->twins->candidates;
-	g_autoptr(json_t) makeups = provide_makeups(job, root, error);
+	GArray *candidates = twins->candidates;
+	g_autoptr(json_t) makeups = provide_makeups(twins, root, error);
 
 	for (guint i = 0; makeups && i < candidates->len; i++)
 		g_array_index(candidates, Candidate, i).makeup = document_strings(json_array_get(makeups, i));

@@ -20,7 +20,7 @@ enum {
 };
 
 typedef struct {
-	Job *job;
+	Twins *twins;
 	const Root *root;
 	char *setup;		/* the digest of what all verdicts depend on */
 	char *strangers;	/* the digests of the tools' packages that are not the distribution's */
@@ -41,7 +41,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Prober, prober_clear)
 /* Returns the exit status, or -1. The recipe's variables must not sway a verdict that others share. */
 static int run(const Prober *prober, const char *command, bool with_twins, char **output, GError **error)
 {
-	g_autoptr(Sandbox) sandbox = job_sandbox(prober->job, prober->root, error);
+	g_autoptr(Sandbox) sandbox =
+		prober->twins->build.open_sandbox(prober->twins->build.owner, prober->root, error);
 
 	if (!sandbox)
 		return -1;
@@ -87,12 +88,12 @@ static char *describe_difference(const char *reference, const char *output)
 /* Sets `*is_final` unless a run failed, which may have been for lack of memory or space. */
 static bool judge(Prober *prober, guint index, bool *is_final, GError **error)
 {
-	Candidate *candidate = &g_array_index(prober->job->twins->candidates, Candidate, index);
+	Candidate *candidate = &g_array_index(prober->twins->candidates, Candidate, index);
 	const char *command = candidate->entry->probe;
 	g_autofree char *output = NULL;
 	int status = 0;
 
-	if (!twins_write_plan(prober->job, prober->root, index + 1, error))
+	if (!twins_write_plan(prober->twins, prober->root, index + 1, error))
 		return false;
 	if (!g_hash_table_contains(prober->references, command)) {
 		status = run(prober, command, false, &output, error);
@@ -128,25 +129,25 @@ static char *setup_digest(const Twins *twins)
 	return digest_hex(digest);
 }
 
-static void add_strangers(GString *digests, const Job *job, const Root *root, char **names)
+static void add_strangers(GString *digests, const Twins *twins, const Root *root, char **names)
 {
 	for (; *names; names++) {
 		const json_t *package = root_package(root, *names);
 		if (**names == '/')
 			g_string_append_printf(digests, "%s%s", root->keys[0], *names);
-		else if (package && !twins_share_origin(job, package))
-			g_string_append(digests, document_text(package, "sha256"));
+		else if (package && !twins_share_origin(twins, package))
+			g_string_append(digests, package_from_json(package).sha256);
 	}
 }
 
-static char *list_strangers(const Job *job, const Root *root)
+static char *list_strangers(const Twins *twins, const Root *root)
 {
 	GString *digests = g_string_new(NULL);
 
-	for (guint i = 0; i < job->twins->candidates->len; i++) {
-		const Candidate *candidate = &g_array_index(job->twins->candidates, Candidate, i);
-		add_strangers(digests, job, root, candidate->entry->packages);
-		add_strangers(digests, job, root, candidate->makeup);
+	for (guint i = 0; i < twins->candidates->len; i++) {
+		const Candidate *candidate = &g_array_index(twins->candidates, Candidate, i);
+		add_strangers(digests, twins, root, candidate->entry->packages);
+		add_strangers(digests, twins, root, candidate->makeup);
 	}
 	return g_string_free(digests, FALSE);
 }
@@ -154,7 +155,7 @@ static char *list_strangers(const Job *job, const Root *root)
 static char *verdict_path(const Prober *prober, const Candidate *candidate, const char *strangers)
 {
 	const TwinEntry *entry = candidate->entry;
-	const Twins *twins = prober->job->twins;
+	const Twins *twins = prober->twins;
 	g_autoptr(Digest) digest = digest_new();
 	g_autoptr(GString) rules = g_string_new(NULL);
 
@@ -164,13 +165,13 @@ static char *verdict_path(const Prober *prober, const Candidate *candidate, cons
 	digest_add(digest, rules->str, rules->len);
 	for (int i = 0; entry->packages[i]; i++) {
 		digest_add_field(digest,
-				 document_text(root_package(prober->root, entry->packages[i]), "sha256"));
-		digest_add_field(digest,
-				 document_text(root_package(twins->root, entry->twin_packages[i]), "sha256"));
+				 package_from_json(root_package(prober->root, entry->packages[i])).sha256);
+		digest_add_field(
+			digest, package_from_json(root_package(twins->root, entry->twin_packages[i])).sha256);
 	}
 	for (char **name = candidate->makeup; *name; name++) {
-		digest_add_field(digest, document_text(root_package(prober->root, *name), "sha256"));
-		digest_add_field(digest, document_text(root_package(twins->root, *name), "sha256"));
+		digest_add_field(digest, package_from_json(root_package(prober->root, *name)).sha256);
+		digest_add_field(digest, package_from_json(root_package(twins->root, *name)).sha256);
 	}
 	digest_add_field(digest, strangers);
 	g_autofree char *hex = digest_hex(digest);
@@ -196,16 +197,17 @@ static bool start_probing(Prober *prober, GError **error)
 
 	if (prober->lock >= 0)
 		return true;
-	reporter_step(prober->job->reporter, "Comparing new twins with the programs that they stand for...");
+	reporter_step(prober->twins->build.reporter,
+		      "Comparing new twins with the programs that they stand for...");
 	if (folder_make(folder, error))
-		prober->lock =
-			lock_take(path, LOCK_EXCLUSIVE, "the twins' probes", prober->job->reporter, error);
+		prober->lock = lock_take(path, LOCK_EXCLUSIVE, "the twins' probes",
+					 prober->twins->build.reporter, error);
 	return prober->lock >= 0;
 }
 
 static bool probe(Prober *prober, guint index, GError **error)
 {
-	GArray *candidates = prober->job->twins->candidates;
+	GArray *candidates = prober->twins->candidates;
 	Candidate *candidate = &g_array_index(candidates, Candidate, index);
 	/* A probe uses other tools too, so a verdict reached among a porter's own is kept apart. */
 	g_autofree char *shared = verdict_path(prober, candidate, "");
@@ -218,7 +220,7 @@ static bool probe(Prober *prober, guint index, GError **error)
 		return false;
 	if (recall(path, candidate))
 		return true;
-	reporter_progress(prober->job->reporter, candidate->entry->name, index, candidates->len);
+	reporter_progress(prober->twins->build.reporter, candidate->entry->name, index, candidates->len);
 	if (!judge(prober, index, &is_final, error))
 		return false;
 	g_autoptr(json_t) verdict = json_pack("{sb}", "passed", !candidate->refusal);
@@ -226,13 +228,13 @@ static bool probe(Prober *prober, guint index, GError **error)
 	return !is_final || document_save(verdict, path, error);
 }
 
-bool twins_probe(Job *job, const Root *root, GError **error)
+bool twins_probe(Twins *twins, const Root *root, GError **error)
 {
-	GArray *candidates = job->twins->candidates;
-	g_auto(Prober) prober = { job,
+	GArray *candidates = twins->candidates;
+	g_auto(Prober) prober = { twins,
 				  root,
-				  setup_digest(job->twins),
-				  list_strangers(job, root),
+				  setup_digest(twins),
+				  list_strangers(twins, root),
 				  g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
 				  -1 };
 
@@ -242,6 +244,6 @@ bool twins_probe(Job *job, const Root *root, GError **error)
 			return false;
 	}
 	if (prober.lock >= 0)
-		reporter_progress(job->reporter, NULL, 0, 0);
+		reporter_progress(twins->build.reporter, NULL, 0, 0);
 	return true;
 }

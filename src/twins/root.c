@@ -25,90 +25,93 @@ static bool share_keyring(const Profile *one, const Profile *other, const char *
 
 static bool is_signed(const Profile *profile, const json_t *package)
 {
-	int level = handle_siglevel(json_object_get(packages_repository(profile, package), "siglevel"));
+	int level = handle_siglevel(repository_siglevel(packages_repository(profile, package)));
 
 	return (level & (ALPM_SIG_PACKAGE | ALPM_SIG_PACKAGE_OPTIONAL)) == ALPM_SIG_PACKAGE;
 }
 
-bool twins_share_origin(const Job *job, const json_t *package)
+bool twins_share_origin(const Twins *twins, const json_t *package)
 {
-	const Twins *twins = job->twins;
-	const char *origin = document_text(package, "origin");
+	const char *origin = package_from_json(package).origin;
 
 	if (!twins_table_has_origin(twins->table, origin))
 		return false;
 	if (g_str_equal(origin, STAGE0_REPOSITORY))
 		return profile_is_stage0(twins->profile) &&
-		       share_keyring(job->profile, twins->profile, "stage0");
-	return is_signed(job->profile, package) && is_signed(twins->profile, package) &&
-	       share_keyring(job->profile, twins->profile, "profile");
+		       share_keyring(twins->build.profile, twins->profile, "stage0");
+	return is_signed(twins->build.profile, package) && is_signed(twins->profile, package) &&
+	       share_keyring(twins->build.profile, twins->profile, "profile");
 }
 
 /* Why one of these packages, as far as the root has them, can have no twin; or NULL. */
-static char *find_stranger(const Job *job, char **names, const Root *root)
+static char *find_stranger(const Twins *twins, char **names, const Root *root)
 {
 	for (; *names; names++) {
 		const json_t *package = root_package(root, *names);
 		if (**names == '/')
 			return g_strdup_printf("%s is not a package's own file", *names);
-		if (package && !twins_share_origin(job, package))
+		if (package && !twins_share_origin(twins, package))
 			return g_strdup_printf("%s is from '%s', so %s may not have the same source", *names,
-					       document_text(package, "origin"), job->twins->profile->name);
+					       package_from_json(package).origin, twins->profile->name);
 	}
 	return NULL;
 }
 
-static char *find_other_source(const Job *job, const Candidate *candidate, const Root *root)
+static char *find_other_source(const Twins *twins, const Candidate *candidate, const Root *root)
 {
-	return find_stranger(job, candidate->entry->packages, root)
-		       ?: find_stranger(job, candidate->makeup, root);
+	return find_stranger(twins, candidate->entry->packages, root)
+		       ?: find_stranger(twins, candidate->makeup, root);
 }
 
-static bool is_wanted(const Job *job, const Candidate *candidate, const Root *root)
+static bool is_wanted(const Twins *twins, const Candidate *candidate, const Root *root)
 {
 	for (char **name = candidate->entry->packages; *name; name++)
 		if (!root_package(root, *name))
 			return false;
-	g_autofree char *other_source = find_other_source(job, candidate, root);
+	g_autofree char *other_source = find_other_source(twins, candidate, root);
 	return !candidate->refusal && !other_source;
 }
 
 /* The counterparts of what `root` has, each with the version that it should be in. `libraries` gets those
  * of what they load, unless it is NULL. */
-static json_t *wanted_versions(const Job *job, const Root *root, json_t *libraries)
+static json_t *wanted_versions(const Twins *twins, const Root *root, json_t *libraries)
 {
 	json_t *wanted = json_object();
 
-	for (guint i = 0; i < job->twins->candidates->len; i++) {
-		const Candidate *candidate = &g_array_index(job->twins->candidates, Candidate, i);
+	for (guint i = 0; i < twins->candidates->len; i++) {
+		const Candidate *candidate = &g_array_index(twins->candidates, Candidate, i);
 		const TwinEntry *entry = candidate->entry;
-		if (!is_wanted(job, candidate, root))
+		if (!is_wanted(twins, candidate, root))
 			continue;
 		for (int j = 0; entry->packages[j]; j++)
-			json_object_set(wanted, entry->twin_packages[j],
-					json_object_get(root_package(root, entry->packages[j]), "version"));
+			json_object_set_new(
+				wanted, entry->twin_packages[j],
+				json_string(
+					package_from_json(root_package(root, entry->packages[j])).version));
 		for (char **name = candidate->makeup; libraries && *name; name++)
-			json_object_set(libraries, *name,
-					json_object_get(root_package(root, *name), "version"));
+			if (root_package(root, *name))
+				json_object_set_new(
+					libraries, *name,
+					json_string(package_from_json(root_package(root, *name)).version));
 	}
 	return wanted;
 }
 
-static char *compare(const Job *job, const GRegex *rebuild, const json_t *package, const json_t *twin)
+static char *compare(const Twins *twins, const GRegex *rebuild, const json_t *package, const json_t *twin)
 {
-	const char *name = document_text(package, "name"), *version = document_text(package, "version");
+	const char *name = package_from_json(package).name, *version = package_from_json(package).version;
 
-	if (!twins_table_has_origin(job->twins->table, document_text(twin, "origin")))
+	if (!twins_table_has_origin(twins->table, package_from_json(twin).origin))
 		return g_strdup_printf("the twin of %s is from '%s', so it may not have the same source",
-				       name, document_text(twin, "origin"));
-	if (twins_same_version(rebuild, version, document_text(twin, "version")))
+				       name, package_from_json(twin).origin);
+	if (twins_same_version(rebuild, version, package_from_json(twin).version))
 		return NULL;
 	return g_strdup_printf("%s is %s in the root, but its twin is %s", name, version,
-			       document_text(twin, "version"));
+			       package_from_json(twin).version);
 }
 
 /* Why the twin root cannot stand in for the candidate's packages, or NULL. */
-static char *find_mismatch(const Job *job, const Candidate *candidate, const Root *root,
+static char *find_mismatch(const Twins *twins, const Candidate *candidate, const Root *root,
 			   const Root *twin_root)
 {
 	const TwinEntry *entry = candidate->entry;
@@ -118,23 +121,23 @@ static char *find_mismatch(const Job *job, const Candidate *candidate, const Roo
 		const json_t *twin = root_package(twin_root, entry->twin_packages[i]);
 		if (!twin)
 			return g_strdup_printf("the twin root lacks %s", entry->twin_packages[i]);
-		mismatch = compare(job, entry->rebuild, root_package(root, entry->packages[i]), twin);
+		mismatch = compare(twins, entry->rebuild, root_package(root, entry->packages[i]), twin);
 	}
 	/* Some libraries, such as libatomic, are needed on one processor only. */
 	for (char **name = candidate->makeup; *name && !mismatch; name++) {
 		const json_t *package = root_package(root, *name), *twin = root_package(twin_root, *name);
 		if (package && twin && !g_strv_contains((const char *const *)entry->packages, *name))
-			mismatch = compare(job, entry->library_rebuild, package, twin);
+			mismatch = compare(twins, entry->library_rebuild, package, twin);
 	}
 	return mismatch;
 }
 
-static bool all_match(const Job *job, const Root *root, const Root *twin_root)
+static bool all_match(const Twins *twins, const Root *root, const Root *twin_root)
 {
-	for (guint i = 0; i < job->twins->candidates->len; i++) {
-		const Candidate *candidate = &g_array_index(job->twins->candidates, Candidate, i);
-		g_autofree char *mismatch = is_wanted(job, candidate, root)
-						    ? find_mismatch(job, candidate, root, twin_root)
+	for (guint i = 0; i < twins->candidates->len; i++) {
+		const Candidate *candidate = &g_array_index(twins->candidates, Candidate, i);
+		g_autofree char *mismatch = is_wanted(twins, candidate, root)
+						    ? find_mismatch(twins, candidate, root, twin_root)
 						    : NULL;
 		if (mismatch)
 			return false;
@@ -163,12 +166,12 @@ static GStrv names_of(json_t *wanted)
 
 /* A set of packages that once matched in full is remembered. That spares the resolving, and keeps a
  * replay's twins when the mirror has moved on. */
-static Root *provide(const Job *job, const Root *root, const Root *parent, GError **error)
+static Root *provide(const Twins *twins, const Root *root, const Root *parent, GError **error)
 {
-	const Twins *twins = job->twins;
-	RootSource source = { twins->profile, &job->identity, &job->features, .reporter = job->reporter };
+	RootSource source = { twins->profile, twins->build.identity, twins->build.features,
+			      .reporter = twins->build.reporter };
 	g_autoptr(json_t) libraries = json_object();
-	g_autoptr(json_t) wanted = wanted_versions(job, root, libraries);
+	g_autoptr(json_t) wanted = wanted_versions(twins, root, libraries);
 	g_autofree char *memo = memo_path(twins, wanted, libraries, parent);
 	g_autoptr(json_t) packages = document_load(memo, RECORD_SIZE_LIMIT, NULL);
 	Root *twin_root = packages ? root_from_packages(&source, parent, packages, NULL) : NULL;
@@ -177,27 +180,27 @@ static Root *provide(const Job *job, const Root *root, const Root *parent, GErro
 		return twin_root;
 	g_auto(GStrv) names = names_of(wanted);
 	g_autofree char *folder = g_path_get_dirname(memo);
-	reporter_step(job->reporter, "Gathering twins from %s...", twins->profile->name);
+	reporter_step(twins->build.reporter, "Gathering twins from %s...", twins->profile->name);
 	twin_root = root_assemble(&source, parent, (const char *const *)names, error);
-	if (twin_root && all_match(job, root, twin_root) && folder_make(folder, NULL))
+	if (twin_root && all_match(twins, root, twin_root) && folder_make(folder, NULL))
 		document_save(twin_root->installed, memo, NULL);
 	return twin_root;
 }
 
-static bool wants_any(const Job *job, const Root *root)
+static bool wants_any(const Twins *twins, const Root *root)
 {
-	g_autoptr(json_t) wanted = wanted_versions(job, root, NULL);
+	g_autoptr(json_t) wanted = wanted_versions(twins, root, NULL);
 
 	return json_object_size(wanted) > 0;
 }
 
 /* Every recipe shares the layers of the base's twins. */
-static Root *provide_stack(const Job *job, const Root *root, GError **error)
+static Root *provide_stack(const Twins *twins, const Root *root, GError **error)
 {
-	if (!job->base || root == job->base || !wants_any(job, job->base))
-		return provide(job, root, NULL, error);
-	g_autoptr(Root) base = provide(job, job->base, NULL, error);
-	return base ? provide(job, root, base, error) : NULL;
+	if (!twins->build.base || root == twins->build.base || !wants_any(twins, twins->build.base))
+		return provide(twins, root, NULL, error);
+	g_autoptr(Root) base = provide(twins, twins->build.base, NULL, error);
+	return base ? provide(twins, root, base, error) : NULL;
 }
 
 static bool mentions(const char *message, const char *name)
@@ -226,20 +229,18 @@ static void refuse_culprits(Twins *twins, const GError *fault)
 		twins_refuse(&g_array_index(twins->candidates, Candidate, i), "no twin root: %s", cause);
 }
 
-void twins_assemble(Job *job, const Root *root)
+void twins_assemble(Twins *twins, const Root *root)
 {
-	Twins *twins = job->twins;
-
-	while (!twins->root && wants_any(job, root)) {
+	while (!twins->root && wants_any(twins, root)) {
 		g_autoptr(GError) fault = NULL;
-		twins->root = provide_stack(job, root, &fault);
+		twins->root = provide_stack(twins, root, &fault);
 		if (!twins->root)
 			refuse_culprits(twins, fault);
 	}
 	for (guint i = 0; i < twins->candidates->len; i++) {
 		Candidate *candidate = &g_array_index(twins->candidates, Candidate, i);
 		if (!candidate->refusal)
-			candidate->refusal = find_other_source(job, candidate, root)
-						     ?: find_mismatch(job, candidate, root, twins->root);
+			candidate->refusal = find_other_source(twins, candidate, root)
+						     ?: find_mismatch(twins, candidate, root, twins->root);
 	}
 }

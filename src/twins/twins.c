@@ -5,7 +5,6 @@
 #include "base/child.h"
 #include "base/files.h"
 #include "base/settings.h"
-#include "model/request.h"
 #include "store/tree.h"
 #include "twins/kit.h"
 
@@ -49,31 +48,31 @@ static bool is_tested_pair(const Machine *machine)
 	       g_strv_contains(STRINGS("riscv64", "aarch64"), machine->name);
 }
 
-static bool is_allowed_pair(const Job *job)
+static bool is_allowed_pair(const TwinsBuild *build)
 {
-	g_auto(GStrv) hosts = profile_get_list(job->profile, "twins", "UntestedHosts");
+	g_auto(GStrv) hosts = profile_get_list(build->profile, "twins", "UntestedHosts");
 
-	return is_tested_pair(job->profile->machine) || job->options.twins == TWINS_AUDIT ||
+	return is_tested_pair(build->profile->machine) || build->options->twins == TWINS_AUDIT ||
 	       g_strv_contains((const char *const *)hosts, machine_host_name());
 }
 
-const char *twins_obstacle(const Job *job)
+const char *twins_obstacle(const TwinsBuild *build)
 {
-	g_autofree char *table = profile_file(job->profile, TWINS_TABLE_FILE);
+	g_autofree char *table = profile_file(build->profile, TWINS_TABLE_FILE);
 
-	if (machine_is_native(job->profile->machine, machine_host_name()))
+	if (machine_is_native(build->profile->machine, machine_host_name()))
 		return "the build is native";
-	if (job->options.twins == TWINS_OFF)
+	if (build->options->twins == TWINS_OFF)
 		return "they are turned off";
-	if (!is_allowed_pair(job))
+	if (!is_allowed_pair(build))
 		return "no test covers this pair of architectures; see UntestedHosts in pkgferry.conf(5)";
 	if (!table)
 		return "the profile has no " TWINS_TABLE_FILE;
-	if (!json_is_object(request_twin_profile(job->request)))
+	if (!json_is_object(build->twin_profile))
 		return "the profile names none for this host's architecture in [twins] Profile";
-	if (!job->features.private_binfmt)
+	if (!build->features->private_binfmt)
 		return "this host offers no private binfmt_misc (Linux 6.7)";
-	if (!job->features.overlay)
+	if (!build->features->overlay)
 		return "this host offers no overlay mounts";
 	return NULL;
 }
@@ -95,34 +94,33 @@ static json_t *files_for_kit(const Profile *profile)
 {
 	json_t *files = json_array();
 
-	document_each(file, json_object_get(profile->document, "files"))
-		if (g_str_has_prefix(document_text(file, "path"), TWINS_FILES_FOLDER "/"))
-			json_array_append(files, file);
+	files_each(file, profile_files(profile->document))
+		if (g_str_has_prefix(file.name, TWINS_FILES_FOLDER "/"))
+			json_array_append(files, file.document);
 	return files;
 }
 
-static Twins *twins_new(const Job *job, GError **error)
+Twins *twins_new(const TwinsBuild *build, const char *kit, GError **error)
 {
 	g_autoptr(Twins) twins = g_new0(Twins, 1);
 
+	twins->build = *build;
+	twins->kit = g_strdup(kit);
 	twins->candidates = g_array_new(FALSE, FALSE, sizeof(Candidate));
 	g_array_set_clear_func(twins->candidates, candidate_clear);
-	twins->files = files_for_kit(job->profile);
-	twins->table = load_table(job->profile, error);
+	twins->files = files_for_kit(twins->build.profile);
+	twins->table = load_table(twins->build.profile, error);
 	if (twins->table)
-		twins->profile = profile_from_document(request_twin_profile(job->request), error);
-	if (twins->profile)
-		twins->kit = job_make_work_folder(job, TWINS_WORK_FOLDER, error);
-	if (!twins->kit || !twins_kit_write(twins->kit, twins->files, error) ||
-	    !twins_kit_reset_runs(twins->kit, &job->identity, error))
+		twins->profile = profile_from_document(twins->build.twin_profile, error);
+	if (!twins->profile || !twins_kit_write(twins->kit, twins->files, error) ||
+	    !twins_kit_reset_runs(twins->kit, twins->build.identity, error))
 		return NULL;
 	return g_steal_pointer(&twins);
 }
 
-static void find_candidates(const Job *job, const Root *root)
+static void find_candidates(const Twins *twins, const Root *root)
 {
-	Twins *twins = job->twins;
-	char **unwanted = job->options.skip_twins;
+	char **unwanted = twins->build.options->skip_twins;
 
 	g_array_set_size(twins->candidates, 0);
 	for (guint i = 0; i < twins->table->entries->len; i++) {
@@ -139,41 +137,36 @@ static void find_candidates(const Job *job, const Root *root)
 	}
 }
 
-bool twins_write_plan(const Job *job, const Root *root, guint count, GError **error)
+bool twins_write_plan(const Twins *twins, const Root *root, guint count, GError **error)
 {
-	const Twins *twins = job->twins;
 	g_autofree char *loader = twins_kit_loader();
-	g_autoptr(GString) plan = twins_plan_new(twins->table, loader, job->options.twins == TWINS_AUDIT);
+	g_autoptr(GString) plan =
+		twins_plan_new(twins->table, loader, twins->build.options->twins == TWINS_AUDIT);
 
 	for (guint i = 0; i < count; i++) {
 		const Candidate *candidate = &g_array_index(twins->candidates, Candidate, i);
 		const json_t *package = root_package(root, candidate->entry->packages[0]);
 		if (!candidate->refusal)
 			twins_plan_add(plan, twins->table, candidate->entry,
-				       document_text(package, "version"));
+				       package_from_json(package).version);
 	}
 	return twins_kit_set_plan(twins->kit, plan, error);
 }
 
 /* The same files make the same root, wherever their packages came from. */
-static char *identify(const Job *job, const Root *root)
+static char *identify(const Twins *twins, const Root *root)
 {
 	GString *text = g_string_new(root->keys[0]);
 
-	document_each(package, root->installed)
-		if (!twins_share_origin(job, package))
-			g_string_append_printf(text, " %s", document_text(package, "name"));
+	packages_each(package, root->installed)
+		if (!twins_share_origin(twins, package.document))
+			g_string_append_printf(text, " %s", package.name);
 	return g_string_free(text, FALSE);
 }
 
-bool twins_prepare(Job *job, const Root *root, GError **error)
+bool twins_prepare(Twins *twins, const Root *root, GError **error)
 {
-	if (!job->twins)
-		job->twins = twins_new(job, error);
-	Twins *twins = job->twins;
-	if (!twins)
-		return false;
-	g_autofree char *identity = identify(job, root);
+	g_autofree char *identity = identify(twins, root);
 	if (g_strcmp0(twins->served, identity) == 0)
 		return true;
 
@@ -181,21 +174,16 @@ bool twins_prepare(Job *job, const Root *root, GError **error)
 	g_free(twins->served);
 	twins->served = g_steal_pointer(&identity);
 	g_clear_pointer(&twins->root, root_free);
-	find_candidates(job, root);
-	if (!twins_find_makeups(job, root, error))
+	find_candidates(twins, root);
+	if (!twins_find_makeups(twins, root, error))
 		return false;
-	twins_assemble(job, root);
-	return !twins->root ||
-	       (twins_probe(job, root, error) && twins_write_plan(job, root, twins->candidates->len, error));
+	twins_assemble(twins, root);
+	return !twins->root || (twins_probe(twins, root, error) &&
+				twins_write_plan(twins, root, twins->candidates->len, error));
 }
 
-bool twins_enter(Job *job, const Root *root, Sandbox *sandbox, GError **error)
+void twins_attach(const Twins *twins, Sandbox *sandbox)
 {
-	if (twins_obstacle(job))
-		return true;
-	if (!twins_prepare(job, root, error))
-		return false;
-	if (job->twins->root)
-		twins_kit_attach(job->twins->kit, (const char *const *)job->twins->root->layers, sandbox);
-	return true;
+	if (twins->root)
+		twins_kit_attach(twins->kit, (const char *const *)twins->root->layers, sandbox);
 }

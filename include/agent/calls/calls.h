@@ -13,8 +13,5 @@ CALLS(DECLARE_ANSWER)
 /* Speaks the protocol on standard input and output until the driver leaves. */
 bool agent_serve(GError **error);
 
-/* {name, machine, kernel, cpus, memory}: for the hello and for records. */
-json_t *agent_describe_host(void);
-
 /* A call's `job`, if it is a valid id. */
 const char *call_job_id(const json_t *call, GError **error);

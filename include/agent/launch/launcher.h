@@ -18,5 +18,11 @@ typedef struct {
 
 const Launcher *launcher_for(const json_t *request, GError **error);
 
-/* What the job's log should say about the way it was started, or NULL. */
-char *launcher_warning(const char *id);
+/* A job's record as it stands. A job that died without a result is first sealed as lost. */
+json_t *launcher_record(const char *id, GError **error);
+
+/* Whether systemd-logind kills this user's processes at logout. False on a host without it. */
+bool logind_kills_sessions(void);
+
+/* Whether the user's own systemd, and what runs under it, outlives their last session. */
+bool logind_user_lingers(void);

@@ -7,6 +7,7 @@
 
 #include <sys/stat.h>
 
+#include "agent/launch/launcher.h"
 #include "base/embed.h"
 #include "job/folder.h"
 #include "job/kept.h"
@@ -39,8 +40,8 @@ static bool prepare_fresh(const KeptJob *kept, const char *fresh, GError **error
 	if (g_strcmp0(record_network(kept->job->record), network_name(NETWORK_PREPARE)) == 0)
 		job_sandbox_connect(kept->job, sandbox);
 	sandbox_mount(sandbox, MOUNT_WRITABLE, fresh, "/build");
-	return job_run_makepkg(kept->job, sandbox, STRINGS("--nobuild", "--holdver", "--skipinteg"), error) ==
-	       0;
+	return job_run(sandbox, JOB_MAKEPKG, STRINGS("--nobuild", "--holdver", "--skipinteg"),
+		       kept->job->reporter, error) == 0;
 }
 
 static bool compare_trees(const KeptJob *kept, const char *fresh, char **arguments, GError **error)
@@ -83,7 +84,8 @@ static json_t *find_edits(void *call, Reporter *reporter G_GNUC_UNUSED, GError *
 {
 	const char *id = call_job(call);
 	g_auto(Capture) output = capture_tail(TAIL_BYTES, NULL);
-	g_autoptr(KeptJob) kept = kept_open(id, NULL, &output.reporter, error);
+	g_autoptr(json_t) settled = launcher_record(id, error);
+	g_autoptr(KeptJob) kept = settled ? kept_open(settled, NULL, &output.reporter, error) : NULL;
 	g_autofree char *fresh = kept ? job_make_work_folder(kept->job, FRESH_FOLDER, error) : NULL;
 	g_autofree char *name = NULL;
 	size_t size;

@@ -3,10 +3,12 @@
 
 #include <unistd.h>
 
+#include "agent/launch/launcher.h"
 #include "agent/launch/slurm.h"
 #include "base/files.h"
 #include "gpu/gpus.h"
 #include "job/folder.h"
+#include "job/job.h"
 #include "model/record.h"
 #include "model/request.h"
 #include "root/offers.h"
@@ -43,7 +45,7 @@ static void add_jobs(json_t *inventory, const char *arch)
 	guint count = g_strv_length(stems);
 
 	for (guint i = count - MIN(count, JOB_LIMIT); i < count; i++) {
-		g_autoptr(json_t) record = job_folder_record(stems[i], NULL);
+		g_autoptr(json_t) record = launcher_record(stems[i], NULL);
 		const json_t *request = record_request(record);
 		g_autoptr(Profile) profile =
 			record ? profile_from_document(request_profile(request), NULL) : NULL;
@@ -60,7 +62,7 @@ static void add_jobs(json_t *inventory, const char *arch)
 
 static void add_machine(json_t *inventory, const Machine *target)
 {
-	g_autoptr(json_t) host = agent_describe_host();
+	g_autoptr(json_t) host = job_describe_host();
 	g_autofree char *qemu = sandbox_find_qemu(target, NULL);
 	g_autofree char *registered = g_strconcat("/proc/sys/fs/binfmt_misc/qemu-", target->qemu, NULL);
 

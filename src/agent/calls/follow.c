@@ -6,6 +6,7 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
+#include "agent/launch/launcher.h"
 #include "base/files.h"
 #include "job/folder.h"
 #include "model/record.h"
@@ -99,7 +100,7 @@ static json_t *follow(Follower *follower, bool wait, GError **error)
 	for (;;) {
 		/* A record is large, and cannot be final while the job lives and has its reserve. */
 		bool is_busy = wait && file_exists(reserve) && job_folder_is_locked(follower->id);
-		g_autoptr(json_t) record = is_busy ? NULL : job_folder_record(follower->id, error);
+		g_autoptr(json_t) record = is_busy ? NULL : launcher_record(follower->id, error);
 
 		inotify_add_watch(changes, log, IN_MODIFY);
 		if ((!is_busy && !record) || !send_log(follower, error))

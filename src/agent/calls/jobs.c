@@ -64,7 +64,7 @@ json_t *answer_record(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **err
 {
 	const char *id = call_job_id(call, error);
 
-	return id ? job_folder_record(id, error) : NULL;
+	return id ? launcher_record(id, error) : NULL;
 }
 
 json_t *answer_jobs(Wire *wire, const json_t *call G_GNUC_UNUSED, GError **error)
@@ -72,7 +72,7 @@ json_t *answer_jobs(Wire *wire, const json_t *call G_GNUC_UNUSED, GError **error
 	g_auto(GStrv) stems = job_folder_list();
 
 	for (char **stem = stems; *stem; stem++) {
-		g_autoptr(json_t) record = job_folder_record(*stem, NULL);
+		g_autoptr(json_t) record = launcher_record(*stem, NULL);
 		if (!record || request_action(record_request(record)) == ACTION_DESCRIBE)
 			continue;
 		g_autoptr(json_t) event = event_new(EVENT_RECORD);
@@ -100,7 +100,7 @@ json_t *answer_cancel(Wire *wire, const json_t *call, GError **error)
 	while (record && (!record_is_finished(record) || job_folder_is_locked(id))) {
 		g_usleep(STOP_POLL_US);
 		json_decref(record);
-		record = job_folder_record(id, error);
+		record = launcher_record(id, error);
 	}
 	return record;
 }

@@ -1,18 +1,47 @@
 #include "agent/launch/launcher.h"
 
 #include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
-#include "agent/launch/logind.h"
 #include "agent/launch/slurm.h"
 #include "base/child.h"
+#include "base/digest.h"
 #include "base/files.h"
+#include "base/lock.h"
 #include "job/folder.h"
+#include "job/supervisor.h"
 #include "model/request.h"
 
-enum {
-	NOTE_LIMIT = 4096
-};
+#define EMPTY_LIST "as 0"
+
+/* logind says what is in force, its compiled-in default included. */
+bool logind_kills_sessions(void)
+{
+	g_autofree char *answer = NULL;
+	g_autofree char *user = g_strdup_printf("\"%s\"", g_get_user_name());
+
+	if (child_run(&(Child){ STRINGS("busctl", "--timeout=5", "get-property", "org.freedesktop.login1",
+					"/org/freedesktop/login1", "org.freedesktop.login1.Manager",
+					"KillUserProcesses", "KillOnlyUsers", "KillExcludeUsers") },
+		      &answer, NULL, NULL) != 0)
+		return false;
+	g_auto(GStrv) lines = g_strsplit(answer, "\n", -1);
+	if (g_strv_length(lines) < 3)
+		return false;
+	const char *everyone = lines[0], *only = lines[1], *spared = lines[2];
+	/* An empty list of those to spare means root. */
+	if (strstr(spared, user) || (geteuid() == 0 && g_str_equal(spared, EMPTY_LIST)))
+		return false;
+	return g_str_equal(only, EMPTY_LIST) ? g_str_equal(everyone, "b true") : strstr(only, user) != NULL;
+}
+
+bool logind_user_lingers(void)
+{
+	g_autofree char *mark = g_build_filename("/var/lib/systemd/linger", g_get_user_name(), NULL);
+
+	return file_exists(mark);
+}
 
 static void leave_session(void *unused G_GNUC_UNUSED)
 {
@@ -64,7 +93,7 @@ static bool start_as_suits(const json_t *request, GError **error)
 		"logind on this host kills a user's processes at logout, so this job may end with the "
 		"connection\n"
 		"Run 'loginctl enable-linger' there, and see that 'systemd-run --user --scope true' works.";
-	g_autofree char *path = job_folder_path(request_job(request), "warning");
+	g_autofree char *path = job_folder_path(request_job(request), JOB_WARNING);
 
 	if (!logind_kills_sessions())
 		return start_detached(request, error);
@@ -76,20 +105,12 @@ static bool start_as_suits(const json_t *request, GError **error)
 	return start_detached(request, error);
 }
 
-char *launcher_warning(const char *id)
-{
-	g_autofree char *path = job_folder_path(id, "warning");
-
-	return file_read(path, NOTE_LIMIT, NULL, NULL);
-}
-
 /* The supervisor looks for the job's `cancel` file, unless it was stopped. No other signal is safe: hosts
  * that share a home folder see each other's jobs, whose process ids mean something else here. */
 static bool wake_supervisor(const json_t *request, GError **error G_GNUC_UNUSED)
 {
 	const char *id = request_job(request);
-	g_autofree char *path = job_folder_path(id, "pid");
-	g_autofree char *text = file_read(path, NOTE_LIMIT, NULL, NULL);
+	g_autofree char *text = job_folder_read(id, "pid");
 	gint64 process;
 
 	if (text && g_ascii_string_to_signed(g_strstrip(text), 10, 2, G_MAXINT, &process, NULL) &&
@@ -107,7 +128,7 @@ static const Launcher launchers[] = {
 
 const Launcher *launcher_for(const json_t *request, GError **error)
 {
-	const char *name = document_string(request_launcher(request), "name");
+	const char *name = launcher_name(request_launcher(request));
 
 	for (size_t i = 0; i < G_N_ELEMENTS(launchers); i++)
 		if (!name || g_str_equal(launchers[i].name, name))
@@ -116,4 +137,74 @@ const Launcher *launcher_for(const json_t *request, GError **error)
 		  "the pkgferry on %s has no launcher '%s'\nUpgrade it, or correct hosts.conf.",
 		  g_get_host_name(), name);
 	return NULL;
+}
+
+static bool is_alive(const json_t *record)
+{
+	const json_t *request = record_request(record);
+	const Launcher *launcher = launcher_for(request, NULL);
+
+	/* The lock is asked twice, since a job may leave its queue in between. */
+	if (job_folder_is_locked(record_job(record)))
+		return true;
+	return launcher && launcher->is_waiting &&
+	       (launcher->is_waiting(request) || job_folder_is_locked(record_job(record)));
+}
+
+/* A power cut before the seal may have taken files that the record names. */
+static void drop_damaged_files(json_t *record, json_t *files)
+{
+	g_autofree char *folder = job_folder_path(record_job(record), "files");
+
+	for (size_t i = json_array_size(files); i > 0; i--) {
+		File file = file_from_json(json_array_get(files, i - 1));
+		g_autofree char *path = g_build_filename(folder, file.name, NULL);
+		g_autofree char *sha256 = digest_of_file(path, NULL);
+		if (!sha256 || g_strcmp0(sha256, file.sha256) != 0) {
+			json_array_remove(files, i - 1);
+			record_forget_outcome(record);
+		}
+	}
+}
+
+static bool seal_dead(json_t *record, GError **error)
+{
+	g_autofree char *cancel = job_folder_path(record_job(record), "cancel");
+	const Launcher *launcher = launcher_for(record_request(record), NULL);
+
+	drop_damaged_files(record, record_artifacts(record));
+	drop_damaged_files(record, record_attachments(record));
+	/* A job that died after its last stage has lost nothing. */
+	if (!record_outcome(record) && file_exists(cancel))
+		job_folder_set_outcome(record, STATUS_CANCELLED, ERROR_FAILED, NULL, "the job was cancelled");
+	if (!record_outcome(record) && launcher && launcher->explain)
+		launcher->explain(record);
+	if (!record_outcome(record))
+		job_folder_set_outcome(
+			record, STATUS_LOST, ERROR_HOST, NULL,
+			"the job died without a result: it was killed, or its host went down\n"
+			"Build again; 'pkgferry doctor' there looks for what may have killed it.");
+	return supervisor_seal(record, error);
+}
+
+json_t *launcher_record(const char *id, GError **error)
+{
+	g_autoptr(json_t) first = job_folder_load(id, error);
+
+	if (!first || record_is_finished(first) || is_alive(first))
+		return g_steal_pointer(&first);
+
+	/* It may be starting, or have finished since it was read. */
+	g_autofree char *lock_path = job_folder_path(id, "change.lock");
+	g_auto(Fd) lock = lock_take(lock_path, LOCK_EXCLUSIVE, "the job", NULL, error);
+	G_GNUC_UNUSED g_auto(Fd) bar = job_folder_bar(id);
+	bool alive = lock >= 0 && is_alive(first);
+	g_autoptr(json_t) record = lock >= 0 ? job_folder_load(id, error) : NULL;
+	if (record && !alive && !record_is_finished(record) && !seal_dead(record, error)) {
+		/* On a full disk the seal cannot be saved, but the log can still be fetched by it. */
+		if (!record_is_finished(record))
+			return NULL;
+		g_clear_error(error);
+	}
+	return g_steal_pointer(&record);
 }

@@ -71,16 +71,11 @@ bool slurm_cancel(const json_t *request, GError **error)
 		child_check(&(Child){ .argv = STRINGS("scancel", "--quiet", number) }, NULL, error));
 }
 
-static const json_t *upstream_of(const json_t *request)
-{
-	return json_object_get(request_farm(request), "upstream");
-}
-
 /* Slurm ignores a job that it has forgotten, so the job itself checks again how the others ended. */
 static bool add_dependencies(GStrvBuilder *arguments, const json_t *request, GError **error)
 {
 	g_autoptr(GString) option = g_string_new("--dependency=afterok");
-	g_auto(GStrv) upstream = document_strings(upstream_of(request));
+	g_auto(GStrv) upstream = document_strings(request_farm_upstream(request));
 
 	for (char **id = upstream; *id; id++) {
 		g_autofree char *number = NULL;
@@ -97,7 +92,7 @@ static bool add_dependencies(GStrvBuilder *arguments, const json_t *request, GEr
 
 static bool add_own_options(GStrvBuilder *arguments, const json_t *launcher, GError **error)
 {
-	const char *text = document_text(launcher, "Sbatch");
+	const char *text = launcher_sbatch(launcher);
 	g_auto(GStrv) options = NULL;
 
 	if (!*text)
@@ -114,7 +109,7 @@ static bool add_own_options(GStrvBuilder *arguments, const json_t *launcher, GEr
 static bool add_command(GStrvBuilder *arguments, const json_t *request, GError **error)
 {
 	const char *id = request_job(request);
-	const char *configured = document_string(request_launcher(request), "NodeAgent");
+	const char *configured = launcher_node_agent(request_launcher(request));
 	g_autofree char *own = configured ? NULL : g_file_read_link("/proc/self/exe", error);
 
 	if (!configured && !own)
@@ -153,7 +148,7 @@ bool slurm_start(const json_t *request, GError **error)
 
 static char *why_it_never_ran(const json_t *request)
 {
-	g_auto(GStrv) upstream = document_strings(upstream_of(request));
+	g_auto(GStrv) upstream = document_strings(request_farm_upstream(request));
 
 	for (char **id = upstream; *id; id++) {
 		g_autoptr(json_t) record = job_id_is_valid(*id) ? job_folder_load(*id, NULL) : NULL;

@@ -47,7 +47,7 @@ json_t *slurm_parse_nodes(const char *text)
 
 json_t *slurm_nodes(const json_t *launcher, GError **error)
 {
-	const char *partition = document_string(launcher, "Partition");
+	const char *partition = launcher_partition(launcher);
 	g_autofree char *option = partition ? g_strconcat("--partition=", partition, NULL) : NULL;
 	g_autofree char *output = NULL;
 	const char *const argv[] = { "sinfo",		"--noheader", "--exact", "--format",
@@ -85,7 +85,7 @@ bool slurm_nodes_offer(const json_t *nodes, const char *list, const char *value)
 
 static const char *gpu_request(const json_t *launcher)
 {
-	return document_string(launcher, "Gres") ? document_text(launcher, "Gres") : "gpu:1";
+	return launcher_gres(launcher) ?: "gpu:1";
 }
 
 char *slurm_gpu_resource(const json_t *launcher)
@@ -107,8 +107,8 @@ static void add_option(GStrvBuilder *arguments, const char *format, ...)
 /* The host's own labels hold for all of its nodes. */
 static GPtrArray *required_features(const json_t *launcher, char **labels)
 {
-	g_auto(GStrv) given = settings_split(document_string(launcher, "Labels"));
-	g_auto(GStrv) always = settings_split(document_string(launcher, "Features"));
+	g_auto(GStrv) given = settings_split(launcher_labels(launcher));
+	g_auto(GStrv) always = settings_split(launcher_features(launcher));
 
 	GPtrArray *features = g_ptr_array_new_null_terminated(0, g_free, true);
 
@@ -147,8 +147,8 @@ static int64_t largest_memory(const json_t *nodes, const GPtrArray *features, co
  * would refuse that. */
 static int64_t memory_wanted(const json_t *launcher, int64_t least, int64_t largest)
 {
-	int64_t bytes = MAX(least, document_integer(launcher, "memory") / 4 * 5);
-	if (bytes <= 0 || strstr(document_text(launcher, "Sbatch"), "--mem-per-"))
+	int64_t bytes = MAX(least, launcher_memory(launcher) / 4 * 5);
+	if (bytes <= 0 || strstr(launcher_sbatch(launcher), "--mem-per-"))
 		return 0;
 	return MIN(MAX(bytes >> 20, LEAST_MEMORY), largest);
 }
@@ -182,7 +182,7 @@ bool slurm_add_resources(GStrvBuilder *arguments, const json_t *request, const j
 	}
 	if (gres)
 		add_option(arguments, "--gres=%s", gpu_request(launcher));
-	if (document_string(launcher, "Partition"))
-		add_option(arguments, "--partition=%s", document_text(launcher, "Partition"));
+	if (launcher_partition(launcher))
+		add_option(arguments, "--partition=%s", launcher_partition(launcher));
 	return true;
 }

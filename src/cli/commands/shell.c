@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "agent/launch/launcher.h"
 #include "cli/session.h"
 #include "driver/jobs/note.h"
 #include "job/kept.h"
@@ -9,7 +10,9 @@
 static int visit_here(const char *id, const char *twins, const char *const *command, GError **error)
 {
 	g_autoptr(Console) console = console_new(stderr);
-	g_autoptr(KeptJob) kept = kept_open(id, twins, console_reporter(console), error);
+	g_autoptr(json_t) settled = launcher_record(id, error);
+	g_autoptr(KeptJob) kept =
+		settled ? kept_open(settled, twins, console_reporter(console), error) : NULL;
 
 	if (!kept)
 		return -1;

@@ -59,7 +59,7 @@ static json_t *test_request(const json_t *record, const char *output, GError **e
 	request_port_set(request, json_incref(request_port(build)));
 	request_hooks_set(request, json_incref(request_hooks(build)));
 	request_rules_set(request, json_incref(request_rules(build)));
-	request_repository_set(request, json_incref(request_repository(build)));
+	request_repository_set(request, json_incref(record_local_repository(record)));
 	request_install_set(request, packages_given(build));
 	request_options_set(request, options_with(request_options(build), OPTION_GPU_TEST));
 

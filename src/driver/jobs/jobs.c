@@ -91,6 +91,7 @@ static bool add_record(const Frame *frame, void *data, GError **error)
 	record_job_set(record, id);
 	if (listing->brief) {
 		json_array_clear(record_installed(record));
+		record_upstream_set(record, NULL);
 		request_inputs_set(record_request(record), NULL);
 		request_pinned_set(record_request(record), NULL);
 	}

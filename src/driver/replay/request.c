@@ -25,6 +25,7 @@ json_t *replay_request_pin(const PastBuild *past)
 	request_pinned_sources_set(request, json_deep_copy(record_sources(past->record)));
 	if (request_allows_drift(request))
 		request_allows_drift_set(request, false);
+	request_repository_set(request, json_incref(record_local_repository(past->record)));
 	if (past_build_has_root(past)) {
 		request_pinned_installed_set(request, json_incref(record_installed(past->record)));
 		request_pinned_named_set(request, NULL);
@@ -98,7 +99,7 @@ static void let_drift(const PastBuild *past, json_t *lacking, json_t *request)
 
 	if (supply_drop(lacking, "package")) {
 		request_pinned_installed_set(request, NULL);
-		request_repository_set(request, json_incref(request_repository(recorded)));
+		request_repository_set(request, json_incref(record_local_repository(past->record)));
 		request_install_set(request, json_incref(request_install(recorded)));
 	}
 	files_each(need, lacking)

@@ -1,7 +1,7 @@
 #!/bin/bash
 # Part of makepkg.conf. If the recipe's version is among pkgferry_published, it gives the build the next
 # suffix of pkgrel. makepkg reads the PKGBUILD through source_safe, at its start and after pkgver().
-# shellcheck disable=SC2154 # the variables are makepkg's and the PKGBUILD's
+# shellcheck disable=SC2154,SC2317 # the variables are makepkg's and the PKGBUILD's
 
 # What the recipe's top level derived from its version: "lib=1-1" in a list, or "1-1" itself.
 pkgferry_follow_pkgrel() {
@@ -33,12 +33,7 @@ pkgferry_next_pkgrel() {
 	pkgferry_follow_pkgrel "$pkgver-$old" "$pkgver-$pkgrel"
 }
 
-if ! declare -F pkgferry_source_safe >/dev/null; then
-	if ! declare -F source_safe >/dev/null; then
-		echo 'This makepkg has no source_safe, so pkgferry cannot raise pkgrel.' >&2
-		exit 1
-	fi
-	eval "pkgferry_$(declare -f source_safe)"
+if pkgferry_wrap 'raise pkgrel' source_safe; then
 	source_safe() {
 		pkgferry_source_safe "$@"
 		[[ -z $pkgver || $1 != "$BUILDFILE" ]] || pkgferry_next_pkgrel

@@ -1,8 +1,8 @@
+#!/bin/bash
 # Part of makepkg.conf, which makepkg reads after it has defined its functions. It lets one run of makepkg go
 # on from another: for --resume, and where the network closes after prepare().
-# shellcheck shell=bash disable=SC1091,SC2154,SC2317 # makepkg sets these variables, and calls these functions
-if declare -F run_prepare run_build prepare_buildenv >/dev/null && ! declare -F pkgferry_run_prepare >/dev/null; then
-	eval "pkgferry_$(declare -f run_prepare); pkgferry_$(declare -f run_build); pkgferry_$(declare -f prepare_buildenv)"
+# shellcheck disable=SC1091,SC2154,SC2317 # makepkg sets these variables, and calls these functions
+if pkgferry_wrap 'let one run go on from another' run_prepare run_build prepare_buildenv; then
 	# It stays empty until the sources are prepared.
 	: 2>/dev/null >>/build/.pkgferry-prepared || :
 

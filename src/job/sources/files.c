@@ -8,7 +8,6 @@
 #include "base/files.h"
 #include "job/folder.h"
 #include "job/sources/sources.h"
-#include "model/request.h"
 #include "store/alias.h"
 #include "store/download.h"
 #include "store/store.h"
@@ -51,9 +50,9 @@ void source_files_distrust(const Job *job, const GPtrArray *sources)
 /* The driver lets a file drift that it cannot get, but it cannot try a URL whose secrets the record hides. */
 static const char *file_pin(const Job *job, const Source *source)
 {
-	const char *pin = source_pin(job, source, "sha256");
+	const char *pin = source_pin(job, source).sha256;
 
-	return pin && secrets_are_hidden(source_pin(job, source, "url") ?: "") && !store_has(pin) &&
+	return pin && secrets_are_hidden(source_pin(job, source).url ?: "") && !store_has(pin) &&
 			       request_allows_drift(job->request)
 		       ? NULL
 		       : pin;
@@ -137,8 +136,9 @@ static bool provide_at_hand(Job *job, Source *source, GPtrArray *wanted, json_t 
 	g_autofree char *path = g_build_filename(startdir, source->name, NULL);
 	g_auto(Fd) fd = file_open_beneath(startdir, source->name, NULL);
 	const json_t *all_sent = request_sources(job->request);
-	const char *sent = document_string(
-		tree_find(all_sent, source->label) ?: tree_find(all_sent, source->name), "sha256");
+	const char *sent =
+		file_from_json(tree_find(all_sent, source->label) ?: tree_find(all_sent, source->name))
+			.sha256;
 
 	if (fd >= 0)
 		return admit(job, source, fd, "recipe", entries, error);
@@ -192,7 +192,7 @@ static void download_clear(void *data)
 	g_free((char *)download->alias);
 }
 
-static Download plan_download(const Job *job, Source *source, bool optional)
+static Download prepare_download(const Job *job, Source *source, bool optional)
 {
 	const char *pin = file_pin(job, source);
 	Download download = {
@@ -250,7 +250,7 @@ static bool download_wanted(Job *job, const GPtrArray *wanted, json_t *entries, 
 	g_array_set_clear_func(downloads, download_clear);
 	reporter_step(job->reporter, "Fetching sources...");
 	for (guint i = 0; i < wanted->len; i++) {
-		Download download = plan_download(job, wanted->pdata[i], optional);
+		Download download = prepare_download(job, wanted->pdata[i], optional);
 		g_array_append_val(downloads, download);
 	}
 	if (!download_all((Download *)downloads->data, downloads->len, job->reporter, &fault))

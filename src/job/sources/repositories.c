@@ -6,7 +6,6 @@
 #include "base/files.h"
 #include "job/folder.h"
 #include "job/sources/sources.h"
-#include "model/request.h"
 #include "root/mirror.h"
 #include "sandbox/network.h"
 #include "store/store.h"
@@ -177,8 +176,8 @@ static char *settle(const Fetch *fetch, const char *srcdest, GError **error)
 /* The digest of the clone that a bundle has brought, or NULL. */
 static const char *packed_clone(const Fetch *fetch)
 {
-	return document_string(tree_find(request_repositories(fetch->job->request), fetch->source->label),
-			       "sha256");
+	return file_from_json(tree_find(request_repositories(fetch->job->request), fetch->source->label))
+		.sha256;
 }
 
 static bool unpack_clone(const Fetch *fetch, const char *srcdest, GError **error)
@@ -257,7 +256,7 @@ bool source_repositories_provide(Job *job, const GPtrArray *sources, json_t *ent
 		if (source->kind != SOURCE_VCS)
 			continue;
 		reporter_step(job->reporter, "Fetching the repository %s...", source->name);
-		g_auto(Fetch) fetch = { job, source, source_pin(job, source, "commit") ?: "" };
+		g_auto(Fetch) fetch = { job, source, source_pin(job, source).commit ?: "" };
 		if (!packed_clone(&fetch) && is_shareable(&fetch))
 			find_tools(&fetch);
 		if (!provide(&fetch, entries, error))

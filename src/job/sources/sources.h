@@ -19,11 +19,8 @@ void source_files_distrust(const Job *job, const GPtrArray *sources);
 /* The same as source_files_provide() for repositories. */
 bool source_repositories_provide(Job *job, const GPtrArray *sources, json_t *entries, GError **error);
 
-/* Gives the builder the recipe's keys, and verifies the signatures. */
-bool source_signatures_verify(Job *job, const GPtrArray *sources, GError **error);
-
-/* A field of a source's entry in `pinned.sources`, or NULL. */
-const char *source_pin(const Job *job, const Source *source, const char *field);
+/* A source's entry in `pinned.sources`, or an empty one. */
+File source_pin(const Job *job, const Source *source);
 
 /* Runs a function of sources.sh, and returns what sandbox_run() does. */
 int source_script_run(const Sandbox *sandbox, const char *const *arguments, Reporter *reporter,

@@ -4,7 +4,6 @@
 #include "job/ccache.h"
 #include "job/folder.h"
 #include "job/resume.h"
-#include "model/record.h"
 
 static void note_environment(Job *job, const Sandbox *sandbox)
 {
@@ -44,7 +43,7 @@ static bool run_makepkg(Job *job, const char *step, const char *tree, bool netwo
 	g_strv_builder_addv(builder, (const char **)job->options.makepkg);
 
 	g_auto(GStrv) arguments = g_strv_builder_end(builder);
-	int status = job_run_makepkg(job, sandbox, (const char *const *)arguments, error);
+	int status = job_run(sandbox, JOB_MAKEPKG, (const char *const *)arguments, job->reporter, error);
 	if (status > 0) {
 		record_makepkg_status_set(job->record, status);
 		error_set(error, ERROR_FAILED, "makepkg failed with status %d", status);
@@ -72,7 +71,7 @@ static bool run_build(Job *job, Network network, GError **error)
 	return run_makepkg(job, NULL, NULL, network >= NETWORK_ON, error);
 }
 
-bool stage_build(Job *job, GError **error)
+bool build_once(Job *job, GError **error)
 {
 	Network network = job->options.network;
 

@@ -6,8 +6,6 @@
 #include "base/embed.h"
 #include "base/files.h"
 #include "job/folder.h"
-#include "model/record.h"
-#include "model/request.h"
 #include "port/port.h"
 #include "recipe/srcinfo_cache.h"
 
@@ -19,11 +17,11 @@ EMBED_FILE(describe_script, "src/job/scripts/describe.sh");
 /* A farm's driver has asked some host already, and passes the answer on. */
 static char *find_answer(const Job *job, const char *key)
 {
-	json_t *described = request_described(job->request);
+	const char *answer = request_described_srcinfo(job->request);
 
-	if (g_str_equal(document_text(described, "recipe"), key) &&
-	    !srcinfo_is_volatile(document_text(described, "srcinfo")))
-		return g_strdup(document_string(described, "srcinfo"));
+	if (answer && g_str_equal(request_described_recipe(job->request), key) &&
+	    !srcinfo_is_volatile(answer))
+		return g_strdup(answer);
 	return srcinfo_cache_find(key);
 }
 

@@ -8,7 +8,6 @@
 #include "job/diagnosis.h"
 #include "job/evidence.h"
 #include "job/folder.h"
-#include "model/record.h"
 
 enum {
 	NINJA_FILE_LIMIT = 64 << 20
@@ -36,13 +35,13 @@ static void look_for_build_file(const TreeFile *file, void *data)
 /* CMake's makefiles and `cmake --build` do not say where they work. */
 static char *find_folder(const char *tree, const json_t *command, const char *recipe_folder)
 {
-	const char *makefile = document_text(command, "makefile");
-	bool is_ninja = g_str_equal(document_text(command, "tool"), "ninja");
+	const char *makefile = failed_makefile(command);
+	bool is_ninja = g_str_equal(failed_tool(command), "ninja");
 	FolderSearch search = { is_ninja ? "build.ninja" : makefile,
-				is_ninja ? document_text(command, "target") : NULL };
+				is_ninja ? failed_target(command) : NULL };
 
-	if (document_string(command, "folder"))
-		return g_canonicalize_filename(document_text(command, "folder"), recipe_folder);
+	if (failed_folder(command))
+		return g_canonicalize_filename(failed_folder(command), recipe_folder);
 	if (!is_ninja && !g_str_has_suffix(makefile, "/build.make"))
 		return g_strdup(recipe_folder);
 	build_tree_walk(tree, look_for_build_file, &search);
@@ -52,11 +51,10 @@ static char *find_folder(const char *tree, const json_t *command, const char *re
 /* The one compiler run if it is known, else the one target of a CMake makefile; else NULL. */
 static char *find_text(const json_t *command)
 {
-	if (document_string(command, "text") ||
-	    !g_str_has_suffix(document_text(command, "makefile"), "/build.make"))
-		return g_strdup(document_string(command, "text"));
-	g_autofree char *makefile = g_shell_quote(document_text(command, "makefile"));
-	g_autofree char *target = g_shell_quote(document_text(command, "target"));
+	if (failed_text(command) || !g_str_has_suffix(failed_makefile(command), "/build.make"))
+		return g_strdup(failed_text(command));
+	g_autofree char *makefile = g_shell_quote(failed_makefile(command));
+	g_autofree char *target = g_shell_quote(failed_target(command));
 	return g_strdup_printf("make -f %s VERBOSE=1 %s", makefile, target);
 }
 
@@ -66,13 +64,13 @@ static void complete_command(const Job *job, const char *tree, json_t *diagnosis
 
 	if (!recipe)
 		return;
-	json_t *command = document_object(diagnosis, "command");
-	g_autofree char *start = g_canonicalize_filename(document_text(recipe, "folder"), "/");
+	json_t *command = diagnosis_command_open(diagnosis);
+	g_autofree char *start = g_canonicalize_filename(failed_folder(recipe), "/");
 	g_autofree char *text = find_text(command);
 	g_autofree char *folder = text ? find_folder(tree, command, start) : NULL;
-	document_set_string(command, "folder", folder ? folder : start);
-	document_set_string(command, "text", folder ? text : document_text(recipe, "text"));
-	json_object_set_new(command, "recipe", recipe);
+	failed_folder_set(command, folder ? folder : start);
+	failed_text_set(command, folder ? text : failed_text(recipe));
+	failed_recipe_set(command, recipe);
 }
 
 bool stage_diagnose(Job *job, GError **error)
@@ -85,7 +83,7 @@ bool stage_diagnose(Job *job, GError **error)
 	record_diagnosis_set(job->record, diagnosis);
 	if (flags)
 		record_flags_set(job->record, flags);
-	if (!json_object_get(job->record, "makepkg_status"))
+	if (!record_makepkg_status(job->record))
 		return true;
 	/* A large tree takes a while, and what the log shows should not wait for it. */
 	if (!job_folder_save(job->record, error))

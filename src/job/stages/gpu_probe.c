@@ -7,9 +7,8 @@
 #include "base/child.h"
 #include "base/files.h"
 #include "base/paths.h"
+#include "gpu/settings.h"
 #include "inspect/check.h"
-#include "job/gpu.h"
-#include "model/request.h"
 #include "store/tree.h"
 
 #define PROBE_FOLDER SANDBOX_RUN "/probe"
@@ -83,8 +82,8 @@ static char *probe(Job *job, const GpuSettings *settings, GError **error)
 	sandbox->timeout = PROBE_TIMEOUT;
 	if (settings->compiler)
 		sandbox_setenv(sandbox, "PKGFERRY_HIP_COMPILER", settings->compiler);
-	int status = gpu_job_run(sandbox, STRINGS("bash", GPU_HOOKS_FOLDER "/probe"),
-				 (const char *const *)settings->targets, job->reporter, error);
+	int status = job_run(sandbox, STRINGS("bash", GPU_HOOKS_FOLDER "/probe"),
+			     (const char *const *)settings->targets, job->reporter, error);
 	if (status == STATUS_SKIPPED)
 		return g_strdup("");
 	if (status == SANDBOX_TIMED_OUT)
@@ -127,7 +126,7 @@ bool stage_gpu_probe(Job *job, GError **error)
 	if (!compiler && !((compiler = probe(job, settings, error)) && folder_make(cache, error) &&
 			   file_write(cached, compiler, -1, 0644, error)))
 		return false;
-	document_set_string(job->record, "hip_compiler", *compiler ? compiler : NULL);
+	record_hip_compiler_set(job->record, *compiler ? compiler : NULL);
 	if (*compiler)
 		reporter_note(job->reporter, "%s compiles for them", compiler);
 	else if (settings->needs_code)

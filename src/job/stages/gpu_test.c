@@ -6,10 +6,8 @@
 
 #include "base/child.h"
 #include "gpu/gpus.h"
+#include "gpu/settings.h"
 #include "job/folder.h"
-#include "job/gpu.h"
-#include "model/record.h"
-#include "model/request.h"
 #include "root/packages.h"
 #include "store/tree.h"
 
@@ -113,7 +111,7 @@ static char *package_name(const char *file)
 /* The packages, and those of -I that they do not replace. */
 static json_t *list_installs(const Job *job, GError **error)
 {
-	g_autoptr(json_t) packages = gpu_job_packages(job), names = json_object(), tree = json_array();
+	g_autoptr(json_t) packages = job_packages(job), names = json_object(), tree = json_array();
 	g_autoptr(json_t) given = packages_given(job->request);
 	const char *file;
 	json_t *path;
@@ -125,10 +123,10 @@ static json_t *list_installs(const Job *job, GError **error)
 		    !tree_add_file(tree, file, json_string_value(path), error))
 			return NULL;
 	}
-	document_each(entry, given) {
-		g_autofree char *name = package_name(document_text(entry, "path"));
+	files_each(entry, given) {
+		g_autofree char *name = package_name(entry.name);
 		if (!json_object_get(names, name))
-			json_array_append(tree, entry);
+			json_array_append(tree, entry.document);
 	}
 	return g_steal_pointer(&tree);
 }
@@ -145,8 +143,8 @@ static Root *install_packages(const Test *test, GError **error)
 	source.install = installs;
 	/* A replay's base was not resolved from names. */
 	if (!*test->job->base->names)
-		document_each(package, test->job->base->installed)
-			g_strv_builder_add(builder, document_text(package, "name"));
+		packages_each(package, test->job->base->installed)
+			g_strv_builder_add(builder, package.name);
 	g_strv_builder_addv(builder, (const char **)test->settings->test_depends);
 	g_auto(GStrv) names = g_strv_builder_end(builder);
 	return root_assemble(&source, test->job->base, (const char *const *)names, error);
@@ -231,9 +229,9 @@ static bool run(Test *test, GError **error)
 			    document_new_strings((const char *const *)test->settings->test_prefix));
 
 	reporter_step(job->reporter, "Running %s...", name);
-	int status = gpu_job_run(sandbox, (const char *const *)test->settings->test_prefix,
-				 STRINGS("bash", test->script ? TEST_SCRIPT : GPU_HOOKS_FOLDER "/smoke"),
-				 &test->tail->reporter, error);
+	int status = job_run(sandbox, (const char *const *)test->settings->test_prefix,
+			     STRINGS("bash", test->script ? TEST_SCRIPT : GPU_HOOKS_FOLDER "/smoke"),
+			     &test->tail->reporter, error);
 	if (status >= 0)
 		note_status(test, name, status);
 	return status >= 0;

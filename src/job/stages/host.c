@@ -2,18 +2,18 @@
 #include "job/stages/stages.h"
 
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
-#include "agent/calls/calls.h"
-#include "agent/launch/launcher.h"
-#include "job/hooks.h"
-#include "model/record.h"
+#include "gpu/gpus.h"
+#include "job/folder.h"
+#include "store/tree.h"
 
 static bool check_binds(const Job *job, GError **error)
 {
 	for (guint i = 0; i < job->options.binds->len; i++) {
 		const Bind *bind = &g_array_index(job->options.binds, Bind, i);
-		g_autofree char *source = job_bind_source(bind);
+		g_autofree char *source = bind_host_path(bind);
 		struct stat status;
 
 		if (stat(source, &status) < 0)
@@ -30,15 +30,27 @@ static bool check_binds(const Job *job, GError **error)
 	return true;
 }
 
+json_t *job_describe_host(void)
+{
+	struct utsname system;
+
+	uname(&system);
+	return json_pack("{so so so si sI so}", "name", document_new_string(system.nodename), "machine",
+			 document_new_string(system.machine), "kernel", document_new_string(system.release),
+			 "cpus", (int)g_get_num_processors(), "memory",
+			 (json_int_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), "gpus",
+			 gpus_find(gpus_topology_folder(), (const char *const *)environ));
+}
+
 bool stage_host(Job *job, GError **error)
 {
-	json_t *host = agent_describe_host();
-	g_autofree char *warning = launcher_warning(job->id);
+	json_t *host = job_describe_host();
+	g_autofree char *warning = job_folder_read(job->id, JOB_WARNING);
 
 	if (warning)
 		reporter_warn(job->reporter, "%s", warning);
 	record_host_set(job->record, host);
-	json_object_set_new(job->record, "stage0", json_boolean(profile_is_stage0(job->profile)));
+	record_stage0_set(job->record, profile_is_stage0(job->profile));
 	if (!sandbox_probe(&job->identity, &job->features, error))
 		return error_blame(error, CAUSE_SANDBOX_UNSUPPORTED);
 	json_object_set_new(host, "overlay", json_boolean(job->features.overlay));
@@ -59,5 +71,7 @@ bool stage_host(Job *job, GError **error)
 		if (!folder)
 			return false;
 	}
-	return hooks_unpack(job, error);
+	g_autofree char *hooks = job_work_path(job->id, "hooks");
+	return tree_write(request_hooks(job->request), hooks, job->identity.root_uid, job->identity.root_gid,
+			  error);
 }

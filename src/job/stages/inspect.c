@@ -6,11 +6,10 @@
 
 #include "base/files.h"
 #include "gpu/gpus.h"
+#include "gpu/settings.h"
 #include "inspect/check.h"
 #include "inspect/linkage.h"
 #include "job/folder.h"
-#include "job/gpu.h"
-#include "model/record.h"
 
 /* What to say when the first error is of a kind. The last row is for all others. */
 static const struct {
@@ -33,7 +32,7 @@ static const struct {
 
 static bool scan_packages(const Job *job, Scan *scan, GError **error)
 {
-	g_autoptr(json_t) packages = gpu_job_packages(job);
+	g_autoptr(json_t) packages = job_packages(job);
 	const char *name;
 	json_t *path;
 

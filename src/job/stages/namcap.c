@@ -1,15 +1,9 @@
 /* Runs namcap on the recipe and the packages. As with devtools, what it finds never fails a build. */
 #include "job/stages/stages.h"
 
-#include <string.h>
+#include "base/embed.h"
 
-#include "model/request.h"
-
-#define SCRIPT                                                                                               \
-	"for file in /startdir/PKGBUILD /pkgdest/*; do\n"                                                    \
-	"  echo \"Checking ${file##*/}\"\n"                                                                  \
-	"  namcap \"$file\" 2>&1 | tee \"/logdest/${file##*/}-namcap.log\"\n"                                \
-	"done"
+EMBED_FILE(namcap_script, "src/job/scripts/namcap.sh");
 
 /* A root of its own, so that namcap's Python is no part of the build or its record. */
 static Root *root_with_namcap(const Job *job, GError **error)
@@ -34,7 +28,7 @@ bool stage_namcap(Job *job, GError **error G_GNUC_UNUSED)
 	reporter_step(job->reporter, "Running namcap...");
 	g_autoptr(Root) root = root_with_namcap(job, &fault);
 	g_autoptr(Sandbox) sandbox = root ? job_sandbox(job, root, &fault) : NULL;
-	if (sandbox && sandbox_run(sandbox, STRINGS("bash", "-c", SCRIPT), job->reporter, &fault) >= 0)
+	if (sandbox && sandbox_run(sandbox, STRINGS("bash", "-c", namcap_script), job->reporter, &fault) >= 0)
 		return true;
 	if (error_cause(fault) == CAUSE_NOT_OFFERED)
 		reporter_note(job->reporter, "Skipped: no repository of %s has namcap", job->profile->name);

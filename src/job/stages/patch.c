@@ -3,8 +3,6 @@
 
 #include "base/files.h"
 #include "job/folder.h"
-#include "job/hooks.h"
-#include "model/request.h"
 #include "port/port.h"
 #include "port/port_patch.h"
 #include "store/tree.h"
@@ -43,6 +41,30 @@ static bool apply_patch(Job *job, const Sandbox *sandbox, const char *name, GErr
 			 name);
 }
 
+/* makepkg runs the others. */
+static bool run_hooks(const Job *job, const Sandbox *sandbox, const char *stage, GError **error)
+{
+	g_autofree char *prefix = g_strconcat(stage, ".d/", NULL);
+	g_autofree char *stage_variable = g_strconcat("PKGFERRY_STAGE=", stage, NULL);
+	g_autofree char *arch_variable = g_strconcat("CARCH=", job->profile->arch, NULL);
+
+	files_each(hook, request_hooks(job->request)) {
+		const char *name = hook.name;
+		if (!g_str_has_prefix(name, prefix) || !hook.is_executable)
+			continue;
+		g_autofree char *path = g_build_filename(HOOKS_FOLDER, name, NULL);
+		int status = sandbox_run(sandbox, STRINGS("env", stage_variable, arch_variable, path),
+					 job->reporter, error);
+		if (status > 0)
+			error_set(error, ERROR_FAILED,
+				  "the hook %s failed with status %d\nMend it, or make it not executable.",
+				  name, status);
+		if (status != 0)
+			return false;
+	}
+	return true;
+}
+
 bool stage_patch(Job *job, GError **error)
 {
 	g_autofree char *startdir = job_work_path(job->id, "startdir");
@@ -56,5 +78,5 @@ bool stage_patch(Job *job, GError **error)
 	g_autoptr(Sandbox) sandbox = job_sandbox(job, job->base, error);
 	/* A file of that name in the recipe itself is one of its sources. */
 	return sandbox && (!tree_find(port, name) || apply_patch(job, sandbox, name, error)) &&
-	       hooks_run(job, sandbox, "post-patch", error);
+	       run_hooks(job, sandbox, "post-patch", error);
 }

@@ -3,21 +3,13 @@
 
 #include "job/ccache.h"
 #include "job/resume.h"
-#include "model/record.h"
-#include "model/request.h"
 #include "root/named_packages.h"
-#include "twins/twins.h"
-
-static json_t *pinned_packages(const Job *job)
-{
-	return request_pinned_installed(job->request);
-}
 
 static bool note_root(Job *job, const Root *root)
 {
 	if (!root)
 		return false;
-	json_object_set(job->record, "installed", root->installed);
+	record_installed_set(job->record, json_incref(root->installed));
 	record_layers_set(job->record, document_new_strings((const char *const *)root->keys));
 	return true;
 }
@@ -25,19 +17,18 @@ static bool note_root(Job *job, const Root *root)
 /* A replay of a .BUILDINFO knows its packages by name and version only. */
 static bool pin_named_packages(Job *job, GError **error)
 {
-	json_t *pins = request_pinned(job->request);
+	json_t *named = request_pinned_named(job->request);
 	RootSource source = job_root_source(job);
 
-	if (!json_object_get(pins, "named") || pinned_packages(job))
+	if (!named || job->pinned)
 		return true;
 	source.install = request_install(job->request);
-	json_t *packages = named_packages_provide(&source, json_object_get(pins, "named"),
-						  document_flag(pins, "allow_drift"), error);
-	document_each(package, packages) {
+	job->pinned = named_packages_provide(&source, named, request_allows_drift(job->request), error);
+	document_each(package, job->pinned) {
 		json_object_del(package, "signature");
 		json_object_set_new(package, "base", json_true());
 	}
-	return json_object_set_new(pins, "installed", packages) == 0;
+	return job->pinned != NULL;
 }
 
 bool stage_base(Job *job, GError **error)
@@ -49,15 +40,15 @@ bool stage_base(Job *job, GError **error)
 	reporter_step(job->reporter, "Preparing the base root of %s...", job->profile->name);
 	if (!pin_named_packages(job, error))
 		return false;
-	document_each(package, pinned_packages(job))
-		if (document_flag(package, "base"))
-			json_array_append(pinned, package);
+	packages_each(package, job->pinned)
+		if (package.is_base)
+			json_array_append(pinned, package.document);
 	if (json_array_size(pinned))
 		job->base = root_from_packages(&source, NULL, pinned, error);
 	else
 		job->base = root_assemble(&source, NULL, (const char *const *)names, error);
 	/* The next stage would do this too, and be charged with its time. */
-	return note_root(job, job->base) && (twins_obstacle(job) || twins_prepare(job, job->base, error));
+	return note_root(job, job->base) && job_prepare_twins(job, job->base, error);
 }
 
 /* As for makepkg, a split package's own depends are not needed to build it. */
@@ -79,10 +70,9 @@ static GStrv list_dependencies(const Job *job)
 static Root *root_of_pinned(const Job *job, const RootSource *source, const char *const *dependencies,
 			    GError **error)
 {
-	g_autoptr(json_t) packages =
-		dependencies && resume_source(job)
-			? resume_packages(job, source, pinned_packages(job), dependencies, error)
-			: json_incref(pinned_packages(job));
+	g_autoptr(json_t) packages = dependencies && resume_source(job)
+					     ? resume_packages(job, source, job->pinned, dependencies, error)
+					     : json_incref(job->pinned);
 
 	return packages ? root_from_packages(source, job->base, packages, error) : NULL;
 }
@@ -91,7 +81,7 @@ bool stage_root(Job *job, GError **error)
 {
 	RootSource source = job_root_source(job);
 	g_auto(GStrv) names = job->srcinfo ? list_dependencies(job) : NULL;
-	bool is_pinned = !names || json_array_size(pinned_packages(job));
+	bool is_pinned = !names || json_array_size(job->pinned);
 
 	source.install = request_install(job->request);
 	reporter_step(job->reporter, "Resolving dependencies...");
@@ -104,8 +94,7 @@ bool stage_root(Job *job, GError **error)
 	if (!note_root(job, job->root))
 		return false;
 	if (names)
-		json_object_set_new(job->record, "root_depends",
-				    document_new_strings((const char *const *)names));
+		record_root_depends_set(job->record, document_new_strings((const char *const *)names));
 	if (is_pinned)
 		ccache_add_to_root(job);
 	return true;

@@ -2,8 +2,8 @@
 #include "base/child.h"
 #include "base/embed.h"
 #include "job/stages/stages.h"
-#include "model/record.h"
-#include "model/request.h"
+#include "store/store.h"
+#include "store/tree.h"
 
 EMBED_FILE(sources_script, "src/job/scripts/sources.sh");
 
@@ -18,12 +18,64 @@ int source_script_run(const Sandbox *sandbox, const char *const *arguments, Repo
 	return sandbox_run(sandbox, (const char *const *)argv, reporter, error);
 }
 
-const char *source_pin(const Job *job, const Source *source, const char *field)
+File source_pin(const Job *job, const Source *source)
 {
-	document_each(pin, request_pinned_sources(job->request))
-		if (g_strv_contains(STRINGS(source->label, source->name), document_text(pin, "name")))
-			return document_string(pin, field);
-	return NULL;
+	files_each(pin, request_pinned_sources(job->request))
+		if (g_strv_contains(STRINGS(source->label, source->name), pin.name))
+			return pin;
+	return file_from_json(NULL);
+}
+
+#define SENT_KEYS SANDBOX_RUN "/keys"
+
+/* The statuses of check_signatures in sources.sh. */
+enum {
+	SCRIPT_UNKNOWN_KEY = 3
+};
+
+static GStrv script_arguments(const Job *job, const GPtrArray *sources)
+{
+	g_auto(GStrv) keys = srcinfo_values(job->srcinfo, NULL, "validpgpkeys", NULL);
+	g_autofree char *key_list = g_strjoinv(" ", keys);
+	g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
+
+	g_strv_builder_add_many(arguments, "check_signatures", SENT_KEYS, key_list, NULL);
+	for (guint i = 0; i < sources->len; i++)
+		g_strv_builder_add(arguments, ((const Source *)sources->pdata[i])->entry);
+	return g_strv_builder_end(arguments);
+}
+
+/* Gives the builder the recipe's keys first. */
+static bool verify_signatures(Job *job, const GPtrArray *sources, GError **error)
+{
+	if (!sources_are_signed(sources) || sources_skip_check(&job->options, "--skippgpcheck"))
+		return true;
+	g_autoptr(Sandbox) sandbox = job_sandbox(job, job->root, error);
+	if (!sandbox)
+		return false;
+	files_each(key, request_keys(job->request)) {
+		g_autofree char *stored = key.sha256 ? store_path(key.sha256) : NULL;
+		g_autofree char *target = g_strdup_printf(SENT_KEYS "/%zu", key_index);
+		if (stored)
+			sandbox_mount(sandbox, MOUNT_READ_ONLY, stored, target);
+	}
+
+	g_auto(GStrv) arguments = script_arguments(job, sources);
+	int status = source_script_run(sandbox, (const char *const *)arguments, job->reporter, error);
+	if (status <= 0)
+		return status == 0;
+	source_files_distrust(job, sources);
+	if (status == SCRIPT_UNKNOWN_KEY) {
+		return error_set(
+			error, ERROR_FAILED | CAUSE_PGP_UNKNOWN_KEY,
+			"a source is signed with an unknown public key\nList the key in validpgpkeys, and "
+			"put "
+			"it into the recipe's keys/pgp/FINGERPRINT.asc or into your own gpg keyring.");
+	}
+	return error_set(
+		error, ERROR_FAILED,
+		"a source's PGP signature could not be verified\nThe log says which and why. Check the "
+		"file, its signature and validpgpkeys; --skippgpcheck builds without the check.");
 }
 
 bool stage_sources(Job *job, GError **error)
@@ -39,5 +91,5 @@ bool stage_sources(Job *job, GError **error)
 	json_t *recorded = record_sources_open(job->record);
 	for (guint i = 0; i < sources->len; i++)
 		json_array_append(recorded, json_object_get(entries, ((Source *)sources->pdata[i])->name));
-	return ok && source_signatures_verify(job, sources, error);
+	return ok && verify_signatures(job, sources, error);
 }

@@ -1,56 +1,20 @@
 #include "job/stages/stages.h"
 
-#include <string.h>
-
-#include "base/settings.h"
 #include "job/folder.h"
-#include "job/recipe_watch.h"
-#include "model/record.h"
 
 typedef struct {
 	const char *name;
-	const char *actions; /* those of a request that it is part of */
 	StageFunction *run;
+	unsigned actions;
 } Stage;
 
-static bool stage_watched_build(Job *job, GError **error)
-{
-	return recipe_watch_during(job, stage_build_with_twins, error);
-}
-
-/* clang-format off */
-static const Stage stages[] = {
-	{ "host",      "describe build gpu-test", stage_host },
-	{ "upstream",  "build",                   stage_upstream },
-	{ "base",      "describe build gpu-test", stage_base },
-	{ "patch",     "describe build gpu-test", stage_patch },
-	{ "describe",  "describe build",          stage_describe },
-	{ "root",      "build",                   stage_root },
-	{ "twins",     "build",                   stage_twins },
-	{ "gpu-probe", "build",                   stage_gpu_probe },
-	{ "sources",   "build",                   stage_sources },
-	{ "build",     "build",                   stage_watched_build },
-	{ "collect",   "build",                   stage_collect },
-	{ "inspect",   "build gpu-test",          stage_inspect },
-	{ "namcap",    "build",                   stage_namcap },
-	{ "gpu-test",  "build gpu-test",          stage_gpu_test },
-	{ NULL },
-};
-
-static const Stage closing_stages[] = {
-	{ "twins",    "build",          stage_twin_runs },
-	{ "diagnose", "build",          stage_diagnose },
-	{ "caches",   "build",          stage_caches },
-	{ "logs",     "build",          stage_logs },
-	{ NULL },
-};
-/* clang-format on */
+#define STAGE_ROW(name, function, actions) { name, function, actions },
+static const Stage stages[] = { STAGES(STAGE_ROW){ NULL } };
+static const Stage closing_stages[] = { CLOSING_STAGES(STAGE_ROW){ NULL } };
 
 static bool applies(const Stage *stage, const Job *job)
 {
-	g_auto(GStrv) actions = settings_split(stage->actions);
-
-	return g_strv_contains((const char *const *)actions, document_text(job->request, "action"));
+	return stage->actions & 1U << request_action(job->request);
 }
 
 static bool run_timed(const Stage *stage, Job *job, GError **error)
@@ -89,11 +53,11 @@ void stages_run(Job *job)
 		stage++;
 	if (!json_array_size(record_stages(job->record)) && !error)
 		error_set(&error, ERROR_HOST, "the pkgferry on %s does not know the action '%s'\nUpgrade it.",
-			  g_get_host_name(), document_text(job->request, "action"));
+			  g_get_host_name(), request_action_text(job->request));
 	if (error)
 		job_folder_set_failure(job->record, error);
 	else
-		document_set_string(job->record, "outcome", "ok");
+		record_outcome_set(job->record, STATUS_OK);
 	save_outcome(job);
 }
 

@@ -1,29 +1,50 @@
-/* The stages of a job, one file each. src/job/stages/stages.c has their order. */
+/* The stages of a job, in their order. To add one, give it a row here and write its function in this folder.
+ */
 #pragma once
 
 #include "job/job.h"
 
-typedef bool StageFunction(Job *job, GError **error);
+enum {
+	FOR_DESCRIBE = 1 << ACTION_DESCRIBE,
+	FOR_BUILD = 1 << ACTION_BUILD,
+	FOR_GPU_TEST = 1 << ACTION_GPU_TEST,
+};
 
-StageFunction stage_host;
-StageFunction stage_upstream;
-StageFunction stage_base;
-StageFunction stage_patch;
-StageFunction stage_describe;
-StageFunction stage_root;
-StageFunction stage_gpu_probe;
-StageFunction stage_sources;
-StageFunction stage_twins;
-StageFunction stage_build;
-StageFunction stage_build_with_twins;
-StageFunction stage_twin_runs;
-StageFunction stage_collect;
-StageFunction stage_inspect;
-StageFunction stage_gpu_test;
-StageFunction stage_namcap;
-StageFunction stage_diagnose;
-StageFunction stage_caches;
-StageFunction stage_logs;
+#define STAGES(ROW)                                                                                          \
+	ROW("host", stage_host, FOR_DESCRIBE | FOR_BUILD | FOR_GPU_TEST)                                     \
+	ROW("upstream", stage_upstream, FOR_BUILD)                                                           \
+	ROW("base", stage_base, FOR_DESCRIBE | FOR_BUILD | FOR_GPU_TEST)                                     \
+	ROW("patch", stage_patch, FOR_DESCRIBE | FOR_BUILD | FOR_GPU_TEST)                                   \
+	ROW("describe", stage_describe, FOR_DESCRIBE | FOR_BUILD)                                            \
+	ROW("root", stage_root, FOR_BUILD)                                                                   \
+	ROW("twins", stage_twins, FOR_BUILD)                                                                 \
+	ROW("gpu-probe", stage_gpu_probe, FOR_BUILD)                                                         \
+	ROW("sources", stage_sources, FOR_BUILD)                                                             \
+	ROW("build", stage_build, FOR_BUILD)                                                                 \
+	ROW("collect", stage_collect, FOR_BUILD)                                                             \
+	ROW("inspect", stage_inspect, FOR_BUILD | FOR_GPU_TEST)                                              \
+	ROW("namcap", stage_namcap, FOR_BUILD)                                                               \
+	ROW("gpu-test", stage_gpu_test, FOR_BUILD | FOR_GPU_TEST)
+
+#define CLOSING_STAGES(ROW)                                                                                  \
+	ROW("twins", stage_twin_runs, FOR_BUILD)                                                             \
+	ROW("diagnose", stage_diagnose, FOR_BUILD)                                                           \
+	ROW("caches", stage_caches, FOR_BUILD)                                                               \
+	ROW("logs", stage_logs, FOR_BUILD)
+
+typedef bool StageFunction(Job *job, GError **error);
+#define STAGE_DECLARATION(name, function, actions) StageFunction function;
+STAGES(STAGE_DECLARATION)
+CLOSING_STAGES(STAGE_DECLARATION)
+
+/* The build stage runs the first, which runs the second until no twin has fallen short. */
+StageFunction build_with_twins, build_once;
+
+#define GPU_HOOKS_FOLDER HOOKS_FOLDER "/gpu"
+
+enum {
+	STATUS_SKIPPED = 77 /* a probe or a test cannot be run here, as in automake and autopkgtest */
+};
 
 /* Runs the stages of the request's action until one fails, and leaves the outcome in the saved record's
  * `outcome` and `error`. */

@@ -4,9 +4,34 @@
 #include "base/files.h"
 #include "job/folder.h"
 #include "twins/kit.h"
-#include "twins/twins.h"
 
-#define TWINS_KEY "twins"
+#define KIT_FOLDER_NAME "twins"
+
+static Sandbox *open_sandbox(void *job, const Root *root, GError **error)
+{
+	return job_sandbox(job, root, error);
+}
+
+static TwinsBuild describe_build(Job *job)
+{
+	return (TwinsBuild){ job->profile,   request_twin_profile(job->request),
+			     &job->options,  &job->identity,
+			     &job->features, job->copy,
+			     job->base,	     job->reporter,
+			     open_sandbox,   job };
+}
+
+bool job_prepare_twins(Job *job, const Root *root, GError **error)
+{
+	TwinsBuild build = describe_build(job);
+
+	if (!job->twins && twins_obstacle(&build))
+		return true;
+	g_autofree char *kit = job->twins ? NULL : job_make_work_folder(job, KIT_FOLDER_NAME, error);
+	if (kit)
+		job->twins = twins_new(&build, kit, error);
+	return job->twins && twins_prepare(job->twins, root, error);
+}
 
 static json_t *describe_packages(const Job *job, const TwinEntry *entry)
 {
@@ -15,8 +40,8 @@ static json_t *describe_packages(const Job *job, const TwinEntry *entry)
 	for (char **name = entry->twin_packages; *name; name++) {
 		const json_t *package = root_package(job->twins->root, *name);
 		json_array_append_new(packages, json_pack("{ss ss ss}", "name", *name, "version",
-							  document_text(package, "version"), "sha256",
-							  document_text(package, "sha256")));
+							  package_from_json(package).version, "sha256",
+							  package_from_json(package).sha256));
 	}
 	return packages;
 }
@@ -24,7 +49,7 @@ static json_t *describe_packages(const Job *job, const TwinEntry *entry)
 static void note_candidates(Job *job)
 {
 	const Twins *twins = job->twins;
-	json_t *note = document_object(job->record, TWINS_KEY);
+	json_t *note = record_twins_open(job->record);
 	json_t *used = json_array(), *unused = json_array();
 
 	for (guint i = 0; i < twins->candidates->len; i++) {
@@ -62,18 +87,19 @@ static void tell_refusals(const Job *job, const json_t *unused)
 
 bool stage_twins(Job *job, GError **error)
 {
-	const char *obstacle = twins_obstacle(job);
+	TwinsBuild build = describe_build(job);
+	const char *obstacle = twins_obstacle(&build);
 
 	if (machine_is_native(job->profile->machine, machine_host_name()))
 		return true;
-	json_t *note = document_object(job->record, TWINS_KEY);
+	json_t *note = record_twins_open(job->record);
 	document_set_string(note, "mode", obstacle ? "off" : twin_mode_name(job->options.twins));
 	document_set_string(note, "reason", obstacle);
 	if (obstacle) {
 		reporter_step(job->reporter, "Emulating everything, with no twins: %s", obstacle);
 		return true;
 	}
-	if (!twins_prepare(job, job->root, error))
+	if (!job_prepare_twins(job, job->root, error))
 		return false;
 	note_candidates(job);
 	reporter_step(job->reporter, "Running %zu of %u tools natively, as twins%s",
@@ -85,8 +111,8 @@ bool stage_twins(Job *job, GError **error)
 
 bool stage_twin_runs(Job *job, GError **error)
 {
-	g_autofree char *kit = job_work_path(job->id, TWINS_WORK_FOLDER);
-	json_t *note = json_object_get(job->record, TWINS_KEY);
+	g_autofree char *kit = job_work_path(job->id, KIT_FOLDER_NAME);
+	json_t *note = record_twins(job->record);
 
 	if (!json_object_get(note, "used") || json_object_get(note, "runs") || !file_exists(kit))
 		return true;
@@ -114,11 +140,11 @@ static bool withdraw(Job *job, const json_t *shortfall)
 static bool start_over(Job *job, GError **error)
 {
 	note_candidates(job);
-	json_object_del(json_object_get(job->record, TWINS_KEY), "runs");
+	json_object_del(record_twins(job->record), "runs");
 	json_object_del(job->record, "makepkg_status");
 	g_ptr_array_add(job->makepkg_arguments, g_strdup("--cleanbuild"));
 	g_autofree char *products = job_make_work_folder(job, "pkgdest", error);
-	return products && twins_write_plan(job, job->root, job->twins->candidates->len, error) &&
+	return products && twins_write_plan(job->twins, job->root, job->twins->candidates->len, error) &&
 	       twins_kit_reset_runs(job->twins->kit, &job->identity, error);
 }
 
@@ -134,14 +160,14 @@ static bool fail_audit(const json_t *difference, GError **error)
 
 /* Which modules a program will load cannot always be told before it runs. A build in which a twin fell
  * short is void even if it succeeded, and is run again without that twin. */
-bool stage_build_with_twins(Job *job, GError **error)
+bool build_with_twins(Job *job, GError **error)
 {
 	for (;;) {
 		g_autoptr(GError) fault = NULL;
-		bool is_built = stage_build(job, &fault);
+		bool is_built = build_once(job, &fault);
 		if (!stage_twin_runs(job, error))
 			return false;
-		const json_t *runs = json_object_get(json_object_get(job->record, TWINS_KEY), "runs");
+		const json_t *runs = json_object_get(record_twins(job->record), "runs");
 		if (json_object_get(runs, "difference"))
 			return fail_audit(json_object_get(runs, "difference"), error);
 		if (!runs || !withdraw(job, json_object_get(runs, "shortfall"))) {

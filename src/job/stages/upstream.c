@@ -1,12 +1,9 @@
 /* Takes in the packages of the jobs that this one was queued behind. The driver may have left long ago, so
- * they come from those jobs' folders. The request then stands in the record as if the driver had sent them.
- */
+ * they come from those jobs' folders. */
 #include "job/stages/stages.h"
 
 #include "base/files.h"
 #include "job/folder.h"
-#include "model/record.h"
-#include "model/request.h"
 #include "repo/local_repo.h"
 #include "store/store.h"
 
@@ -18,15 +15,14 @@ typedef struct {
 
 static void add_files(json_t *files, const json_t *tree)
 {
-	document_each(file, tree)
-		if (!g_str_equal(document_text(file, "path"), LOCAL_REPOSITORY_DATABASE))
-			json_object_set(files, document_text(file, "sha256"), file);
+	files_each(file, tree)
+		if (!g_str_equal(file.name, LOCAL_REPOSITORY_DATABASE))
+			json_object_set(files, file.sha256 ?: "", file.document);
 }
 
-static bool add_artifact(Inheritance *inheritance, const char *id, const json_t *artifact, GError **error)
+static bool add_artifact(Inheritance *inheritance, const char *id, File artifact, GError **error)
 {
-	const char *name = document_text(artifact, "name");
-	const char *sha256 = document_text(artifact, "sha256");
+	const char *name = artifact.name, *sha256 = artifact.sha256;
 	g_autofree char *folder = job_folder_path(id, "files");
 	g_autofree char *path = g_build_filename(folder, name, NULL);
 	g_autofree char *found = store_has(sha256) ? g_strdup(sha256) : store_add_file(path, error);
@@ -44,7 +40,6 @@ static bool add_artifact(Inheritance *inheritance, const char *id, const json_t 
 static bool inherit(Inheritance *inheritance, const char *id, GError **error)
 {
 	g_autoptr(json_t) record = job_folder_load(id, error);
-	const json_t *request = record_request(record);
 
 	if (!record)
 		return error_recode(error, ERROR_HOST);
@@ -52,9 +47,10 @@ static bool inherit(Inheritance *inheritance, const char *id, GError **error)
 		return error_set(error, ERROR_FAILED,
 				 "it needs %s, which was not built\n'pkgferry log %s' tells why.",
 				 record_name(record), id);
-	add_files(inheritance->held, request_repository(request));
-	add_files(inheritance->built, json_object_get(request_farm(request), "received"));
-	document_each(artifact, record_artifacts(record))
+	add_files(inheritance->held, record_local_repository(record));
+	add_files(inheritance->built,
+		  record_received(record) ?: request_farm_received(record_request(record)));
+	files_each(artifact, record_artifacts(record))
 		if (!add_artifact(inheritance, id, artifact, error))
 			return false;
 	return true;
@@ -73,8 +69,7 @@ static json_t *values_of(json_t *object)
 
 bool stage_upstream(Job *job, GError **error)
 {
-	json_t *farm = request_farm(job->request);
-	g_auto(GStrv) upstream = document_strings(json_object_get(farm, "upstream"));
+	g_auto(GStrv) upstream = document_strings(request_farm_upstream(job->request));
 	g_autoptr(json_t) held = json_object();
 	g_autoptr(json_t) built = json_object();
 
@@ -89,11 +84,9 @@ bool stage_upstream(Job *job, GError **error)
 	add_files(held, request_repository(job->request));
 
 	g_autoptr(json_t) files = values_of(held);
-	json_object_set_new(farm, "received", values_of(built));
-	json_array_extend(files, json_object_get(farm, "received"));
+	record_received_set(job->record, values_of(built));
+	json_array_extend(files, record_received(job->record));
 
-	json_t *tree = local_repo_from_files(files, error);
-	if (tree)
-		request_repository_set(job->request, tree);
-	return tree;
+	record_upstream_repository_set(job->record, local_repo_from_files(files, error));
+	return record_upstream_repository(job->record);
 }

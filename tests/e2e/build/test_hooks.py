@@ -1,6 +1,7 @@
 """Hooks, in real stage 0 roots."""
 
 import os
+from pathlib import Path
 
 import pytest
 from support.machines import package_file, write_recipe
@@ -63,3 +64,17 @@ def test_a_hook_can_be_turned_off_and_can_fail_the_build(driver, tmp_path):
     recipe = write_recipe(tmp_path, "prepare() { echo false >config.sub; }\nbuild() { :; }")
     log = driver.build(recipe).expect(1).log
     assert "The hook post-build.d/50-refuse failed" in log and "Refreshing" not in log
+
+
+@pytest.mark.parametrize("function", ["run_function_safe", "error_function", "prepare_buildenv"])
+def test_a_makepkg_that_lacks_a_wrapped_function_fails(driver, tmp_path, function):
+    makepkg = tmp_path / "makepkg"
+    text = Path("/usr/bin/makepkg").read_text()
+    makepkg.write_text(text.replace("\nload_makepkg_config", f"\nunset -f {function}\nload_makepkg_config"))
+    makepkg.chmod(0o755)
+    result = driver.build(write_recipe(tmp_path, "build() { :; }"), "-D", f"{makepkg}:/usr/bin/makepkg").expect(2)
+    assert f"This makepkg has no function {function}" in result.log and not result.packages
+
+
+def test_other_programs_can_read_makepkg_conf(driver, tmp_path):
+    driver.build(write_recipe(tmp_path, "build() { bash -ec 'source /etc/makepkg.conf; [[ $CARCH ]]'; }")).expect()

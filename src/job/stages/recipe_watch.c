@@ -1,12 +1,13 @@
-#include "job/recipe_watch.h"
+/* Notes in the record's `recipe_read` which of the recipe's files the build opened, and the folders that it
+ * listed, as "folder/", so that a change in the others makes nothing stale. The field is left out where that
+ * cannot be known. */
+#include "job/stages/stages.h"
 
 #include <sys/inotify.h>
 #include <unistd.h>
 
 #include "base/files.h"
 #include "job/folder.h"
-#include "model/record.h"
-#include "model/request.h"
 
 #define EVENTS                                                                                               \
 	(IN_ACCESS | IN_OPEN | IN_MOVED_FROM | IN_DELETE_SELF | IN_MOVE_SELF | IN_DONT_FOLLOW | IN_ONLYDIR)
@@ -65,26 +66,28 @@ static json_t *list_read(int events, GHashTable *prefixes)
 
 	g_auto(GStrv) sorted = document_sorted_keys(paths);
 	/* Where even this went unseen, the file system tells nothing. */
-	return json_object_get(paths, "PKGBUILD") ? document_new_strings((const char *const *)sorted) : NULL;
+	return g_strv_contains((const char *const *)sorted, "PKGBUILD")
+		       ? document_new_strings((const char *const *)sorted)
+		       : NULL;
 }
 
 /* An earlier job's tree or a hook may carry what was read before the watch began. */
 static bool was_read_earlier(const Job *job)
 {
-	document_each(hook, request_hooks(job->request))
-		if (g_str_has_prefix(document_text(hook, "path"), "post-patch.d/"))
+	files_each(hook, request_hooks(job->request))
+		if (g_str_has_prefix(hook.name, "post-patch.d/"))
 			return true;
-	return json_object_get(job->request, "resume");
+	return request_resume(job->request);
 }
 
-bool recipe_watch_during(Job *job, bool (*stage)(Job *job, GError **error), GError **error)
+bool stage_build(Job *job, GError **error)
 {
 	g_autofree char *startdir = job_work_path(job->id, "startdir");
 	g_autoptr(GHashTable) prefixes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_auto(Fd) events = was_read_earlier(job) ? -1 : inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 	bool is_watched = events >= 0 && watch_folder(events, startdir, "", prefixes);
 
-	if (!stage(job, error))
+	if (!build_with_twins(job, error))
 		return false;
 	if (is_watched)
 		record_recipe_read_set(job->record, list_read(events, prefixes));

@@ -1,0 +1,21 @@
+#!/bin/bash
+# Part of makepkg.conf. Wrapping the function that calls the recipe's keeps the build in one makepkg run, and
+# with it the variables that prepare() exports.
+# shellcheck disable=SC2154,SC2317 # makepkg sets these variables, and calls these functions
+if pkgferry_wrap 'run hooks' run_function_safe; then
+	pkgferry_run_hooks() {
+		local hook
+		for hook in /run/pkgferry/hooks/"$1".d/*; do
+			[[ -f $hook && -x $hook ]] || continue
+			(cd "$srcdir" && export srcdir pkgdir pkgbase pkgver CARCH CHOST &&
+				PKGFERRY_STAGE=$1 exec "$hook") && continue
+			error 'The hook %s failed.' "$1.d/${hook##*/}"
+			exit 4
+		done
+	}
+	run_function_safe() {
+		pkgferry_run_hooks "pre-${1%%_*}"
+		pkgferry_run_function_safe "$@"
+		pkgferry_run_hooks "post-${1%%_*}"
+	}
+fi
