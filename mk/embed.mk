@@ -6,6 +6,7 @@ $(foreach source,$(wildcard src/job/*.c src/job/*/*.c),$(call objects_of,$(sourc
 $(call objects_of,src/driver/host/agent_bundle.c): src/driver/host/agent_bundle.sh src/driver/host/agent_bundle.PKGBUILD
 $(call objects_of,src/driver/host/agent_install.c): src/driver/host/agent_install.sh
 $(call objects_of,src/cli/devtools.c): src/cli/makepkg_settings.sh
+$(call objects_of,src/root/keyring.c): src/root/keyring_sign.sh
 $(call objects_of,src/report/site.c): $(wildcard src/report/page/*)
 $(call objects_of,src/twins/kit.c): $(KIT)
 $(call objects_of,src/twins/kit.c): private PROJECT_CFLAGS += -DKIT_FOLDER='"$(BUILD)/kit"'

@@ -14,6 +14,12 @@ typedef struct {
 /* A NULL-terminated vector from its items. */
 #define STRINGS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
+/* A new vector with the strings of two, of which either may be NULL. */
+GStrv strings_join(const char *const *first, const char *const *second);
+
+/* In byte order. For qsort() and g_ptr_array_sort() on strings. */
+int strings_compare(const void *first, const void *second);
+
 /* Returns the exit status, 128 + the signal, or -1 if it could not be started.
  * `out` and `err` may be NULL to drop that output. The child dies with this thread. */
 int child_run(const Child *child, char **out, char **err, GError **error);

@@ -2,12 +2,14 @@
  * removed: a waiter would end up holding a file that nobody else sees. */
 #pragma once
 
+#include <sys/file.h>
+
 #include "base/error.h"
 #include "base/reporter.h"
 
 typedef enum {
-	LOCK_SHARED,
-	LOCK_EXCLUSIVE,
+	LOCK_SHARED = LOCK_SH,
+	LOCK_EXCLUSIVE = LOCK_EX,
 } LockMode;
 
 /* Returns the descriptor that holds the lock, or -1. If it has to wait, it says for `what` and for whom. */

@@ -50,6 +50,3 @@ bool repo_db_write(const GPtrArray *packages, const char *path, GError **error);
 
 /* The side file, or a new one. */
 json_t *repo_notes_load(const char *folder, GError **error);
-
-/* A request's `repository` tree for RepoPackages that are in the store. */
-json_t *repo_tree_new(const GPtrArray *packages, GError **error);

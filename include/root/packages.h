@@ -1,6 +1,7 @@
 /* The files of a list of packages, in the store. */
 #pragma once
 
+#include "base/error.h"
 #include "root/root.h"
 
 /* The profile's repository that a package came from, or NULL. Borrowed. */
@@ -25,3 +26,6 @@ bool packages_is_users_own(const json_t *package);
 /* The tree of what a request installs with -I. A replay or a resumed build has pinned packages in place of -I
  * and the local repository, and those that came from either are in it too. */
 json_t *packages_given(const json_t *request);
+
+/* Writes a package that libalpm reads as the original, with the same list of files but none of their data. */
+bool metadata_extract(const char *package, const char *output, GError **error);

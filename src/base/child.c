@@ -8,6 +8,22 @@
 
 #include "base/files.h"
 
+GStrv strings_join(const char *const *first, const char *const *second)
+{
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+
+	for (; first && *first; first++)
+		g_strv_builder_add(builder, *first);
+	for (; second && *second; second++)
+		g_strv_builder_add(builder, *second);
+	return g_strv_builder_end(builder);
+}
+
+int strings_compare(const void *first, const void *second)
+{
+	return g_strcmp0(*(char *const *)first, *(char *const *)second);
+}
+
 int child_exit_status(int wait_status)
 {
 	return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
@@ -25,11 +41,7 @@ int child_wait(GPid child)
 
 static GStrv file_and_arguments(const Child *child)
 {
-	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-
-	g_strv_builder_add(builder, child->program ?: child->argv[0]);
-	g_strv_builder_addv(builder, (const char **)child->argv);
-	return g_strv_builder_end(builder);
+	return strings_join(STRINGS(child->program ?: child->argv[0]), child->argv);
 }
 
 GPid child_start(const Child *child, const int *fds, size_t count, GSpawnChildSetupFunc prepare,

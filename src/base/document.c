@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/child.h"
 #include "base/digest.h"
 #include "base/field.h"
 #include "base/files.h"
@@ -41,11 +42,6 @@ GStrv document_strings(const json_t *array)
 	return g_strv_builder_end(strings);
 }
 
-static int compare_keys(const void *first, const void *second)
-{
-	return g_strcmp0(*(char *const *)first, *(char *const *)second);
-}
-
 GStrv document_sorted_keys(const json_t *object)
 {
 	GStrv keys = g_new0(char *, json_object_size(object) + 1);
@@ -55,7 +51,7 @@ GStrv document_sorted_keys(const json_t *object)
 
 	json_object_foreach((json_t *)object, key, value)
 		keys[count++] = g_strdup(key);
-	qsort(keys, count, sizeof(*keys), compare_keys);
+	qsort(keys, count, sizeof(*keys), strings_compare);
 	return keys;
 }
 

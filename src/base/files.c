@@ -1,4 +1,5 @@
 #include "base/files.h"
+#include "base/child.h"
 #include "base/paths.h"
 
 #include <dirent.h>
@@ -249,11 +250,6 @@ bool folder_make(const char *path, GError **error)
 	       error_set_errno(error, ERROR_HOST, "cannot make the folder %s", path);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 GStrv folder_list(const char *path)
 {
 	g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
@@ -261,7 +257,7 @@ GStrv folder_list(const char *path)
 
 	for (const char *name; folder && (name = g_dir_read_name(folder));)
 		g_ptr_array_add(names, g_strdup(name));
-	g_ptr_array_sort(names, compare_names);
+	g_ptr_array_sort(names, strings_compare);
 	g_ptr_array_add(names, NULL);
 	return (GStrv)g_ptr_array_free(names, FALSE);
 }

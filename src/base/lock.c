@@ -21,11 +21,6 @@ static int open_lock(const char *path, GError **error)
 	return folder_make(folder, error) ? file_open(path, O_RDWR | O_CREAT, 0644, error) : -1;
 }
 
-static int operation(LockMode mode)
-{
-	return mode == LOCK_SHARED ? LOCK_SH : LOCK_EX;
-}
-
 /* The name is a courtesy, so a full disk does not fail the lock. */
 static void sign(int fd)
 {
@@ -41,7 +36,7 @@ int lock_try(const char *path, LockMode mode, GError **error)
 
 	if (fd < 0)
 		return -1;
-	if (flock(fd, operation(mode) | LOCK_NB) < 0) {
+	if (flock(fd, mode | LOCK_NB) < 0) {
 		if (errno != EWOULDBLOCK)
 			error_set_errno(error, ERROR_HOST, "cannot lock %s", path);
 		return -1;
@@ -56,12 +51,12 @@ int lock_take(const char *path, LockMode mode, const char *what, Reporter *repor
 
 	if (fd < 0)
 		return -1;
-	if (flock(fd, operation(mode) | LOCK_NB) < 0) {
+	if (flock(fd, mode | LOCK_NB) < 0) {
 		char holder[256] = "";
 		bool named = pread(fd, holder, sizeof(holder) - 1, 0) > 0;
 		reporter_step(reporter, "Waiting for %s, held by %s...", what,
 			      named ? holder : "another job");
-		if (flock(fd, operation(mode)) < 0) {
+		if (flock(fd, mode) < 0) {
 			error_set_errno(error, errno == EINTR ? ERROR_INTERRUPTED : ERROR_HOST,
 					"cannot lock %s", path);
 			return -1;

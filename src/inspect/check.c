@@ -1,7 +1,6 @@
 #include "inspect/check.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/child.h"
 #include "inspect/exceptions.h"

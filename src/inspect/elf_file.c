@@ -2,7 +2,6 @@
 
 #include <elf.h>
 #include <stddef.h>
-#include <string.h>
 
 enum {
 	DYNAMIC_ENTRY_LIMIT = 4096,

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/files.h"
-#include "inspect/formats.h"
 #include "recipe/dependency.h"
 
 #define BUILD_FOLDERS "/@(build|startdir|srcdest|pkgdest)"

@@ -1,6 +1,5 @@
 /* The containers of clang's new offload driver: one for each target of each source file, end to end. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "inspect/formats.h"
 

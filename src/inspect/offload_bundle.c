@@ -1,6 +1,5 @@
 /* Clang's offload bundles, plain and compressed. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "inspect/formats.h"
 #include "inspect/inflater.h"

@@ -1,7 +1,5 @@
 #include "inspect/unit.h"
 
-#include <string.h>
-
 #include "inspect/exceptions.h"
 #include "inspect/formats.h"
 

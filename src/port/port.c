@@ -1,6 +1,5 @@
 #include "port/port.h"
 
-#include "base/child.h"
 #include "base/files.h"
 #include "base/settings.h"
 #include "recipe/dependency.h"

@@ -82,7 +82,6 @@ static int run(const PortPatch *patch, const char *folder, const char *const *op
 	       GError **error)
 {
 	g_autofree char *strip = g_strdup_printf("--strip=%d", patch->outline->strip);
-	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 	g_autofree char *out = NULL;
 	g_autofree char *err = NULL;
 	g_autoptr(Scratch) scratch = scratch_new(g_get_tmp_dir(), error);
@@ -90,10 +89,8 @@ static int run(const PortPatch *patch, const char *folder, const char *const *op
 
 	if (!input || !port_patch_write_input(patch, input, error))
 		return -1;
-	g_strv_builder_add_many(builder, PATCH_ARGUMENTS, "--quoting-style=literal", strip, "--input", input,
-				NULL);
-	g_strv_builder_addv(builder, (const char **)options);
-	g_auto(GStrv) argv = g_strv_builder_end(builder);
+	g_auto(GStrv) argv = strings_join(
+		STRINGS(PATCH_ARGUMENTS, "--quoting-style=literal", strip, "--input", input), options);
 	int status = child_run(&(Child){ (const char *const *)argv, folder, STRINGS("LC_ALL=C") }, &out, &err,
 			       error);
 	if (said)

@@ -40,9 +40,9 @@ typedef struct {
 	const Mentions *mentions;
 	const char *top;
 	/* Sets of paths. */
-	json_t *ignored, *tracked; /* `tracked` has the folders on the way too */
-	json_t *with_results;
-	json_t *held; /* a Held for each folder that is entered */
+	GHashTable *ignored, *tracked; /* `tracked` has the folders on the way too */
+	GHashTable *with_results;
+	GHashTable *held; /* a Held for each folder that is entered */
 	bool left_a_file;
 	GError *fault;
 } Selection;
@@ -74,7 +74,6 @@ static bool is_in_checkout(const char *folder)
 /* The checkout may be a stranger's, so none of its settings may start a program. */
 static char *run_git(const char *folder, const char *const *options, GError **error)
 {
-	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 	g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "LC_ALL", "C", TRUE);
 	g_autofree char *out = NULL;
 	g_autofree char *err = NULL;
@@ -83,9 +82,8 @@ static char *run_git(const char *folder, const char *const *options, GError **er
 	for (const char *const *name = STRINGS("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"); *name; name++)
 		environment = g_environ_unsetenv(environment, *name);
 	environment = g_environ_setenv(environment, "GIT_ALLOW_PROTOCOL", "none", TRUE);
-	g_strv_builder_add_many(builder, "git", "-c", "core.fsmonitor=", "-c", "safe.directory=*", NULL);
-	g_strv_builder_addv(builder, (const char **)options);
-	g_auto(GStrv) argv = g_strv_builder_end(builder);
+	g_auto(GStrv) argv =
+		strings_join(STRINGS("git", "-c", "core.fsmonitor=", "-c", "safe.directory=*"), options);
 	int status =
 		child_run(&(Child){ (const char *const *)argv, folder, (const char *const *)environment },
 			  &out, &err, error);
@@ -102,7 +100,7 @@ static char *run_git(const char *folder, const char *const *options, GError **er
 	return NULL;
 }
 
-static void add_listed(json_t *set, const char *below, const char *list, bool with_folders)
+static void add_listed(GHashTable *set, const char *below, const char *list, bool with_folders)
 {
 	g_auto(GStrv) lines = g_strsplit(list, "\n", -1);
 
@@ -114,10 +112,10 @@ static void add_listed(json_t *set, const char *below, const char *list, bool wi
 
 		if (g_str_has_suffix(path, "/"))
 			path[strlen(path) - 1] = '\0';
-		json_object_set_new(set, path, json_true());
+		g_hash_table_add(set, g_strdup(path));
 		for (char *slash; with_folders && (slash = strrchr(path, '/'));) {
 			*slash = '\0';
-			json_object_set_new(set, path, json_true());
+			g_hash_table_add(set, g_strdup(path));
 		}
 	}
 }
@@ -139,7 +137,8 @@ static void ask_git(Selection *selection, const char *below)
 	add_listed(selection->ignored, below, ignored, false);
 	/* The folder itself is ignored. */
 	if (g_str_has_prefix(ignored, "./\n"))
-		document_set_integer(selection->held, *below ? below : ".", HELD_IGNORED);
+		g_hash_table_insert(selection->held, g_strdup(*below ? below : "."),
+				    GINT_TO_POINTER(HELD_IGNORED));
 }
 
 static bool holds_results(const Selection *selection, const char *folder)
@@ -179,10 +178,10 @@ static bool skips_folder(Selection *selection, const char *path, Held held)
 {
 	g_autofree char *folder = g_build_filename(selection->top, path, NULL);
 	bool has_results = holds_results(selection, folder);
-	bool is_tracked = json_object_get(selection->tracked, path);
+	bool is_tracked = g_hash_table_contains(selection->tracked, path);
 
 	if (has_results)
-		json_object_set_new(selection->with_results, path, json_true());
+		g_hash_table_add(selection->with_results, g_strdup(path));
 	if (!held && (has_results || is_makepkgs(selection, path, folder)))
 		held = HELD_UNTRACKED;
 	if (mentions_have(selection->mentions, path))
@@ -190,7 +189,7 @@ static bool skips_folder(Selection *selection, const char *path, Held held)
 	if (held && !(held == HELD_UNTRACKED && is_tracked) &&
 	    !mentions_have_below(selection->mentions, path))
 		return true;
-	json_object_set_new(selection->held, path, json_integer(held));
+	g_hash_table_insert(selection->held, g_strdup(path), GINT_TO_POINTER(held));
 	if (has_entry(folder, ".git"))
 		ask_git(selection, path);
 	return false;
@@ -219,33 +218,32 @@ static bool skips(TreeFilter *filter, const char *path, bool is_folder)
 	g_autofree char *parent = g_path_get_dirname(path);
 	g_autofree char *name = g_path_get_basename(path);
 	bool is_top = g_str_equal(parent, ".");
-	Held held = json_object_get(selection->ignored, path)
+	Held held = g_hash_table_contains(selection->ignored, path)
 			    ? HELD_IGNORED
-			    : (Held)document_integer(selection->held, parent);
+			    : (Held)GPOINTER_TO_INT(g_hash_table_lookup(selection->held, parent));
 
 	if (g_str_equal(name, ".git") || selection->fault)
 		return true;
 	if (is_folder)
 		return skips_folder(selection, path, held);
-	bool is_result = (is_top || json_object_get(selection->with_results, parent)) &&
+	bool is_result = (is_top || g_hash_table_contains(selection->with_results, parent)) &&
 			 (matches(RESULT_FILE, name) || (is_top && is_step_log(selection->top, name)));
-	bool stays = (is_result || (held && !json_object_get(selection->tracked, path))) &&
+	bool stays = (is_result || (held && !g_hash_table_contains(selection->tracked, path))) &&
 		     !mentions_have(selection->mentions, path);
 	selection->left_a_file |= stays && is_top;
 	return stays;
 }
 
+static GHashTable *set_new(void)
+{
+	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
 static json_t *select_files(RecipeFiles *files, const Mentions *mentions, const char *folder, GError **error)
 {
-	g_autoptr(json_t) sets = json_object();
-	Selection selection = { { skips },
-				files,
-				mentions,
-				folder,
-				document_object(sets, "ignored"),
-				document_object(sets, "tracked"),
-				document_object(sets, "with_results"),
-				document_object(sets, "held") };
+	g_autoptr(GHashTable) ignored = set_new(), tracked = set_new(), with_results = set_new(),
+			      held = set_new();
+	Selection selection = { { skips }, files, mentions, folder, ignored, tracked, with_results, held };
 
 	if (!files->is_draft && is_in_checkout(folder))
 		ask_git(&selection, "");

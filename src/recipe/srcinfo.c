@@ -1,4 +1,5 @@
 #include "recipe/srcinfo.h"
+#include "base/child.h"
 #include "base/document.h"
 #include "base/files.h"
 #include "base/paths.h"
@@ -155,11 +156,6 @@ static bool parse_lines(Parser *parser, char *text, GError **error)
 	return true;
 }
 
-static int compare_sections(const void *left, const void *right)
-{
-	return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
 static bool index_packages(Srcinfo *srcinfo, GError **error)
 {
 	const char **packages = g_new(const char *, srcinfo->package_count);
@@ -167,7 +163,7 @@ static bool index_packages(Srcinfo *srcinfo, GError **error)
 	srcinfo->packages = packages;
 	for (size_t i = 0; i < srcinfo->package_count; i++)
 		packages[i] = next_section(i ? packages[i - 1] : srcinfo->block);
-	qsort(packages, srcinfo->package_count, sizeof(*packages), compare_sections);
+	qsort(packages, srcinfo->package_count, sizeof(*packages), strings_compare);
 	for (size_t i = 1; i < srcinfo->package_count; i++)
 		if (g_str_equal(packages[i - 1], packages[i]))
 			return error_set(error, ERROR_INPUT, "pkgname %s comes twice", packages[i]);
@@ -264,7 +260,7 @@ GStrv srcinfo_values(const Srcinfo *srcinfo, const char *pkgname, const char *ke
 
 	if (pkgname)
 		package = bsearch(&pkgname, srcinfo->packages, srcinfo->package_count, sizeof(*package),
-				  compare_sections);
+				  strings_compare);
 	for (const char **each = keys; *each; each++)
 		if (!package || !collect(values, *package, *each))
 			collect(values, srcinfo->block, *each);

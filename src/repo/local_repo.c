@@ -178,6 +178,31 @@ static bool store_package(const LocalRepo *repo, const RepoPackage *package, GEr
 	return sha256;
 }
 
+/* A request's `repository` tree for RepoPackages that are in the store. */
+static json_t *repo_tree_new(const GPtrArray *packages, GError **error)
+{
+	g_autoptr(Scratch) scratch = store_scratch(error);
+
+	if (!scratch)
+		return NULL;
+
+	g_autofree char *database = g_build_filename(scratch, LOCAL_REPOSITORY_DATABASE, NULL);
+	g_autoptr(json_t) files = json_array();
+	g_autoptr(json_t) tree = json_array();
+
+	for (guint i = 0; i < packages->len; i++) {
+		const RepoPackage *package = packages->pdata[i];
+		json_array_append_new(files, file_entry_new(&(File){ .name = package->filename,
+								     .sha256 = package->sha256,
+								     .size = package->size }));
+	}
+	tree_overlay(tree, files);
+	if (!repo_db_write(packages, database, error) ||
+	    !tree_add_file(tree, LOCAL_REPOSITORY_DATABASE, database, error))
+		return NULL;
+	return g_steal_pointer(&tree);
+}
+
 json_t *local_repo_export(const LocalRepo *repo, const GPtrArray *packages, GError **error)
 {
 	for (guint i = 0; i < packages->len; i++)
@@ -279,30 +304,6 @@ bool local_repo_refuse_unsigned(const char *folder, GError **error)
 			 "the database in %s is signed, and would lose its signature\n"
 			 "Give --sign, or build into another repository.",
 			 folder);
-}
-
-json_t *repo_tree_new(const GPtrArray *packages, GError **error)
-{
-	g_autoptr(Scratch) scratch = store_scratch(error);
-
-	if (!scratch)
-		return NULL;
-
-	g_autofree char *database = g_build_filename(scratch, LOCAL_REPOSITORY_DATABASE, NULL);
-	g_autoptr(json_t) files = json_array();
-	g_autoptr(json_t) tree = json_array();
-
-	for (guint i = 0; i < packages->len; i++) {
-		const RepoPackage *package = packages->pdata[i];
-		json_array_append_new(files, file_entry_new(&(File){ .name = package->filename,
-								     .sha256 = package->sha256,
-								     .size = package->size }));
-	}
-	tree_overlay(tree, files);
-	if (!repo_db_write(packages, database, error) ||
-	    !tree_add_file(tree, LOCAL_REPOSITORY_DATABASE, database, error))
-		return NULL;
-	return g_steal_pointer(&tree);
 }
 
 RepoPackage *local_repo_read_package(const char *path, GError **error)

@@ -44,18 +44,14 @@ bool signing_ensure(const char *file, const char *key, GError **error)
 {
 	g_autofree char *signature = signature_path(file);
 	g_autofree char *partial = g_strdup_printf("%s.%08x.part", signature, g_random_int());
-	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 	const Child verify = { STRINGS("gpg", "--batch", "--no-auto-key-retrieve", "--verify", "--",
 				       signature, file) };
 
 	if (file_size(signature) > 0 && child_run(&verify, NULL, NULL, NULL) != GPG_BAD_SIGNATURE)
 		return true;
-	g_strv_builder_add_many(builder, "gpg", "--batch", "--yes", "--no-armor", "--output", partial, NULL);
-	if (*key)
-		g_strv_builder_add_many(builder, "--local-user", key, NULL);
-	g_strv_builder_add_many(builder, "--detach-sign", "--", file, NULL);
-
-	g_auto(GStrv) argv = g_strv_builder_end(builder);
+	g_auto(GStrv) argv = strings_join(STRINGS("gpg", "--batch", "--yes", "--no-armor", "--output",
+						  partial, *key ? "--local-user" : NULL, key),
+					  STRINGS("--detach-sign", "--", file));
 	if (child_check(&(Child){ (const char *const *)argv }, NULL, error) && file_sync(partial, error))
 		return file_rename(partial, signature, error);
 	unlink(partial);

@@ -206,13 +206,9 @@ static bool add_keyring(Draft *draft, const Keyring *keyring, GError **error)
  * that cannot be signed, such as an expired one, simply stays untrusted. */
 static bool sign_keys(const Draft *draft, GError **error)
 {
-	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-
-	g_strv_builder_add_many(builder, "gpg-agent", "--homedir", draft->home, "--disable-scdaemon",
-				"--daemon", "--", "sh", "-ec", keyring_sign_script, "sh", NULL);
-	for (guint i = 0; i < draft->to_sign->len; i++)
-		g_strv_builder_add(builder, draft->to_sign->pdata[i]);
-	g_auto(GStrv) argv = g_strv_builder_end(builder);
+	g_auto(GStrv) argv = strings_join(STRINGS("gpg-agent", "--homedir", draft->home, "--disable-scdaemon",
+						  "--daemon", "--", "sh", "-ec", keyring_sign_script, "sh"),
+					  (const char *const *)draft->to_sign->pdata);
 	/* Its output is dropped, since the agent would hold a pipe open. */
 	int status = child_run(&(Child){ (const char *const *)argv, draft->home }, NULL, NULL, error);
 	child_run(&(Child){ STRINGS("gpgconf", "--homedir", draft->home, "--kill", "gpg-agent") }, NULL, NULL,
@@ -237,7 +233,7 @@ static bool populate(const char *home, const GPtrArray *keyrings, GError **error
 {
 	g_autoptr(GString) trust = g_string_new(NULL);
 	g_autoptr(GString) distrust = g_string_new(NULL);
-	g_autoptr(GPtrArray) to_sign = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) to_sign = g_ptr_array_new_null_terminated(0, g_free, TRUE);
 	g_autofree char *list = g_build_filename(home, "ownertrust", NULL);
 	Draft draft = { home, trust, distrust, to_sign };
 

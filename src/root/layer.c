@@ -4,13 +4,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/digest.h"
 #include "base/files.h"
 #include "base/lock.h"
 #include "base/paths.h"
+#include "model/items.h"
 #include "root/alpm/alpm.h"
-#include "root/folder_copy.h"
-#include "root/metadata.h"
 #include "root/packages.h"
 #include "store/store.h"
 
@@ -27,7 +25,7 @@ typedef struct {
 	Installation installation;
 	GHashTable *heavy_keys; /* of installation.enter, by digest */
 	const Root *parent;
-} LayerPlan;
+} LayerOrder;
 
 char *layer_path(const char *key, const char *name)
 {
@@ -68,44 +66,43 @@ static char *make_key(const RootSource *source, const char *kind, const char *pa
 	g_autoptr(json_t) digests = json_object();
 
 	/* An object, so that the order does not count. Owners on disk depend on the id range. */
-	document_each(package, packages)
-		json_object_set_new(digests, document_text(package, "sha256"), json_true());
+	packages_each(package, packages)
+		json_object_set_new(digests, package.sha256, json_true());
 	g_autoptr(json_t) key = json_pack("[i s s? I I O]", LAYER_FORMAT, kind, parent,
 					  (json_int_t)source->identity->root_uid,
 					  (json_int_t)source->identity->root_gid, digests);
 	return document_digest(key);
 }
 
-static bool link_package(const char *file, const char *folder, const json_t *package, GError **error)
+static bool link_package(const char *file, const char *folder, Package package, GError **error)
 {
-	g_autofree char *path = g_build_filename(folder, document_text(package, "sha256"), NULL);
+	g_autofree char *path = g_build_filename(folder, package.sha256, NULL);
 
 	return link(file, path) == 0 || error_set_errno(error, ERROR_HOST, "cannot link %s", file);
 }
 
 /* The sandbox sees these packages, and no more of the store. */
-static bool gather_packages(const LayerPlan *plan, const char *folder, GError **error)
+static bool gather_packages(const LayerOrder *order, const char *folder, GError **error)
 {
 	if (!folder_make(folder, error))
 		return false;
-	document_each(package, plan->installation.install) {
-		g_autofree char *file = store_path(document_text(package, "sha256"));
+	packages_each(package, order->installation.install) {
+		g_autofree char *file = store_path(package.sha256);
 		if (!link_package(file, folder, package, error))
 			return false;
 	}
-	document_each(package, plan->installation.enter) {
+	packages_each(package, order->installation.enter) {
 		g_autofree char *file =
-			layer_path(g_hash_table_lookup(plan->heavy_keys, document_text(package, "sha256")),
-				   METADATA_FILE);
+			layer_path(g_hash_table_lookup(order->heavy_keys, package.sha256), METADATA_FILE);
 		if (!link_package(file, folder, package, error))
 			return false;
 	}
 	return true;
 }
 
-static json_t *fill(const LayerPlan *plan, const char *folder, GError **error)
+static json_t *fill(const LayerOrder *order, const char *folder, GError **error)
 {
-	const RootSource *source = plan->source;
+	const RootSource *source = order->source;
 	g_autofree char *packages = g_build_filename(folder, "packages", NULL);
 	g_autofree char *scratch = g_build_filename(folder, "overlay", NULL);
 	g_autoptr(Sandbox) sandbox =
@@ -114,44 +111,45 @@ static json_t *fill(const LayerPlan *plan, const char *folder, GError **error)
 	sandbox->as_root = true;
 	sandbox->upper = g_build_filename(folder, "root", NULL);
 	sandbox_mount(sandbox, MOUNT_READ_ONLY, packages, INSTALL_PACKAGES);
-	if (plan->parent && json_array_size(plan->installation.enter))
-		root_mount(plan->parent, sandbox, INSTALL_PARENT);
-	if (!packages_fetch(source, plan->installation.install, true, error) ||
-	    !gather_packages(plan, packages, error))
+	if (order->parent && json_array_size(order->installation.enter))
+		root_mount(order->parent, sandbox, INSTALL_PARENT);
+	if (!packages_fetch(source, order->installation.install, true, error) ||
+	    !gather_packages(order, packages, error))
 		return NULL;
 	/* With no overlay a layer is a whole root, which starts as a copy of its parent. */
 	if (source->features->overlay)
-		sandbox->layers = g_strdupv(plan->below);
-	else if (plan->below && !folder_copy(*plan->below, sandbox->upper, error))
+		sandbox->layers = g_strdupv(order->below);
+	else if (order->below && !folder_copy(*order->below, sandbox->upper, error))
 		return NULL;
 
-	g_autoptr(json_t) warnings = install_packages(sandbox, &plan->installation, source->reporter, error);
+	g_autoptr(json_t) warnings = install_packages(sandbox, &order->installation, source->reporter, error);
 	if (!warnings || !folder_remove(packages, error) || !folder_remove(scratch, error))
 		return NULL;
 	return g_steal_pointer(&warnings);
 }
 
-static bool keep_metadata(const json_t *package, const char *folder, GError **error)
+static bool keep_metadata(Package package, const char *folder, GError **error)
 {
-	g_autofree char *file = store_path(document_text(package, "sha256"));
+	g_autofree char *file = store_path(package.sha256);
 	g_autofree char *metadata = g_build_filename(folder, METADATA_FILE, NULL);
 
 	return metadata_extract(file, metadata, error);
 }
 
-static bool write_layer(const LayerPlan *plan, const char *folder, GError **error)
+static bool write_layer(const LayerOrder *order, const char *folder, GError **error)
 {
-	g_autoptr(json_t) warnings = fill(plan, folder, error);
+	g_autoptr(json_t) warnings = fill(order, folder, error);
 	g_autofree char *description = g_build_filename(folder, "layer.json", NULL);
 	g_autoptr(json_t) names = json_array();
 	int64_t size = 0;
 
-	if (!warnings || (plan->installation.files_only &&
-			  !keep_metadata(json_array_get(plan->installation.install, 0), folder, error)))
+	if (!warnings || (order->installation.files_only &&
+			  !keep_metadata(package_from_json(json_array_get(order->installation.install, 0)),
+					 folder, error)))
 		return false;
-	document_each(package, plan->installation.install) {
-		json_array_append(names, json_object_get(package, "name"));
-		size += document_integer(package, "installed_size");
+	packages_each(package, order->installation.install) {
+		json_array_append_new(names, json_string(package.name));
+		size += package.installed_size;
 	}
 	g_autoptr(json_t) layer = json_pack("{si sO sI sO}", "format", LAYER_FORMAT, "packages", names,
 					    "size", (json_int_t)size, "warnings", warnings);
@@ -162,34 +160,34 @@ static bool write_layer(const LayerPlan *plan, const char *folder, GError **erro
 	return fd >= 0 && (syncfs(fd) == 0 || error_set_errno(error, ERROR_HOST, "cannot write %s", folder));
 }
 
-static void announce(const LayerPlan *plan)
+static void announce(const LayerOrder *order)
 {
-	const Installation *installation = &plan->installation;
+	const Installation *installation = &order->installation;
 
 	if (installation->files_only)
-		reporter_note(plan->source->reporter, "Unpacking %s into layer %.12s...",
-			      document_text(json_array_get(installation->install, 0), "name"), plan->key);
+		reporter_note(order->source->reporter, "Unpacking %s into layer %.12s...",
+			      package_from_json(json_array_get(installation->install, 0)).name, order->key);
 	else
-		reporter_note(plan->source->reporter, "Installing %zu packages into layer %.12s...",
+		reporter_note(order->source->reporter, "Installing %zu packages into layer %.12s...",
 			      json_array_size(installation->install) + json_array_size(installation->enter),
-			      plan->key);
+			      order->key);
 }
 
-static bool make_once(const LayerPlan *plan, GError **error)
+static bool make_once(const LayerOrder *order, GError **error)
 {
-	g_autofree char *folder = layer_path(plan->key, NULL);
+	g_autofree char *folder = layer_path(order->key, NULL);
 	g_autofree char *unfinished = g_strconcat(folder, ".tmp", NULL);
-	g_autofree char *use_lock = layer_lock_path(plan->key);
+	g_autofree char *use_lock = layer_lock_path(order->key);
 	g_autofree char *make_lock = g_strconcat(use_lock, ".make", NULL);
-	g_autofree char *what = g_strdup_printf("layer %.12s", plan->key);
+	g_autofree char *what = g_strdup_printf("layer %.12s", order->key);
 
 	if (file_exists(folder))
 		return true;
-	g_auto(Fd) lock = lock_take(make_lock, LOCK_EXCLUSIVE, what, plan->source->reporter, error);
+	g_auto(Fd) lock = lock_take(make_lock, LOCK_EXCLUSIVE, what, order->source->reporter, error);
 	if (lock < 0 || file_exists(folder))
 		return lock >= 0;
-	announce(plan);
-	if (folder_remove(unfinished, error) && write_layer(plan, unfinished, error) &&
+	announce(order);
+	if (folder_remove(unfinished, error) && write_layer(order, unfinished, error) &&
 	    file_rename(unfinished, folder, error))
 		return true;
 	folder_remove(unfinished, NULL);
@@ -197,34 +195,34 @@ static bool make_once(const LayerPlan *plan, GError **error)
 }
 
 /* The caller holds the layer. */
-static bool provide(const LayerPlan *plan, GError **error)
+static bool provide(const LayerOrder *order, GError **error)
 {
-	g_autofree char *description = layer_path(plan->key, "layer.json");
+	g_autofree char *description = layer_path(order->key, "layer.json");
 
-	if (!make_once(plan, error))
+	if (!make_once(order, error))
 		return false;
 	utimensat(AT_FDCWD, description, NULL, 0);
 	g_autoptr(json_t) layer = document_load(description, 16 * 1024 * 1024, NULL);
 	document_each(warning, json_object_get(layer, "warnings"))
-		reporter_warn(plan->source->reporter, "%s", json_string_value(warning));
+		reporter_warn(order->source->reporter, "%s", json_string_value(warning));
 	return true;
 }
 
 /* Gives each heavy package its layer, and moves it from `light` to `heavy`. */
-static bool provide_heavy(LayerPlan *top, Root *root, json_t *light, json_t *heavy, GError **error)
+static bool provide_heavy(LayerOrder *top, Root *root, json_t *light, json_t *heavy, GError **error)
 {
 	for (size_t i = json_array_size(light); i > 0; i--) {
-		json_t *package = json_array_get(light, i - 1);
-		if (document_integer(package, "installed_size") < HEAVY_SIZE)
+		Package package = package_from_json(json_array_get(light, i - 1));
+		if (package.installed_size < HEAVY_SIZE)
 			continue;
-		g_autoptr(json_t) alone = json_pack("[O]", package);
+		g_autoptr(json_t) alone = json_pack("[O]", package.document);
 		char *key = make_key(top->source, "files", NULL, alone);
-		g_hash_table_insert(top->heavy_keys, (char *)document_text(package, "sha256"), key);
+		g_hash_table_insert(top->heavy_keys, (char *)package.sha256, key);
 		if (!layer_hold(root, key, top->source->reporter, error) ||
-		    !provide(&(LayerPlan){ top->source, key, .installation = { alone, .files_only = true } },
+		    !provide(&(LayerOrder){ top->source, key, .installation = { alone, .files_only = true } },
 			     error))
 			return false;
-		json_array_insert(heavy, 0, package);
+		json_array_insert(heavy, 0, package.document);
 		json_array_remove(light, i - 1);
 	}
 	return true;
@@ -249,8 +247,8 @@ bool layers_provide(const RootSource *source, const Root *parent, Root *root, GE
 	bool overlay = source->features->overlay;
 	g_autofree char *key = make_key(source, overlay ? "overlay" : "whole", parent ? *parent->keys : NULL,
 					root->installed);
-	LayerPlan top = { source,     key,   parent ? parent->layers : NULL, { light, heavy, removed },
-			  heavy_keys, parent };
+	LayerOrder top = { source,     key,   parent ? parent->layers : NULL, { light, heavy, removed },
+			   heavy_keys, parent };
 
 	if (parent && !json_array_size(light) && !json_array_size(displaced))
 		return hold_all(root, parent, source->reporter, error);

@@ -2,10 +2,8 @@
 
 #include "base/archives.h"
 #include "base/child.h"
-#include "base/files.h"
 #include "model/items.h"
 #include "model/request.h"
-#include "root/metadata.h"
 #include "store/download.h"
 #include "store/store.h"
 #include "store/tree.h"

@@ -1,6 +1,5 @@
 #include "root/root.h"
 
-#include <string.h>
 #include <unistd.h>
 
 #include "base/digest.h"
@@ -133,14 +132,9 @@ static Root *try_to_assemble(const RootSource *source, const Root *parent, const
 
 Root *root_assemble(const RootSource *source, const Root *parent, const char *const *names, GError **error)
 {
-	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	g_auto(GStrv) all = strings_join(parent ? (const char *const *)parent->names : NULL, names);
 	g_autoptr(GError) fault = NULL;
 	bool resolved = false;
-
-	if (parent)
-		g_strv_builder_addv(builder, (const char **)parent->names);
-	g_strv_builder_addv(builder, (const char **)names);
-	g_auto(GStrv) all = g_strv_builder_end(builder);
 
 	Root *root = try_to_assemble(source, parent, (const char *const *)all, false, &resolved, &fault);
 	/* A mirror may have moved on since its database was read, or a converted package be corrupt. */

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/child.h"
 #include "base/digest.h"
 #include "base/embed.h"
 #include "base/files.h"
@@ -190,8 +191,5 @@ GStrv twins_kit_unwrap(const char *const *argv)
 	}
 	if (rest > count)
 		return g_strdupv((char **)argv);
-	g_autoptr(GStrvBuilder) command = g_strv_builder_new();
-	g_strv_builder_add(command, argv[name]);
-	g_strv_builder_addv(command, (const char **)argv + rest);
-	return g_strv_builder_end(command);
+	return strings_join(STRINGS(argv[name]), (const char *const *)argv + rest);
 }

@@ -1,8 +1,6 @@
 /* Dependency resolution. It always starts from an empty root, so its result does not depend on any layer. */
 #include "root/alpm/alpm.h"
 
-#include <string.h>
-
 #include "base/digest.h"
 #include "base/files.h"
 #include "model/items.h"

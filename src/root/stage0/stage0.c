@@ -3,7 +3,6 @@
 #include "root/stage0/stage0.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "base/child.h"
@@ -32,11 +31,6 @@ typedef struct {
 	Reporter *reporter;
 } Request;
 
-static int compare_strings(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* Sorted, and each once. libalpm checks the versions. */
 static GStrv bare_names(const char *const *dependencies)
 {
@@ -49,7 +43,7 @@ static GStrv bare_names(const char *const *dependencies)
 			g_hash_table_add(set, g_steal_pointer(&name));
 	}
 	GStrv names = (GStrv)g_hash_table_get_keys_as_array(set, &count);
-	qsort(names, count, sizeof(*names), compare_strings);
+	qsort(names, count, sizeof(*names), strings_compare);
 	return names;
 }
 
