@@ -121,7 +121,8 @@ static void test_dropped_split_package_goes(void)
 
 	g_assert_true(file_write(signature, "signed", -1, 0644, NULL));
 	g_assert_true(local_repo_add(folder, "a", STRINGS(main, docs), build, NULL, NULL));
-	g_assert_true(file_exists(published));
+	/* Only a writer with a key can tell whose signature that is, and sign the database with it. */
+	g_assert_false(file_exists(published));
 	assert_pacman(folder, "pkgferry", STRINGS("-Syl"), "pkgferry a 1-1\npkgferry a-docs 1-1\n");
 	add(folder, "a", "2-1", "");
 	assert_pacman(folder, "pkgferry", STRINGS("-Syl"), "pkgferry a 2-1\n");
@@ -190,7 +191,7 @@ static void test_damage(void)
 	g_assert_false(local_repo_holds_build(repo, local_repo_build(repo, "b")));
 	local_repo_close(repo);
 
-	write_text(folder, LOCAL_REPO_NOTES, "{\"format\": 2}");
+	write_text(folder, LOCAL_REPO_NOTES, "{\"format\": 3}");
 	assert_refused(folder, "riscv64", "newer than this pkgferry");
 	write_text(folder, LOCAL_REPO_NOTES, "{\"format\": 1");
 	assert_refused(folder, "riscv64", "Restore it, or remove it");
