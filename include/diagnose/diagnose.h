@@ -1,4 +1,4 @@
-/* From a build log to its cause. docs/diagnose.md lists the fields of a diagnosis. */
+/* From a build log to its cause. pkgferry-formats(5) lists the fields of a diagnosis. */
 #pragma once
 
 #include "base/document.h"

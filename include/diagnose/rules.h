@@ -1,4 +1,4 @@
-/* What the diagnosis knows about logs, read from NAME.rules files. docs/diagnose.md describes them. */
+/* What the diagnosis knows about logs, read from NAME.rules files. pkgferry.conf(5) describes them. */
 #pragma once
 
 #include "base/error.h"

@@ -2,7 +2,7 @@
  * pkgferry-formats(5) lists its fields. */
 #pragma once
 
-#include "base/document.h"
+#include "base/field.h"
 #include "inspect/scan.h"
 #include "inspect/target.h"
 
@@ -18,6 +18,7 @@ typedef struct {
 
 /* Adds its own findings to the scan, so call it once. The report is bounded: it has no `files`. */
 json_t *check_report(Scan *scan, const CheckRules *rules);
+FLAG_FIELD(check_is_ok, "ok");
 
 /* Every file with GPU code: {path, package, targets[], bundles}. */
 json_t *check_list_files(const Scan *scan);

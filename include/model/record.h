@@ -1,6 +1,7 @@
 /* A record says what a job was asked, what it used and how it ended. Only this folder names its keys. */
 #pragma once
 
+#include "base/secrets.h"
 #include "model/request.h"
 
 enum {
@@ -119,6 +120,13 @@ bool record_is_finished(const json_t *record);
 void record_set_error(json_t *record, Status status, int exit_status, const char *cause, const char *message);
 
 void record_forget_outcome(json_t *record);
+void record_forget_makepkg_status(json_t *record);
+
+/* A copy to save and to show. `known` may be NULL. */
+json_t *record_without_secrets(const json_t *record, const Secrets *known);
+
+/* The members of its request that such a copy lacks or has changed. */
+json_t *record_hidden_parts(const json_t *record);
 
 /* Marks its packages as having failed a check or the GPU test. */
 void record_reject_artifacts(json_t *record);

@@ -27,8 +27,9 @@ OBJECT_FIELD(request_profile, "profile"); /* a profile's document */
 TEXT_FIELD(request_profile_name, "profile", "name");
 OBJECT_FIELD(request_twin_profile, "twin_profile"); /* the one for the host's own architecture */
 OBJECT_FIELD(request_options, "options");	    /* what the user gave; see model/options.h */
-OBJECT_FIELD(request_port_settings, "port");	    /* as strings */
-OBJECT_FIELD(request_environment, "environment");   /* for makepkg */
+ARRAY_FIELD(request_given_binds, "options", "binds");
+OBJECT_FIELD(request_port_settings, "port");	  /* as strings */
+OBJECT_FIELD(request_environment, "environment"); /* for makepkg */
 OPTIONAL_FIELD(request_makeflags, "environment", "MAKEFLAGS");
 OBJECT_FIELD(request_launcher, "launcher");		     /* how the host starts the job */
 OBJECT_FIELD(request_described, "described");		     /* the metadata, if the driver has it already */

@@ -1,5 +1,5 @@
 /* A kit is a folder with all that twins need in a sandbox besides their root: the dispatcher, the disguise,
- * the plan, the profile's probes, and the file in which runs are counted. */
+ * the routing, the profile's probes, and the file in which runs are counted. */
 #pragma once
 
 #include "base/document.h"
@@ -8,7 +8,7 @@
 /* Fills an empty folder. `files` is a tree. */
 bool twins_kit_write(const char *folder, const json_t *files, GError **error);
 
-bool twins_kit_set_plan(const char *folder, const GString *plan, GError **error);
+bool twins_kit_set_routing(const char *folder, const GString *routing, GError **error);
 
 /* Starts counting afresh. */
 bool twins_kit_reset_runs(const char *folder, const Identity *identity, GError **error);

@@ -1,4 +1,4 @@
-/* A profile's twins.conf: which programs have twins, and when a twin must stand back. docs/twins.md
+/* A profile's twins.conf: which programs have twins, and when a twin must stand back. pkgferry.conf(5)
  * describes the file. */
 #pragma once
 
@@ -38,11 +38,12 @@ bool twins_table_has_origin(const TwinsTable *table, const char *origin);
 /* Whether the versions of a package and of its counterpart stand for the same source. */
 bool twins_same_version(const GRegex *rebuild, const char *version, const char *twin_version);
 
-/* Starts a plan with its general entries. `loader` is the file name of the host's ld.so. */
-GString *twins_plan_new(const TwinsTable *table, const char *loader, bool auditing);
+/* Starts a routing with its general entries. `loader` is the file name of the host's ld.so. */
+GString *twins_routing_new(const TwinsTable *table, const char *loader, bool auditing);
 
 /* Adds an entry's parts. `version` is that of its first package. */
-void twins_plan_add(GString *plan, const TwinsTable *table, const TwinEntry *entry, const char *version);
+void twins_routing_add(GString *routing, const TwinsTable *table, const TwinEntry *entry,
+		       const char *version);
 
 /* The paths of its programs and modules in the target's root. */
 GStrv twins_programs(const TwinsTable *table, const TwinEntry *entry, const char *version);

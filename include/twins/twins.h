@@ -52,8 +52,8 @@ bool twins_prepare(Twins *twins, const Root *root, GError **error);
 /* For a sandbox on the root that they serve. */
 void twins_attach(const Twins *twins, Sandbox *sandbox);
 
-/* Writes the plan for the first `count` candidates, less the refused ones. */
-bool twins_write_plan(const Twins *twins, const Root *root, guint count, GError **error);
+/* Writes the routing for the first `count` candidates, less the refused ones. */
+bool twins_write_routing(const Twins *twins, const Root *root, guint count, GError **error);
 
 void twins_refuse(Candidate *candidate, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

@@ -1,4 +1,4 @@
-/* Frees a host's disk. docs/housekeeping.md has the rules. */
+/* Frees a host's disk. pkgferry(1) has the rules. */
 #pragma once
 
 #include "base/document.h"

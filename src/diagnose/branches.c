@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "diagnose/conditions.h"
 #include "diagnose/line.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "diagnose/conditions.h"
+#include "diagnose/branches.h"
 
 #include <glib.h>
 #include <string.h>

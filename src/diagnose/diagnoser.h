@@ -49,7 +49,7 @@ json_t *excerpt_likeliest(Window *window, Slice line);
  * line in which make or ninja reports a failure. NULL for other lines. */
 json_t *failed_command_read(Diagnoser *diagnoser, Slice line);
 
-/* stamps.c: finds the silences in the window's stretch. */
+/* silences.c: finds the silences in the window's stretch. */
 void stamps_read(Diagnoser *diagnoser);
 
 /* verdict.c: the diagnosis, once all is scanned. */

@@ -1,4 +1,3 @@
-#include "diagnose/pattern_keywords.h"
 
 #include <string.h>
 

@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/settings.h"
-#include "diagnose/pattern_keywords.h"
+#include "diagnose/keywords.h"
 
 enum {
 	RULES_FORMAT = 1

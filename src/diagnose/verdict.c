@@ -1,5 +1,4 @@
 /* From what the scan found to the diagnosis. */
-#include <string.h>
 
 #include "diagnose/diagnose.h"
 #include "diagnose/diagnoser.h"

@@ -149,36 +149,10 @@ Secrets *job_folder_secrets(const char *id)
 	return known;
 }
 
-static json_t *without_secrets(const json_t *record)
-{
-	g_autoptr(Secrets) known = job_folder_secrets(record_job(record));
-	json_t *shown = secrets_hide_document(NULL, record);
-
-	json_object_del(shown, "srcinfo");
-	json_object_del(json_object_get(shown, "request"), "described");
-	/* A replay needs these as they were given. */
-	for (const char *const *key = STRINGS("options", "environment", "port"); *key; key++)
-		json_object_set(json_object_get(shown, "request"), *key,
-				json_object_get(record_request(record), *key));
-	/* Only these quote the build. Elsewhere, text that equals a secret is a name or a digest. */
-	for (const char *const *key = STRINGS("error", "diagnosis", "flags", "gpu"); *key; key++)
-		if (json_object_get(shown, *key))
-			json_object_set_new(shown, *key,
-					    secrets_hide_document(known, json_object_get(shown, *key)));
-	return shown;
-}
-
 static bool save_private_parts(const json_t *record, GError **error)
 {
 	g_autofree char *path = job_folder_path(record_job(record), PRIVATE_FILE);
-	g_autoptr(json_t) shown = without_secrets(record);
-	g_autoptr(json_t) parts = json_object();
-	const char *key;
-	json_t *part;
-
-	json_object_foreach(record_request(record), key, part)
-		if (!json_equal(part, json_object_get(json_object_get(shown, "request"), key)))
-			json_object_set(parts, key, part);
+	g_autoptr(json_t) parts = record_hidden_parts(record);
 	g_autofree char *text = document_format(parts);
 	return !json_object_size(parts) || file_write(path, text, -1, 0600, error);
 }
@@ -186,7 +160,8 @@ static bool save_private_parts(const json_t *record, GError **error)
 static bool save_as(const json_t *record, const char *name, GError **error)
 {
 	g_autofree char *path = job_folder_path(record_job(record), name);
-	g_autoptr(json_t) shown = without_secrets(record);
+	g_autoptr(Secrets) known = job_folder_secrets(record_job(record));
+	g_autoptr(json_t) shown = record_without_secrets(record, known);
 	g_autofree char *text = document_format(shown);
 
 	/* With room for the seal. */
@@ -266,7 +241,7 @@ static void forget_metadata(const char *id)
 	g_autoptr(json_t) parts = load_private_parts(id);
 
 	remove_file(id, JOB_SRCINFO);
-	json_object_del(parts, "described");
+	request_described_set(parts, NULL);
 	if (!json_object_size(parts))
 		remove_file(id, PRIVATE_FILE);
 }

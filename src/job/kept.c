@@ -9,7 +9,7 @@
 #include "base/lock.h"
 #include "base/secrets.h"
 #include "job/ccache.h"
-#include "job/evidence.h"
+#include "job/diagnosis.h"
 #include "job/folder.h"
 #include "job/stages/stages.h"
 

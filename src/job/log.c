@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "job/folder.h"
+#include "wire/calls.h"
 
 enum {
 	TIME_RESOLUTION_MS = 20,
@@ -125,8 +126,10 @@ static void write_progress(Reporter *reporter, const char *label, int64_t done, 
 	if (!label) {
 		unlink(worker->progress_path);
 	} else if (now - worker->progress_time >= PROGRESS_INTERVAL_US) {
-		g_autoptr(json_t) progress = json_pack("{so sI sI}", "label", document_new_string(label),
-						       "done", (json_int_t)done, "total", (json_int_t)total);
+		g_autoptr(json_t) progress = json_object();
+		event_label_set(progress, label);
+		event_done_set(progress, done);
+		event_total_set(progress, total);
 		document_save(progress, worker->progress_path, NULL);
 		worker->progress_time = now;
 	}

@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "job/folder.h"
 #include "job/process_tree.h"
+#include "wire/calls.h"
 
 enum {
 	LOOK_INTERVAL_US = 250 * 1000,
@@ -94,7 +95,8 @@ static void show_activity(const Watch *watch, const char *command, int seconds)
 	}
 	g_autofree char *label =
 		g_strdup_printf("running for %d:%02d: %s", seconds / 60, seconds % 60, command);
-	g_autoptr(json_t) activity = json_pack("{so}", "label", document_new_string(label));
+	g_autoptr(json_t) activity = json_object();
+	event_label_set(activity, label);
 	document_save(activity, path, NULL);
 }
 

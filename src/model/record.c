@@ -191,3 +191,38 @@ void record_forget_outcome(json_t *record)
 {
 	json_object_del(record, "outcome");
 }
+
+json_t *record_without_secrets(const json_t *record, const Secrets *known)
+{
+	json_t *shown = secrets_hide_document(NULL, record);
+
+	json_object_del(shown, "srcinfo");
+	json_object_del(json_object_get(shown, "request"), "described");
+	/* A replay needs these as they were given. */
+	for (const char *const *key = STRINGS("options", "environment", "port"); *key; key++)
+		json_object_set(json_object_get(shown, "request"), *key,
+				json_object_get(record_request(record), *key));
+	/* Only these quote the build. Elsewhere, text that equals a secret is a name or a digest. */
+	for (const char *const *key = STRINGS("error", "diagnosis", "flags", "gpu"); *key; key++)
+		if (json_object_get(shown, *key))
+			json_object_set_new(shown, *key,
+					    secrets_hide_document(known, json_object_get(shown, *key)));
+	return shown;
+}
+
+json_t *record_hidden_parts(const json_t *record)
+{
+	g_autoptr(json_t) shown = record_without_secrets(record, NULL);
+	json_t *parts = json_object(), *part;
+	const char *key;
+
+	json_object_foreach(record_request(record), key, part)
+		if (!json_equal(part, json_object_get(record_request(shown), key)))
+			json_object_set(parts, key, part);
+	return parts;
+}
+
+void record_forget_makepkg_status(json_t *record)
+{
+	json_object_del(record, "makepkg_status");
+}

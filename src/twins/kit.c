@@ -13,7 +13,7 @@
 #include "base/embed.h"
 #include "base/files.h"
 #include "store/tree.h"
-#include "twins/plan.h"
+#include "twins/routing.h"
 
 #ifndef KIT_FOLDER
 #define KIT_FOLDER "build/kit"
@@ -47,9 +47,9 @@ bool twins_kit_write(const char *folder, const json_t *files, GError **error)
 	       tree_write(files, folder, -1, -1, error);
 }
 
-bool twins_kit_set_plan(const char *folder, const GString *plan, GError **error)
+bool twins_kit_set_routing(const char *folder, const GString *routing, GError **error)
 {
-	return put(folder, TWINS_PLAN, plan->str, plan->len, error);
+	return put(folder, TWINS_ROUTING, routing->str, routing->len, error);
 }
 
 bool twins_kit_reset_runs(const char *folder, const Identity *identity, GError **error)

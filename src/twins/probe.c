@@ -9,9 +9,13 @@
 #include "base/lock.h"
 #include "base/paths.h"
 #include "twins/kit.h"
-#include "twins/plan.h"
+#include "twins/routing.h"
 
 #define TOPIC_PREFIX "== "
+
+/* Of a cached verdict. */
+FLAG_FIELD(verdict_has_passed, "passed");
+OPTIONAL_FIELD(verdict_reason, "reason");
 
 enum {
 	PROBE_TIMEOUT = 900,
@@ -93,7 +97,7 @@ static bool judge(Prober *prober, guint index, bool *is_final, GError **error)
 	g_autofree char *output = NULL;
 	int status = 0;
 
-	if (!twins_write_plan(prober->twins, prober->root, index + 1, error))
+	if (!twins_write_routing(prober->twins, prober->root, index + 1, error))
 		return false;
 	if (!g_hash_table_contains(prober->references, command)) {
 		status = run(prober, command, false, &output, error);
@@ -121,7 +125,7 @@ static char *setup_digest(const Twins *twins)
 	g_autofree char *kit = twins_kit_digest();
 	g_autofree char *files = document_digest(twins->files);
 	g_autofree char *loader = twins_kit_loader();
-	g_autoptr(GString) general = twins_plan_new(twins->table, loader, false);
+	g_autoptr(GString) general = twins_routing_new(twins->table, loader, false);
 
 	digest_add_field(digest, kit);
 	digest_add_field(digest, files);
@@ -159,7 +163,7 @@ static char *verdict_path(const Prober *prober, const Candidate *candidate, cons
 	g_autoptr(Digest) digest = digest_new();
 	g_autoptr(GString) rules = g_string_new(NULL);
 
-	twins_plan_add(rules, twins->table, entry, "");
+	twins_routing_add(rules, twins->table, entry, "");
 	digest_add_field(digest, prober->setup);
 	digest_add_field(digest, entry->probe);
 	digest_add(digest, rules->str, rules->len);
@@ -183,11 +187,9 @@ static bool recall(const char *path, Candidate *candidate)
 {
 	g_autoptr(json_t) verdict = document_load(path, VERDICT_LIMIT, NULL);
 
-	if (!json_is_boolean(json_object_get(verdict, "passed")))
-		return false;
-	if (!document_flag(verdict, "passed"))
-		twins_refuse(candidate, "%s", document_text(verdict, "reason"));
-	return true;
+	if (verdict_reason(verdict))
+		twins_refuse(candidate, "%s", verdict_reason(verdict));
+	return verdict_has_passed(verdict) || verdict_reason(verdict);
 }
 
 static bool start_probing(Prober *prober, GError **error)
@@ -223,8 +225,9 @@ static bool probe(Prober *prober, guint index, GError **error)
 	reporter_progress(prober->twins->build.reporter, candidate->entry->name, index, candidates->len);
 	if (!judge(prober, index, &is_final, error))
 		return false;
-	g_autoptr(json_t) verdict = json_pack("{sb}", "passed", !candidate->refusal);
-	document_set_string(verdict, "reason", candidate->refusal);
+	g_autoptr(json_t) verdict = json_object();
+	verdict_has_passed_set(verdict, !candidate->refusal);
+	verdict_reason_set(verdict, candidate->refusal);
 	return !is_final || document_save(verdict, path, error);
 }
 

@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "base/digest.h"
 #include "base/files.h"
 #include "base/paths.h"
 #include "model/record.h"

@@ -5,7 +5,7 @@
 #include "base/child.h"
 #include "base/settings.h"
 #include "sandbox/sandbox.h"
-#include "twins/plan.h"
+#include "twins/routing.h"
 
 #define GENERAL "twins"
 #define DEFAULT_ORIGINS STRINGS("stage0", "core", "extra")
@@ -26,31 +26,31 @@ static const SettingsGroup schema[] = {
 	{ NULL },
 };
 
-/* The lists that go into a plan item by item. */
+/* The lists that go into a routing item by item. */
 static const struct {
 	const char *key;
-	const char *plan_key;
+	const char *routing_key;
 } lists[] = {
-	{ "Arguments", PLAN_ARGUMENT },
-	{ "ArgumentFiles", PLAN_ARGUMENT_FILE },
-	{ "EmulateArguments", PLAN_EMULATE_ARGUMENT },
-	{ "EmulateVariables", PLAN_EMULATE_VARIABLE },
-	{ "Scripts", PLAN_SCRIPT },
-	{ "Commands", PLAN_COMMAND },
-	{ "ModuleOptions", PLAN_MODULE_OPTION },
-	{ "ModuleFolders", PLAN_MODULE_FOLDER },
-	{ "Preloads", PLAN_PRELOAD },
-	{ "PreloadFolders", PLAN_PRELOAD_FOLDER },
-	{ "AuditArguments", PLAN_AUDIT_ARGUMENT },
-	{ "Triple", PLAN_TRIPLE },
-	{ "Replace", PLAN_REPLACE },
-	{ "Redirect", PLAN_REDIRECT },
-	{ "EmulateFiles", PLAN_EMULATE_FILE },
-	{ "Includes", PLAN_INCLUDE },
+	{ "Arguments", ROUTING_ARGUMENT },
+	{ "ArgumentFiles", ROUTING_ARGUMENT_FILE },
+	{ "EmulateArguments", ROUTING_EMULATE_ARGUMENT },
+	{ "EmulateVariables", ROUTING_EMULATE_VARIABLE },
+	{ "Scripts", ROUTING_SCRIPT },
+	{ "Commands", ROUTING_COMMAND },
+	{ "ModuleOptions", ROUTING_MODULE_OPTION },
+	{ "ModuleFolders", ROUTING_MODULE_FOLDER },
+	{ "Preloads", ROUTING_PRELOAD },
+	{ "PreloadFolders", ROUTING_PRELOAD_FOLDER },
+	{ "AuditArguments", ROUTING_AUDIT_ARGUMENT },
+	{ "Triple", ROUTING_TRIPLE },
+	{ "Replace", ROUTING_REPLACE },
+	{ "Redirect", ROUTING_REDIRECT },
+	{ "EmulateFiles", ROUTING_EMULATE_FILE },
+	{ "Includes", ROUTING_INCLUDE },
 }, flags[] = {
-	{ "Audit", PLAN_AUDIT },
-	{ "Computes", PLAN_COMPUTES },
-	{ "ReadsLibraryPath", PLAN_READS_LIBRARY_PATH },
+	{ "Audit", ROUTING_AUDIT },
+	{ "Computes", ROUTING_COMPUTES },
+	{ "ReadsLibraryPath", ROUTING_READS_LIBRARY_PATH },
 };
 
 /* A section, and the values of the variables in it. */
@@ -341,47 +341,47 @@ bool twins_same_version(const GRegex *rebuild, const char *version, const char *
 	return one && g_strcmp0(one, other) == 0;
 }
 
-static void add(GString *plan, const char *key, const char *value)
+static void add(GString *routing, const char *key, const char *value)
 {
-	g_string_append(plan, key);
-	g_string_append_len(plan, value, strlen(value) + 1);
+	g_string_append(routing, key);
+	g_string_append_len(routing, value, strlen(value) + 1);
 }
 
-static void add_rules(GString *plan, const Scope *scope)
+static void add_rules(GString *routing, const Scope *scope)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
 		g_auto(GStrv) items = get_list(scope, lists[i].key);
 		for (char **item = items; *item; item++)
-			add(plan, lists[i].plan_key, *item);
+			add(routing, lists[i].routing_key, *item);
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(flags); i++) {
 		g_autofree char *value = get_value(scope, flags[i].key);
 		bool flag;
 		if (value && settings_parse_flag(value, &flag) && flag)
-			add(plan, flags[i].plan_key, "yes");
+			add(routing, flags[i].routing_key, "yes");
 	}
 }
 
-GString *twins_plan_new(const TwinsTable *table, const char *loader, bool auditing)
+GString *twins_routing_new(const TwinsTable *table, const char *loader, bool auditing)
 {
 	Scope scope = { table, GENERAL, "", "" };
 	g_auto(GStrv) folders = get_list(&scope, "LibraryPath");
 	g_autofree char *joined = g_strjoinv(":" TWINS_ROOT, folders);
 	g_autofree char *library_path = g_strconcat(TWINS_ROOT, joined, NULL);
 	g_autofree char *loader_path = g_build_filename(TWINS_ROOT, folders[0], loader, NULL);
-	GString *plan = g_string_new(NULL);
+	GString *routing = g_string_new(NULL);
 
-	add(plan, PLAN_MACHINE, table->machine->name);
-	add(plan, PLAN_QEMU, SANDBOX_QEMU);
-	add(plan, PLAN_LOADER, loader_path);
-	add(plan, PLAN_LIBRARY_PATH, library_path);
+	add(routing, ROUTING_MACHINE, table->machine->name);
+	add(routing, ROUTING_QEMU, SANDBOX_QEMU);
+	add(routing, ROUTING_LOADER, loader_path);
+	add(routing, ROUTING_LIBRARY_PATH, library_path);
 	if (auditing)
-		add(plan, PLAN_AUDITING, "yes");
-	add_rules(plan, &scope);
-	return plan;
+		add(routing, ROUTING_AUDITING, "yes");
+	add_rules(routing, &scope);
+	return routing;
 }
 
-static void add_programs(GString *plan, const Scope *scope)
+static void add_programs(GString *routing, const Scope *scope)
 {
 	g_autofree char *folder = get_value(scope, "Folder") ?: g_strdup("/usr/bin");
 	g_autofree char *twin_folder = get_value(scope, "TwinFolder") ?: g_strdup(folder);
@@ -391,12 +391,12 @@ static void add_programs(GString *plan, const Scope *scope)
 		const char *twin_name = cut_counterpart(*name);
 		g_autofree char *program = g_build_filename(folder, *name, NULL);
 		g_autofree char *twin = g_build_filename(TWINS_ROOT, twin_folder, twin_name, NULL);
-		add(plan, PLAN_PROGRAM, program);
-		add(plan, PLAN_TWIN, twin);
+		add(routing, ROUTING_PROGRAM, program);
+		add(routing, ROUTING_TWIN, twin);
 	}
 }
 
-void twins_plan_add(GString *plan, const TwinsTable *table, const TwinEntry *entry, const char *version)
+void twins_routing_add(GString *routing, const TwinsTable *table, const TwinEntry *entry, const char *version)
 {
 	g_auto(GStrv) sections = g_key_file_get_groups(table->file, NULL);
 	g_autofree char *prefix = g_strconcat(entry->section, "/", NULL);
@@ -405,20 +405,20 @@ void twins_plan_add(GString *plan, const TwinsTable *table, const TwinEntry *ent
 		if (!g_str_equal(*section, entry->section) && !g_str_has_prefix(*section, prefix))
 			continue;
 		Scope scope = { table, *section, entry->each, version };
-		add(plan, PLAN_PART, entry->name);
-		add_rules(plan, &scope);
-		add_programs(plan, &scope);
+		add(routing, ROUTING_PART, entry->name);
+		add_rules(routing, &scope);
+		add_programs(routing, &scope);
 	}
 }
 
 GStrv twins_programs(const TwinsTable *table, const TwinEntry *entry, const char *version)
 {
-	g_autoptr(GString) plan = g_string_new(NULL);
+	g_autoptr(GString) routing = g_string_new(NULL);
 	g_autoptr(GStrvBuilder) programs = g_strv_builder_new();
 
-	twins_plan_add(plan, table, entry, version);
-	for (const char *at = plan->str; at < plan->str + plan->len; at += strlen(at) + 1)
-		if (g_str_has_prefix(at, PLAN_PROGRAM))
-			g_strv_builder_add(programs, at + strlen(PLAN_PROGRAM));
+	twins_routing_add(routing, table, entry, version);
+	for (const char *at = routing->str; at < routing->str + routing->len; at += strlen(at) + 1)
+		if (g_str_has_prefix(at, ROUTING_PROGRAM))
+			g_strv_builder_add(programs, at + strlen(ROUTING_PROGRAM));
 	return g_strv_builder_end(programs);
 }

@@ -4,8 +4,6 @@
 
 #include "base/child.h"
 #include "base/files.h"
-#include "base/settings.h"
-#include "store/tree.h"
 #include "twins/kit.h"
 
 static void candidate_clear(void *data)
@@ -137,20 +135,20 @@ static void find_candidates(const Twins *twins, const Root *root)
 	}
 }
 
-bool twins_write_plan(const Twins *twins, const Root *root, guint count, GError **error)
+bool twins_write_routing(const Twins *twins, const Root *root, guint count, GError **error)
 {
 	g_autofree char *loader = twins_kit_loader();
-	g_autoptr(GString) plan =
-		twins_plan_new(twins->table, loader, twins->build.options->twins == TWINS_AUDIT);
+	g_autoptr(GString) routing =
+		twins_routing_new(twins->table, loader, twins->build.options->twins == TWINS_AUDIT);
 
 	for (guint i = 0; i < count; i++) {
 		const Candidate *candidate = &g_array_index(twins->candidates, Candidate, i);
 		const json_t *package = root_package(root, candidate->entry->packages[0]);
 		if (!candidate->refusal)
-			twins_plan_add(plan, twins->table, candidate->entry,
-				       package_from_json(package).version);
+			twins_routing_add(routing, twins->table, candidate->entry,
+					  package_from_json(package).version);
 	}
-	return twins_kit_set_plan(twins->kit, plan, error);
+	return twins_kit_set_routing(twins->kit, routing, error);
 }
 
 /* The same files make the same root, wherever their packages came from. */
@@ -179,7 +177,7 @@ bool twins_prepare(Twins *twins, const Root *root, GError **error)
 		return false;
 	twins_assemble(twins, root);
 	return !twins->root || (twins_probe(twins, root, error) &&
-				twins_write_plan(twins, root, twins->candidates->len, error));
+				twins_write_routing(twins, root, twins->candidates->len, error));
 }
 
 void twins_attach(const Twins *twins, Sandbox *sandbox)

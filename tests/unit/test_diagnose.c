@@ -3,9 +3,8 @@
 #include "base/child.h"
 #include "diagnose/branches.h"
 #include "diagnose/cmake_cache.h"
-#include "diagnose/conditions.h"
 #include "diagnose/diagnose.h"
-#include "diagnose/pattern_keywords.h"
+#include "diagnose/keywords.h"
 #include "parser_properties.h"
 
 #define KEY_LINE "a.c:3:9: error: 'fence' undeclared"

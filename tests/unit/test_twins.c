@@ -1,4 +1,4 @@
-/* From a table to a plan, and from a plan to the dispatcher's choice. */
+/* From a table to a routing, and from a routing to the dispatcher's choice. */
 #include <sanitizer/lsan_interface.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,10 +9,10 @@
 #include "twins/table.h"
 
 /* NOLINTBEGIN(bugprone-suspicious-include): the dispatcher is no part of the modules' archive */
-#include "../../src/sandbox/dispatcher/plan.c"
-#include "../../src/sandbox/dispatcher/rules.c"
-#include "../../src/sandbox/dispatcher/runs.c"
-#include "../../src/sandbox/dispatcher/words.c"
+#include "../../src/twins/dispatcher/routing.c"
+#include "../../src/twins/dispatcher/rules.c"
+#include "../../src/twins/dispatcher/runs.c"
+#include "../../src/twins/dispatcher/words.c"
 /* NOLINTEND(bugprone-suspicious-include) */
 
 #define DEBIAN_TABLE "profiles/common/debian/" TWINS_TABLE_FILE
@@ -41,13 +41,13 @@ static TwinsTable *load_text(const char *text, GError **error)
 	return twins_table_load(path, machine_find("riscv64"), error);
 }
 
-static GString *plan_of(const TwinsTable *table)
+static GString *routing_of(const TwinsTable *table)
 {
-	GString *plan = twins_plan_new(table, "ld.so", false);
+	GString *routing = twins_routing_new(table, "ld.so", false);
 
 	for (guint i = 0; i < table->entries->len; i++)
-		twins_plan_add(plan, table, table->entries->pdata[i], "1:15.2.1+r22-3");
-	return plan;
+		twins_routing_add(routing, table, table->entries->pdata[i], "1:15.2.1+r22-3");
+	return routing;
 }
 
 static TwinsTable *load_shipped(const char *path, const char *machine)
@@ -62,25 +62,25 @@ static TwinsTable *load_shipped(const char *path, const char *machine)
 /* The command starts with the program's canonical path. The twin root is this machine's own. */
 static bool is_twinned(const TwinsTable *table, const char *variable, const char *command)
 {
-	g_autoptr(GString) text = plan_of(table);
+	g_autoptr(GString) text = routing_of(table);
 	g_auto(GStrv) argv = g_strsplit(command, " ", -1);
 	char *environment[] = { "PATH=/usr/bin", "LANG=C.UTF-8", NULL, NULL, NULL };
 	g_auto(GStrv) variables = g_strsplit(variable ?: "", ",", 2);
 	char **saved = environ;
-	Plan plan;
+	Routing routing;
 	Twin twin;
 
 	for (char *at = text->str;
 	     (at = memmem(at, text->str + text->len - at, TWINS_ROOT, strlen(TWINS_ROOT)));)
 		memset(at, '/', strlen(TWINS_ROOT));
-	g_assert_true(plan_parse(&plan, text->str, text->len));
-	if (!plan_find(&plan, argv[0], &twin))
+	g_assert_true(routing_parse(&routing, text->str, text->len));
+	if (!routing_find(&routing, argv[0], &twin))
 		return false;
 	twin.path = "/bin/sh";
 	memcpy(environment + 2, variables, g_strv_length(variables) * sizeof(*variables));
 	environ = environment;
 	__lsan_disable();
-	bool is_allowed = rules_allow(&plan, &twin, &(Call){ argv[0], argv[0], argv });
+	bool is_allowed = rules_allow(&routing, &twin, &(Call){ argv[0], argv[0], argv });
 	__lsan_enable();
 	environ = saved;
 	return is_allowed;
@@ -268,12 +268,12 @@ static void test_table_as_saved_on_windows(void)
 	g_string_prepend(text, "\xef\xbb\xbf");
 	g_autoptr(TwinsTable) table = load_shipped(DEBIAN_TABLE, "riscv64");
 	g_autoptr(TwinsTable) saved = load_text(text->str, NULL);
-	g_autoptr(GString) expected = plan_of(table);
-	g_autoptr(GString) found = plan_of(saved);
+	g_autoptr(GString) expected = routing_of(table);
+	g_autoptr(GString) found = routing_of(saved);
 	g_assert_cmpmem(found->str, found->len, expected->str, expected->len);
 }
 
-/* A damaged table is refused, or gives a plan in which every program has its twin. */
+/* A damaged table is refused, or gives a routing in which every program has its twin. */
 static void test_damaged_tables(void)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(4);
@@ -289,13 +289,13 @@ static void test_damaged_tables(void)
 		g_autoptr(TwinsTable) table = load_text(text, NULL);
 		if (!table)
 			continue;
-		g_autoptr(GString) bytes = plan_of(table);
-		Plan plan;
+		g_autoptr(GString) bytes = routing_of(table);
+		Routing routing;
 		Twin twin;
-		g_assert_true(plan_parse(&plan, bytes->str, bytes->len));
-		for (const char *program = plan_get(plan.parts, PLAN_PROGRAM); program;
-		     program = plan_next(plan.parts, PLAN_PROGRAM, program))
-			g_assert_true(plan_find(&plan, program, &twin) &&
+		g_assert_true(routing_parse(&routing, bytes->str, bytes->len));
+		for (const char *program = routing_get(routing.parts, ROUTING_PROGRAM); program;
+		     program = routing_next(routing.parts, ROUTING_PROGRAM, program))
+			g_assert_true(routing_find(&routing, program, &twin) &&
 				      g_str_has_prefix(twin.path, TWINS_ROOT));
 		accepted++;
 	}

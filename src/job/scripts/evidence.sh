@@ -1,5 +1,5 @@
 #!/bin/bash
-# Part of makepkg.conf; see job/evidence.h. In makepkg's ERR trap, BASH_COMMAND is still the recipe's command,
+# Part of makepkg.conf; see job/diagnosis.h. In makepkg's ERR trap, BASH_COMMAND is still the recipe's command,
 # and the recipe's local variables are in sight.
 # shellcheck disable=SC2317 # makepkg calls these functions
 if pkgferry_wrap 'note flags and failures' error_function run_function; then

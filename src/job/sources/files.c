@@ -59,7 +59,8 @@ static const char *file_pin(const Job *job, const Source *source)
 }
 
 /* Checks an open file against the recipe and the pin, and adds its entry. */
-static bool admit(Job *job, const Source *source, int fd, const char *origin, json_t *entries, GError **error)
+static bool admit(Job *job, const Source *source, int fd, const char *origin, GHashTable *entries,
+		  GError **error)
 {
 	const char *pin = file_pin(job, source);
 	g_auto(Checksums) found = { 0 };
@@ -80,7 +81,7 @@ static bool admit(Job *job, const Source *source, int fd, const char *origin, js
 				 "%s is not the file that the record names: its sha256 is %s, not %s\n"
 				 "Put the recorded file into $SRCDEST, or pass --allow-drift.",
 				 source->name, sha256, pin);
-	json_object_set_new(entries, source->name,
+	g_hash_table_insert(entries, source->name,
 			    json_pack("{ss so* ss ss sI}", "name", source->label, "url",
 				      source->kind == SOURCE_LOCAL ? NULL : document_new_string(source->url),
 				      "origin", origin, "sha256", sha256, "size",
@@ -89,7 +90,7 @@ static bool admit(Job *job, const Source *source, int fd, const char *origin, js
 }
 
 /* The job gets a copy, so that nothing it does reaches the store. */
-static bool place(Job *job, const Source *source, const char *sha256, const char *origin, json_t *entries,
+static bool place(Job *job, const Source *source, const char *sha256, const char *origin, GHashTable *entries,
 		  GError **error)
 {
 	g_autofree char *srcdest = job_work_path(job->id, "srcdest");
@@ -106,7 +107,8 @@ static bool place(Job *job, const Source *source, const char *sha256, const char
 	return admit(job, source, fd, origin, entries, error);
 }
 
-static bool place_sent(Job *job, const Source *source, const char *sha256, json_t *entries, GError **error)
+static bool place_sent(Job *job, const Source *source, const char *sha256, GHashTable *entries,
+		       GError **error)
 {
 	if (!store_verify(sha256))
 		return error_set(error, ERROR_HOST,
@@ -130,7 +132,7 @@ static bool leave_to_makepkg(Job *job, const Source *source, GError **error)
 }
 
 /* Provides a file that needs no download, or else adds it to `wanted`. */
-static bool provide_at_hand(Job *job, Source *source, GPtrArray *wanted, json_t *entries, GError **error)
+static bool provide_at_hand(Job *job, Source *source, GPtrArray *wanted, GHashTable *entries, GError **error)
 {
 	g_autofree char *startdir = job_work_path(job->id, "startdir");
 	g_autofree char *path = g_build_filename(startdir, source->name, NULL);
@@ -241,7 +243,7 @@ static bool explain_failure(const GArray *downloads, const GError *fault, GError
 	return false;
 }
 
-static bool download_wanted(Job *job, const GPtrArray *wanted, json_t *entries, GError **error)
+static bool download_wanted(Job *job, const GPtrArray *wanted, GHashTable *entries, GError **error)
 {
 	g_autoptr(GArray) downloads = g_array_new(FALSE, FALSE, sizeof(Download));
 	g_autoptr(GError) fault = NULL;
@@ -264,7 +266,7 @@ static bool download_wanted(Job *job, const GPtrArray *wanted, json_t *entries, 
 	return true;
 }
 
-bool source_files_provide(Job *job, const GPtrArray *sources, json_t *entries, GError **error)
+bool source_files_provide(Job *job, const GPtrArray *sources, GHashTable *entries, GError **error)
 {
 	g_autoptr(GPtrArray) wanted = g_ptr_array_new();
 

@@ -1,6 +1,5 @@
 /* Sources under version control. A shared mirror is only ever written from a root that holds the profile's
  * own packages and nothing of any recipe. */
-#include <string.h>
 
 #include "base/child.h"
 #include "base/files.h"
@@ -221,7 +220,7 @@ static char *settle_or_drift(Fetch *fetch, const char *srcdest, GError **error)
 	return settle(fetch, srcdest, error);
 }
 
-static bool provide(Fetch *fetch, json_t *entries, GError **error)
+static bool provide(Fetch *fetch, GHashTable *entries, GError **error)
 {
 	const Source *source = fetch->source;
 	g_autofree char *srcdest = job_work_path(fetch->job->id, "srcdest");
@@ -242,14 +241,14 @@ static bool provide(Fetch *fetch, json_t *entries, GError **error)
 			"%s names no commit of that repository\nCorrect the branch, tag or commit after '#'.",
 			source->url);
 	reporter_note(fetch->job->reporter, "%s is at %s", source->name, commit);
-	json_object_set_new(entries, source->name,
+	g_hash_table_insert(entries, source->name,
 			    json_pack("{ss so ss ss ss*}", "name", source->label, "url",
 				      document_new_string(source->url), "origin", source->protocol, "commit",
 				      commit, "mirror", fetch->mirror));
 	return true;
 }
 
-bool source_repositories_provide(Job *job, const GPtrArray *sources, json_t *entries, GError **error)
+bool source_repositories_provide(Job *job, const GPtrArray *sources, GHashTable *entries, GError **error)
 {
 	for (guint i = 0; i < sources->len; i++) {
 		const Source *source = sources->pdata[i];

@@ -1,7 +1,8 @@
 /* The parts of the sources stage. Together they fill the job's private /srcdest and the record's `sources`:
  *
- *   {name, url, origin, sha256, size}    a file; origin is recipe, driver or download, and a local one has no
- * url {name, url, origin, commit}          a repository; origin is git, hg, svn, bzr or fossil
+ *   {name, url, origin, sha256, size}    a file; origin is recipe, driver or download
+ *                                        (a local one has no url)
+ *   {name, url, origin, commit}          a repository; origin is git, hg, svn, bzr or fossil
  *
  * The request may have `inputs.sources`, files by their source's name; `inputs.keys`, public keys; and
  * `pinned.sources`, a list like the record's, from which no sha256 or commit may differ. */
@@ -11,13 +12,13 @@
 #include "recipe/sources.h"
 
 /* Places the files. `entries` gets each one's entry for the record, under its name. */
-bool source_files_provide(Job *job, const GPtrArray *sources, json_t *entries, GError **error);
+bool source_files_provide(Job *job, const GPtrArray *sources, GHashTable *entries, GError **error);
 
 /* Makes the next job download anew the files that no checksum vouches for. */
 void source_files_distrust(const Job *job, const GPtrArray *sources);
 
 /* The same as source_files_provide() for repositories. */
-bool source_repositories_provide(Job *job, const GPtrArray *sources, json_t *entries, GError **error);
+bool source_repositories_provide(Job *job, const GPtrArray *sources, GHashTable *entries, GError **error);
 
 /* A source's entry in `pinned.sources`, or an empty one. */
 File source_pin(const Job *job, const Source *source);

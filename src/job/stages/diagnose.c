@@ -6,7 +6,6 @@
 #include "diagnose/build_tree.h"
 #include "diagnose/diagnose.h"
 #include "job/diagnosis.h"
-#include "job/evidence.h"
 #include "job/folder.h"
 
 enum {

@@ -1,7 +1,6 @@
 /* Tries the GPU targets on the root's own HIP compiler, so that a bad one costs seconds and not a build. */
 #include "job/stages/stages.h"
 
-#include <string.h>
 #include <unistd.h>
 
 #include "base/child.h"
@@ -41,7 +40,7 @@ static bool has_compiled(const char *folder, const char *target)
 		return false;
 	g_autoptr(json_t) report = check_report(scan, &(CheckRules){ STRINGS(target), .needs_code = true });
 	/* Older translators do not mark their SPIR-V as AMD's. */
-	return document_flag(report, "ok") || g_str_equal(target, TARGET_SPIRV);
+	return check_is_ok(report) || g_str_equal(target, TARGET_SPIRV);
 }
 
 static bool judge(Job *job, const char *folder, char **targets, const char *compiler, GError **error)
@@ -101,11 +100,10 @@ static char *probe(Job *job, const GpuSettings *settings, GError **error)
 /* Where a good result is kept. Roots never change, so it holds for ever. */
 static char *cache_path(const Job *job, const GpuSettings *settings)
 {
-	g_autoptr(json_t) inputs =
-		json_pack("[s o s? O? O?]", *job->root->keys,
-			  document_new_strings((const char *const *)settings->targets), settings->compiler,
-			  tree_find(request_hooks(job->request), "gpu/probe"),
-			  json_object_get(request_options(job->request), "binds"));
+	g_autoptr(json_t) inputs = json_pack(
+		"[s o s? O? O?]", *job->root->keys,
+		document_new_strings((const char *const *)settings->targets), settings->compiler,
+		tree_find(request_hooks(job->request), "gpu/probe"), request_given_binds(job->request));
 	g_autofree char *key = document_digest(inputs);
 
 	return paths_cache("gpu-probes", key, NULL);

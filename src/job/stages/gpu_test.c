@@ -36,8 +36,8 @@ static void set_result(Test *test, const char *status, const char *format, ...)
 	va_start(arguments, format);
 	g_autofree char *reason = g_strdup_vprintf(format, arguments);
 	va_end(arguments);
-	document_set_string(test->result, "status", status);
-	document_set_string(test->result, "reason", reason);
+	record_gpu_status_set(test->job->record, status);
+	record_gpu_reason_set(test->job->record, reason);
 }
 
 static char *read_script(const Job *job)
@@ -239,8 +239,8 @@ static bool run(Test *test, GError **error)
 
 static bool conclude(const Test *test, GError **error)
 {
-	const char *status = document_text(test->result, "status"),
-		   *reason = document_text(test->result, "reason");
+	const char *status = record_gpu_status(test->job->record),
+		   *reason = record_gpu_reason(test->job->record);
 	Job *job = test->job;
 
 	if (g_str_equal(status, "failed"))
@@ -263,7 +263,7 @@ static bool run_if_possible(Test *test, GError **error)
 		set_result(test, "skipped", "the packages have no GPU code");
 		return true;
 	}
-	json_object_set_new(test->result, "wanted", json_true());
+	record_gpu_is_wanted_set(test->job->record, true);
 	if (test->settings->test_host) {
 		set_result(test, "skipped", "it is left to %s", test->settings->test_host);
 		return true;

@@ -90,7 +90,7 @@ static bool report_findings(Job *job, const json_t *report, GError **error)
 {
 	const json_t *findings = json_object_get(report, "findings");
 	const json_t *first = json_array_get(findings, 0);
-	bool ok = document_flag(report, "ok");
+	bool ok = check_is_ok(report);
 	size_t row = 0;
 
 	document_each(finding, findings) {

@@ -3,7 +3,6 @@
 #include "base/embed.h"
 #include "job/stages/stages.h"
 #include "store/store.h"
-#include "store/tree.h"
 
 EMBED_FILE(sources_script, "src/job/scripts/sources.sh");
 
@@ -82,7 +81,8 @@ bool stage_sources(Job *job, GError **error)
 {
 	bool checksums = !sources_skip_check(&job->options, "--skipchecksums");
 	g_autoptr(GPtrArray) sources = sources_list(job->srcinfo, job->profile->arch, checksums, error);
-	g_autoptr(json_t) entries = json_object();
+	g_autoptr(GHashTable) entries =
+		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)json_decref);
 
 	if (!sources)
 		return false;
@@ -90,6 +90,7 @@ bool stage_sources(Job *job, GError **error)
 		  source_repositories_provide(job, sources, entries, error);
 	json_t *recorded = record_sources_open(job->record);
 	for (guint i = 0; i < sources->len; i++)
-		json_array_append(recorded, json_object_get(entries, ((Source *)sources->pdata[i])->name));
+		json_array_append(recorded,
+				  g_hash_table_lookup(entries, ((Source *)sources->pdata[i])->name));
 	return ok && verify_signatures(job, sources, error);
 }

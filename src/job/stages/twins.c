@@ -141,10 +141,10 @@ static bool start_over(Job *job, GError **error)
 {
 	note_candidates(job);
 	json_object_del(record_twins(job->record), "runs");
-	json_object_del(job->record, "makepkg_status");
+	record_forget_makepkg_status(job->record);
 	g_ptr_array_add(job->makepkg_arguments, g_strdup("--cleanbuild"));
 	g_autofree char *products = job_make_work_folder(job, "pkgdest", error);
-	return products && twins_write_plan(job->twins, job->root, job->twins->candidates->len, error) &&
+	return products && twins_write_routing(job->twins, job->root, job->twins->candidates->len, error) &&
 	       twins_kit_reset_runs(job->twins->kit, &job->identity, error);
 }
 

@@ -2,7 +2,6 @@
  * they come from those jobs' folders. */
 #include "job/stages/stages.h"
 
-#include "base/files.h"
 #include "job/folder.h"
 #include "repo/local_repo.h"
 #include "store/store.h"

@@ -20,7 +20,7 @@ enum {
 };
 
 typedef struct {
-	const Plan *plan;
+	const Routing *routing;
 	const Twin *twin;
 	Call call;
 	Words outputs; /* the files that such a call may write */
@@ -156,8 +156,8 @@ static int run_quietly(const Audit *audit, bool as_twin, int output)
 		dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
 		setenv(TWINS_SWITCH, as_twin ? "on" : "off", true);
 		if (as_twin)
-			launch_twin(audit->plan, audit->twin, &audit->call);
-		launch_emulated(audit->plan, &audit->call);
+			launch_twin(audit->routing, audit->twin, &audit->call);
+		launch_emulated(audit->routing, &audit->call);
 	}
 	if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
 		die("cannot audit");
@@ -232,14 +232,14 @@ static _Noreturn void fail(const Audit *audit, const Call *call, const char *dif
 
 	/* A configure script would swallow the failure, so the agent is told as well. */
 	if (runs)
-		runs_report(&runs->difference, plan_get(audit->twin->part, PLAN_PART), text);
+		runs_report(&runs->difference, routing_get(audit->twin->part, ROUTING_PART), text);
 	dprintf(STDERR_FILENO, "pkgferry: error: twin audit: %s\n", text);
 	_exit(EXIT_FAILURE);
 }
 
-void audit_call(const Plan *plan, const Twin *twin, const Call *call, Runs *runs)
+void audit_call(const Routing *routing, const Twin *twin, const Call *call, Runs *runs)
 {
-	Audit audit = { plan, twin, *call };
+	Audit audit = { routing, twin, *call };
 	Words arguments = { 0 };
 	Words command = { 0 };
 
@@ -248,7 +248,7 @@ void audit_call(const Plan *plan, const Twin *twin, const Call *call, Runs *runs
 	if (audit.reads_input)
 		buffer_input();
 	words_add_all(&command, call->argv);
-	plan_each(argument, twin->part, PLAN_AUDIT_ARGUMENT)
+	routing_each(argument, twin->part, ROUTING_AUDIT_ARGUMENT)
 		words_add(&command, argument);
 	audit.call.argv = command.items;
 

@@ -8,5 +8,5 @@
 /* Tells the dispatcher that a twin has given its call back. The dispatcher removes it. */
 #define HANDOVER_VARIABLE "PKGFERRY_TWIN_GAVE_UP"
 
-_Noreturn void launch_emulated(const Plan *plan, const Call *call);
-_Noreturn void launch_twin(const Plan *plan, const Twin *twin, const Call *call);
+_Noreturn void launch_emulated(const Routing *routing, const Call *call);
+_Noreturn void launch_twin(const Routing *routing, const Twin *twin, const Call *call);

@@ -26,24 +26,24 @@ static void count(Runs *runs, const Call *call, bool is_native, bool is_handed_o
 int main(int argc, char **argv)
 {
 	char program[PATH_MAX];
-	Plan plan;
+	Routing routing;
 	Twin twin;
 
 	errno = EINVAL;
-	if (argc < 3 || !plan_load(&plan))
+	if (argc < 3 || !routing_load(&routing))
 		die("only a sandbox of pkgferry can run it");
 	Call call = { argv[1], path_resolve(argv[1], program) ? program : argv[1], argv + 2 };
 	const char *wish = getenv(TWINS_SWITCH);
 	bool is_handed_over = getenv(HANDOVER_VARIABLE) && unsetenv(HANDOVER_VARIABLE) == 0;
 	bool is_native = !is_handed_over && !(wish && strcmp(wish, "off") == 0) &&
-			 plan_find(&plan, call.program, &twin) && rules_allow(&plan, &twin, &call);
+			 routing_find(&routing, call.program, &twin) && rules_allow(&routing, &twin, &call);
 
 	Runs *runs = runs_map();
 	if (runs)
 		count(runs, &call, is_native, is_handed_over);
 	if (!is_native)
-		launch_emulated(&plan, &call);
-	if (!wish && plan_get(plan.general, PLAN_AUDITING) && plan_get(twin.part, PLAN_AUDIT))
-		audit_call(&plan, &twin, &call, runs);
-	launch_twin(&plan, &twin, &call);
+		launch_emulated(&routing, &call);
+	if (!wish && routing_get(routing.general, ROUTING_AUDITING) && routing_get(twin.part, ROUTING_AUDIT))
+		audit_call(&routing, &twin, &call, runs);
+	launch_twin(&routing, &twin, &call);
 }

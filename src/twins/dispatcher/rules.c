@@ -34,7 +34,7 @@ static bool matches_any(const char *pattern, char *const *texts)
 
 static bool is_listed(Entries entries, const char *key, const char *text)
 {
-	plan_each(pattern, entries, key)
+	routing_each(pattern, entries, key)
 		if (matches(pattern, text))
 			return true;
 	return false;
@@ -75,7 +75,7 @@ bool rules_read_arguments(const Twin *twin, const Call *call, Words *arguments)
 	int files = 0;
 
 	words_add_all(arguments, call->argv + 1);
-	plan_each(option, twin->part, PLAN_ARGUMENT_FILE)
+	routing_each(option, twin->part, ROUTING_ARGUMENT_FILE)
 		for (size_t i = 0; i < arguments->count; i++) {
 			const char *path = option_value(&arguments->items[i], option);
 			if (path && (++files > ARGUMENT_FILE_LIMIT || !read_argument_file(path, arguments)))
@@ -86,7 +86,7 @@ bool rules_read_arguments(const Twin *twin, const Call *call, Words *arguments)
 
 static bool has_emulated_argument(Entries entries, const Words *arguments)
 {
-	plan_each(pattern, entries, PLAN_EMULATE_ARGUMENT)
+	routing_each(pattern, entries, ROUTING_EMULATE_ARGUMENT)
 		if (matches_any(pattern, arguments->items))
 			return true;
 	return false;
@@ -95,7 +95,7 @@ static bool has_emulated_argument(Entries entries, const Words *arguments)
 /* A rule is a pattern for NAME=VALUE, and maybe "|" and the name of a variable that lifts the rule. */
 static bool has_emulated_variable(Entries entries)
 {
-	plan_each(rule, entries, PLAN_EMULATE_VARIABLE) {
+	routing_each(rule, entries, ROUTING_EMULATE_VARIABLE) {
 		const char *bar = strchr(rule, '|');
 		const char *pattern = bar ? text_format("%.*s", (int)(bar - rule), rule) : rule;
 		if (matches_any(pattern, environ) && !(bar && getenv(bar + 1)))
@@ -104,38 +104,39 @@ static bool has_emulated_variable(Entries entries)
 	return false;
 }
 
-static bool named_modules_have_twins(const Plan *plan, const Twin *twin, const Words *arguments)
+static bool named_modules_have_twins(const Routing *routing, const Twin *twin, const Words *arguments)
 {
 	char resolved[PATH_MAX];
 	Twin module;
 
-	plan_each(option, twin->part, PLAN_MODULE_OPTION)
+	routing_each(option, twin->part, ROUTING_MODULE_OPTION)
 		for (size_t i = 0; i < arguments->count; i++) {
 			const char *rest = text_after(arguments->items[i], option);
 			if (!rest || (*rest && *rest != '='))
 				continue;
 			const char *path = option_value(&arguments->items[i], option);
-			if (!path || !path_resolve(path, resolved) || !plan_find(plan, resolved, &module))
+			if (!path || !path_resolve(path, resolved) ||
+			    !routing_find(routing, resolved, &module))
 				return false;
 		}
 	return true;
 }
 
 /* ar and nm load whatever they find in a folder. */
-static bool found_modules_have_twins(const Plan *plan, const Twin *twin)
+static bool found_modules_have_twins(const Routing *routing, const Twin *twin)
 {
 	char resolved[PATH_MAX];
 	bool have_twins = true;
 	Twin module;
 
-	plan_each(folder, twin->part, PLAN_MODULE_FOLDER) {
+	routing_each(folder, twin->part, ROUTING_MODULE_FOLDER) {
 		DIR *listing = opendir(folder);
 		if (!listing)
 			continue;
 		for (struct dirent *entry; (entry = readdir(listing));)
 			if (entry->d_name[0] != '.' &&
 			    path_resolve(text_format("%s/%s", folder, entry->d_name), resolved))
-				have_twins &= plan_find(plan, resolved, &module);
+				have_twins &= routing_find(routing, resolved, &module);
 		closedir(listing);
 	}
 	return have_twins;
@@ -144,15 +145,15 @@ static bool found_modules_have_twins(const Plan *plan, const Twin *twin)
 /* Some twins serve only the scripts or the commands that the table lists. */
 static bool is_served(const Twin *twin, const Call *call)
 {
-	if (plan_get(twin->part, PLAN_SCRIPT)) {
+	if (routing_get(twin->part, ROUTING_SCRIPT)) {
 		char **script = call->argv + 1;
 		/* perl's -w, from a #! line, is the only option that is known to be harmless. */
 		if (*script && strcmp(*script, "-w") == 0)
 			script++;
-		return *script && **script != '-' && is_listed(twin->part, PLAN_SCRIPT, *script);
+		return *script && **script != '-' && is_listed(twin->part, ROUTING_SCRIPT, *script);
 	}
-	if (plan_get(twin->part, PLAN_COMMAND))
-		return is_listed(twin->part, PLAN_COMMAND, words_join(call->argv + 1));
+	if (routing_get(twin->part, ROUTING_COMMAND))
+		return is_listed(twin->part, ROUTING_COMMAND, words_join(call->argv + 1));
 	return true;
 }
 
@@ -166,12 +167,12 @@ static Words split_list(const char *list, const char *separators)
 	return items;
 }
 
-static bool preloads_have_twins(const Plan *plan)
+static bool preloads_have_twins(const Routing *routing)
 {
 	Words names = split_list(getenv("LD_PRELOAD"), ": ");
 
 	for (size_t i = 0; i < names.count; i++)
-		if (*names.items[i] && !is_listed(plan->parts, PLAN_PRELOAD, names.items[i]))
+		if (*names.items[i] && !is_listed(routing->parts, ROUTING_PRELOAD, names.items[i]))
 			return false;
 	return true;
 }
@@ -189,14 +190,14 @@ static bool twins_have_library(const Words *folders, const char *name)
 }
 
 /* Whether the target's program might take one of its libraries from this folder. */
-static bool may_replace_library(const Plan *plan, const char *folder)
+static bool may_replace_library(const Routing *routing, const char *folder)
 {
 	if (strchr(folder, '$'))
 		return true;
 	DIR *listing = opendir(*folder ? folder : ".");
 	if (!listing)
 		return errno != ENOENT && errno != ENOTDIR;
-	Words own = split_list(plan_get(plan->general, PLAN_LIBRARY_PATH), ":");
+	Words own = split_list(routing_get(routing->general, ROUTING_LIBRARY_PATH), ":");
 	bool found = false;
 	for (struct dirent *entry; !found && (entry = readdir(listing));)
 		found = strstr(entry->d_name, ".so") && twins_have_library(&own, entry->d_name);
@@ -204,27 +205,27 @@ static bool may_replace_library(const Plan *plan, const char *folder)
 	return found;
 }
 
-static bool library_path_is_harmless(const Plan *plan, const Twin *twin)
+static bool library_path_is_harmless(const Routing *routing, const Twin *twin)
 {
 	Words folders = split_list(getenv("LD_LIBRARY_PATH"), ":;");
-	bool is_input = plan_get(twin->part, PLAN_READS_LIBRARY_PATH) != NULL;
+	bool is_input = routing_get(twin->part, ROUTING_READS_LIBRARY_PATH) != NULL;
 
 	for (size_t i = 0; i < folders.count; i++)
-		if (!is_listed(plan->parts, PLAN_PRELOAD_FOLDER, folders.items[i]) &&
-		    (is_input || may_replace_library(plan, folders.items[i])))
+		if (!is_listed(routing->parts, ROUTING_PRELOAD_FOLDER, folders.items[i]) &&
+		    (is_input || may_replace_library(routing, folders.items[i])))
 			return false;
 	return true;
 }
 
-bool rules_allow(const Plan *plan, const Twin *twin, const Call *call)
+bool rules_allow(const Routing *routing, const Twin *twin, const Call *call)
 {
 	Words arguments = { 0 };
 
-	return is_served(twin, call) && !has_emulated_variable(plan->general) &&
+	return is_served(twin, call) && !has_emulated_variable(routing->general) &&
 	       !has_emulated_variable(twin->part) && rules_read_arguments(twin, call, &arguments) &&
-	       !has_emulated_argument(plan->general, &arguments) &&
+	       !has_emulated_argument(routing->general, &arguments) &&
 	       !has_emulated_argument(twin->part, &arguments) &&
-	       named_modules_have_twins(plan, twin, &arguments) && found_modules_have_twins(plan, twin) &&
-	       preloads_have_twins(plan) && library_path_is_harmless(plan, twin) &&
-	       access(twin->path, X_OK) == 0;
+	       named_modules_have_twins(routing, twin, &arguments) &&
+	       found_modules_have_twins(routing, twin) && preloads_have_twins(routing) &&
+	       library_path_is_harmless(routing, twin) && access(twin->path, X_OK) == 0;
 }

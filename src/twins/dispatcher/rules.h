@@ -1,7 +1,7 @@
 /* Decides whether a twin may stand in for one call of its program. In doubt, it may not. */
 #pragma once
 
-#include "plan.h"
+#include "routing.h"
 #include "words.h"
 
 /* One exec of a program of the target. */
@@ -14,4 +14,4 @@ typedef struct {
 /* Adds the call's arguments, and the words of the files that hold more. False if one cannot be read. */
 bool rules_read_arguments(const Twin *twin, const Call *call, Words *arguments);
 
-bool rules_allow(const Plan *plan, const Twin *twin, const Call *call);
+bool rules_allow(const Routing *routing, const Twin *twin, const Call *call);

@@ -1,7 +1,7 @@
 /* Writes to the file of counts and reports that the agent reads after a build. */
 #pragma once
 
-#include "twins/plan.h"
+#include "twins/routing.h"
 
 /* NULL if the file is unusable. A build goes on without its counts. */
 Runs *runs_map(void);

@@ -2,7 +2,7 @@
  * ids and signals under the build, so one process for the whole sandbox reads their clocks. */
 #pragma once
 
-#include "twins/plan.h"
+#include "twins/routing.h"
 
 /* Charges this process's time from now on to the program. Starts the sampling process if there is none. */
 void sampler_watch(Runs *runs, const RunsProgram *program);

@@ -36,8 +36,8 @@ const Disguise *disguise_get(void)
 	if (!is_loaded) {
 		is_loaded = true;
 		const char *program = take_program();
-		if (program && plan_load(&disguise.plan) &&
-		    plan_find(&disguise.plan, program, &disguise.twin))
+		if (program && routing_load(&disguise.routing) &&
+		    routing_find(&disguise.routing, program, &disguise.twin))
 			disguise.program = program;
 	}
 	return disguise.program ? &disguise : NULL;
@@ -52,7 +52,7 @@ void disguise_fall_short(const char *what, const char *name)
 
 	if (runs) {
 		snprintf(text, sizeof(text), "%s %s", what, name);
-		runs_report(&runs->shortfall, plan_get(disguise->twin.part, PLAN_PART), text);
+		runs_report(&runs->shortfall, routing_get(disguise->twin.part, ROUTING_PART), text);
 	}
 	errno = saved_errno;
 }

@@ -5,7 +5,7 @@
 
 #include <dlfcn.h>
 
-#include "../plan.h"
+#include "../routing.h"
 
 /* For the functions that take the place of others. Everything else is hidden. */
 #define EXPORTED __attribute__((visibility("default")))
@@ -17,7 +17,7 @@
 #define OPTIONAL __attribute__((weak, visibility("default")))
 
 typedef struct {
-	Plan plan;
+	Routing routing;
 	Twin twin;
 	const char *program; /* the canonical path of the target's program */
 } Disguise;

@@ -18,12 +18,12 @@ static Words command, environment;
 
 void disguise_remember_call(const Disguise *disguise, char **argv)
 {
-	if (!plan_get(disguise->twin.part, PLAN_EMULATE_FILE))
+	if (!routing_get(disguise->twin.part, ROUTING_EMULATE_FILE))
 		return;
 	words_add(&command, TWINS_DISPATCHER);
 	words_add(&command, disguise->program);
 	words_add(&command, *argv++);
-	plan_each(argument, disguise->twin.part, PLAN_ARGUMENT)
+	routing_each(argument, disguise->twin.part, ROUTING_ARGUMENT)
 		argv++;
 	words_add_all(&command, argv);
 	words_add_all(&environment, environ);
@@ -50,7 +50,7 @@ static bool can_start_anew(void)
 
 static void hand_over_for(const char *path, int flags)
 {
-	plan_each(pattern, disguise_get()->twin.part, PLAN_EMULATE_FILE) {
+	routing_each(pattern, disguise_get()->twin.part, ROUTING_EMULATE_FILE) {
 		if (fnmatch(pattern, path, 0) != 0 || (!(flags & O_CREAT) && access(path, F_OK) < 0))
 			continue;
 		if (can_start_anew())

@@ -31,7 +31,7 @@ EXPORTED int uname(struct utsname *names)
 		return -1;
 	if (disguise)
 		snprintf(names->machine, sizeof(names->machine), "%s",
-			 plan_get(disguise->plan.general, PLAN_MACHINE));
+			 routing_get(disguise->routing.general, ROUTING_MACHINE));
 	return 0;
 }
 
@@ -75,7 +75,7 @@ EXPORTED void *dlopen(const char *path, int flags)
 	Twin module;
 
 	if (disguise && path && strchr(path, '/') && path_resolve(path, resolved)) {
-		if (plan_find(&disguise->plan, resolved, &module))
+		if (routing_find(&disguise->routing, resolved, &module))
 			path = module.path;
 		else if (is_foreign_elf(resolved))
 			disguise_fall_short("load", resolved);

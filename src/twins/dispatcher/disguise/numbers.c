@@ -21,7 +21,7 @@ __attribute__((destructor)) static void check_arithmetic(void)
 {
 	const Disguise *disguise = disguise_get();
 
-	if (disguise && plan_get(disguise->twin.part, PLAN_COMPUTES) && fetestexcept &&
+	if (disguise && routing_get(disguise->twin.part, ROUTING_COMPUTES) && fetestexcept &&
 	    fetestexcept(FE_INVALID))
 		disguise_fall_short("compute", "a NaN or an integer out of range as the target does");
 }

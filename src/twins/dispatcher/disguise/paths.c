@@ -85,9 +85,9 @@ static int replace_in_program(struct dl_phdr_info *program, size_t size, void *d
 		if (segment->p_type != PT_LOAD || (segment->p_flags & PF_W))
 			continue;
 		char *start = segment_start(program, segment);
-		plan_each(rule, disguise->twin.part, PLAN_REDIRECT)
+		routing_each(rule, disguise->twin.part, ROUTING_REDIRECT)
 			redirect(program, start, segment->p_filesz, rule);
-		plan_each(rule, disguise->twin.part, PLAN_REPLACE)
+		routing_each(rule, disguise->twin.part, ROUTING_REPLACE)
 			replace(start, segment->p_filesz,
 				PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0), rule);
 	}
@@ -96,7 +96,8 @@ static int replace_in_program(struct dl_phdr_info *program, size_t size, void *d
 
 void disguise_replace_strings(const Disguise *disguise)
 {
-	if (plan_get(disguise->twin.part, PLAN_REPLACE) || plan_get(disguise->twin.part, PLAN_REDIRECT))
+	if (routing_get(disguise->twin.part, ROUTING_REPLACE) ||
+	    routing_get(disguise->twin.part, ROUTING_REDIRECT))
 		dl_iterate_phdr(replace_in_program, (void *)disguise);
 }
 
@@ -116,14 +117,14 @@ void disguise_set_includes(const Disguise *disguise)
 	Dl_info where;
 	size_t count = 0;
 
-	if (!plan_get(disguise->twin.part, PLAN_INCLUDE))
+	if (!routing_get(disguise->twin.part, ROUTING_INCLUDE))
 		return;
 	GccInclude *table = dlsym(RTLD_DEFAULT, "cpp_include_defaults");
 	if (!table || !dladdr1(table, &where, (void **)&symbol, RTLD_DL_SYMENT) || !symbol)
 		abort();
 	/* The pages may hold code too. They stay writable, which harms nothing. */
 	protect(table, symbol->st_size, PROT_READ | PROT_WRITE | PROT_EXEC);
-	plan_each(entry, disguise->twin.part, PLAN_INCLUDE) {
+	routing_each(entry, disguise->twin.part, ROUTING_INCLUDE) {
 		if ((count + 2) * sizeof(*table) > symbol->st_size)
 			abort();
 		table[count++] = parse_include(entry);

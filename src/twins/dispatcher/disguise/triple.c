@@ -38,12 +38,12 @@ static const char *target_triple(void)
 {
 	const Disguise *disguise = disguise_get();
 
-	return disguise ? plan_get(disguise->twin.part, PLAN_TRIPLE) : NULL;
+	return disguise ? routing_get(disguise->twin.part, ROUTING_TRIPLE) : NULL;
 }
 
 void disguise_set_make_host(const Disguise *disguise)
 {
-	const char *triple = plan_get(disguise->twin.part, PLAN_TRIPLE);
+	const char *triple = routing_get(disguise->twin.part, ROUTING_TRIPLE);
 
 	if (triple && &make_host)
 		make_host = triple;

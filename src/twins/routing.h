@@ -1,7 +1,7 @@
 /* What the agent shares with the dispatcher and the disguise, which run in a sandbox and have libc only.
  *
- * A plan is a file of NUL-terminated "key=value" entries. General entries come first. Each PLAN_PART entry
- * starts a part: rules, and the programs that they govern. Any key may repeat. */
+ * A routing is a file of NUL-terminated "key=value" entries. General entries come first. Each ROUTING_PART
+ * entry starts a part: rules, and the programs that they govern. Any key may repeat. */
 #pragma once
 
 #include <stdatomic.h>
@@ -11,7 +11,7 @@
 #define TWINS_KIT "/run/pkgferry/twin-kit"
 #define TWINS_DISPATCHER TWINS_KIT "/dispatcher"
 #define TWINS_DISGUISE TWINS_KIT "/disguise.so"
-#define TWINS_PLAN TWINS_KIT "/plan"
+#define TWINS_ROUTING TWINS_KIT "/routing"
 #define TWINS_RUNS "/run/pkgferry/twin-runs"
 #define TWINS_ROOT "/run/pkgferry/twin-root"
 
@@ -19,37 +19,37 @@
 #define TWINS_SWITCH "PKGFERRY_TWINS"
 
 /* General entries. */
-#define PLAN_MACHINE "machine="
-#define PLAN_QEMU "qemu="
-#define PLAN_LOADER "loader="
-#define PLAN_LIBRARY_PATH "library-path="
-#define PLAN_AUDITING "auditing="
+#define ROUTING_MACHINE "machine="
+#define ROUTING_QEMU "qemu="
+#define ROUTING_LOADER "loader="
+#define ROUTING_LIBRARY_PATH "library-path="
+#define ROUTING_AUDITING "auditing="
 
-/* Entries of a part. docs/twins.md describes the keys of the table that they come from. */
-#define PLAN_PART "part="	/* the name of its twin */
-#define PLAN_PROGRAM "program=" /* a canonical path; a PLAN_TWIN entry follows it */
-#define PLAN_TWIN "twin="
-#define PLAN_PRELOAD "preload="
-#define PLAN_PRELOAD_FOLDER "preload-folder="
-#define PLAN_ARGUMENT "argument="
-#define PLAN_ARGUMENT_FILE "argument-file="
-#define PLAN_SCRIPT "script="
-#define PLAN_COMMAND "command="
-#define PLAN_MODULE_OPTION "module-option="
-#define PLAN_MODULE_FOLDER "module-folder="
-#define PLAN_READS_LIBRARY_PATH "reads-library-path="
-#define PLAN_AUDIT "audit="
-#define PLAN_AUDIT_ARGUMENT "audit-argument="
-#define PLAN_TRIPLE "triple="
-#define PLAN_REPLACE "replace="
-#define PLAN_REDIRECT "redirect="
-#define PLAN_EMULATE_FILE "emulate-file="
-#define PLAN_COMPUTES "computes="
-#define PLAN_INCLUDE "include="
+/* Entries of a part. pkgferry.conf(5) describes the keys of the table that they come from. */
+#define ROUTING_PART "part="	   /* the name of its twin */
+#define ROUTING_PROGRAM "program=" /* a canonical path; a ROUTING_TWIN entry follows it */
+#define ROUTING_TWIN "twin="
+#define ROUTING_PRELOAD "preload="
+#define ROUTING_PRELOAD_FOLDER "preload-folder="
+#define ROUTING_ARGUMENT "argument="
+#define ROUTING_ARGUMENT_FILE "argument-file="
+#define ROUTING_SCRIPT "script="
+#define ROUTING_COMMAND "command="
+#define ROUTING_MODULE_OPTION "module-option="
+#define ROUTING_MODULE_FOLDER "module-folder="
+#define ROUTING_READS_LIBRARY_PATH "reads-library-path="
+#define ROUTING_AUDIT "audit="
+#define ROUTING_AUDIT_ARGUMENT "audit-argument="
+#define ROUTING_TRIPLE "triple="
+#define ROUTING_REPLACE "replace="
+#define ROUTING_REDIRECT "redirect="
+#define ROUTING_EMULATE_FILE "emulate-file="
+#define ROUTING_COMPUTES "computes="
+#define ROUTING_INCLUDE "include="
 
 /* Entries of either. */
-#define PLAN_EMULATE_ARGUMENT "emulate-argument="
-#define PLAN_EMULATE_VARIABLE "emulate-variable="
+#define ROUTING_EMULATE_ARGUMENT "emulate-argument="
+#define ROUTING_EMULATE_VARIABLE "emulate-variable="
 
 enum {
 	RUNS_PROGRAM_LIMIT = 1024,

@@ -1,4 +1,4 @@
-#include "plan.h"
+#include "routing.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -22,19 +22,19 @@ static const char *seek(const char *entry, const char *end, const char *key)
 	return entry;
 }
 
-bool plan_parse(Plan *plan, const char *data, size_t size)
+bool routing_parse(Routing *routing, const char *data, size_t size)
 {
 	if (size == 0 || data[size - 1] != '\0')
 		return false;
-	const char *first_part = seek(data, data + size, PLAN_PART);
-	plan->general = (Entries){ data, first_part };
-	plan->parts = (Entries){ first_part, data + size };
+	const char *first_part = seek(data, data + size, ROUTING_PART);
+	routing->general = (Entries){ data, first_part };
+	routing->parts = (Entries){ first_part, data + size };
 	return true;
 }
 
-bool plan_load(Plan *plan)
+bool routing_load(Routing *routing)
 {
-	int fd = open(TWINS_PLAN, O_RDONLY | O_CLOEXEC);
+	int fd = open(TWINS_ROUTING, O_RDONLY | O_CLOEXEC);
 
 	if (fd < 0)
 		return false;
@@ -42,28 +42,28 @@ bool plan_load(Plan *plan)
 	off_t size = lseek(fd, 0, SEEK_END);
 	const char *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, fd, 0);
 	close(fd);
-	return data != MAP_FAILED && plan_parse(plan, data, size);
+	return data != MAP_FAILED && routing_parse(routing, data, size);
 }
 
-const char *plan_get(Entries entries, const char *key)
+const char *routing_get(Entries entries, const char *key)
 {
 	const char *entry = seek(entries.start, entries.end, key);
 
 	return entry < entries.end ? entry + strlen(key) : NULL;
 }
 
-const char *plan_next(Entries entries, const char *key, const char *value)
+const char *routing_next(Entries entries, const char *key, const char *value)
 {
-	return plan_get((Entries){ after(value), entries.end }, key);
+	return routing_get((Entries){ after(value), entries.end }, key);
 }
 
-bool plan_find(const Plan *plan, const char *program, Twin *twin)
+bool routing_find(const Routing *routing, const char *program, Twin *twin)
 {
-	for (const char *start = plan->parts.start; start < plan->parts.end; start = twin->part.end) {
-		twin->part = (Entries){ start, seek(after(start), plan->parts.end, PLAN_PART) };
-		plan_each(path, twin->part, PLAN_PROGRAM)
+	for (const char *start = routing->parts.start; start < routing->parts.end; start = twin->part.end) {
+		twin->part = (Entries){ start, seek(after(start), routing->parts.end, ROUTING_PART) };
+		routing_each(path, twin->part, ROUTING_PROGRAM)
 			if (strcmp(path, program) == 0) {
-				twin->path = plan_next(twin->part, PLAN_TWIN, path);
+				twin->path = routing_next(twin->part, ROUTING_TWIN, path);
 				return twin->path != NULL;
 			}
 	}
