@@ -1,6 +1,7 @@
 /* A port's patch, and GNU patch at work on it. */
 #pragma once
 
+#include "base/error.h"
 #include "model/profile.h"
 #include "port/patch.h"
 
@@ -41,3 +42,11 @@ bool port_patch_check(const Profile *profile, const char *recipe, const char *po
 /* Applies it in `folder`. What does not fit goes to FILE.rej. If some of it has no such place, a copy of the
  * whole patch is left as NAME.rej. */
 bool port_patch_apply(const PortPatch *patch, const char *folder, GError **error);
+
+/* Teaching a PKGBUILD to apply one more patch to its sources. */
+
+/* Adds the file `path` to the recipe's sources and to each of its checksum arrays, and has prepare() apply
+ * it last, with -p1 in `folder`, which is relative to $srcdir and may be empty. `pkgver` in the folder's name
+ * becomes $pkgver. */
+bool source_patch_add(GString *pkgbuild, const char *path, const char *folder, const char *pkgver,
+		      GError **error);

@@ -17,8 +17,13 @@ GStrv packages_archive_urls(const Profile *profile, const char *file);
  * corrupt. A package that cannot be had is ERROR_HOST. */
 bool packages_fetch(const RootSource *source, const json_t *packages, bool verify, GError **error);
 
-/* Those of `packages` whose value for `key` is not among `others`. */
-json_t *packages_without(const json_t *packages, const json_t *others, const char *key);
+typedef enum {
+	BY_NAME,
+	BY_DIGEST,
+} PackageMatch;
+
+/* Those of `packages` that match none of `others`. */
+json_t *packages_without(const json_t *packages, const json_t *others, PackageMatch match);
 
 /* Whether it came from -I or the local repository, so that no server has it. */
 bool packages_is_users_own(const json_t *package);

@@ -49,3 +49,18 @@ json_t *root_package(const Root *root, const char *name);
 
 /* Shows the root's files, read-only, in a folder of a sandbox. */
 void root_mount(const Root *root, Sandbox *sandbox, const char *target);
+
+/* What a profile's repositories could install, without installing it. */
+
+/* The packages that satisfy these dependencies or bear their names, and all that those need, as
+ * [{name, version, provides[], depends[]}]. Stage 0 lists only the names asked for, without their needs. */
+json_t *offers_find(const Profile *profile, const char *const *dependencies, GError **error);
+
+/* The packages that a .BUILDINFO names by version alone. */
+
+/* Finds each {name, version, arch} among the source's `install`, in its repositories or on the profile's
+ * Archive servers, and checks it by the profile's SigLevel. Returns a list like a record's `installed`, whose
+ * files are in the store. All that cannot be had are named in one ERROR_HOST, unless `allow_drift`, which
+ * takes the present versions in their place. */
+json_t *named_packages_provide(const RootSource *source, const json_t *named, bool allow_drift,
+			       GError **error);

@@ -40,7 +40,7 @@ void ccache_add_to_root(Job *job)
 static void list_additions(const Job *job, GString *conf)
 {
 	g_autoptr(json_t) added =
-		packages_without(job->root->installed, record_installed(job->record), "name");
+		packages_without(job->root->installed, record_installed(job->record), BY_NAME);
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 
 	packages_each(package, added)

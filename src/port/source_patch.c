@@ -1,4 +1,4 @@
-#include "port/source_patch.h"
+#include "port/port_patch.h"
 
 #include <fcntl.h>
 #include <string.h>

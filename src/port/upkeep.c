@@ -8,7 +8,7 @@
 #include "model/request.h"
 #include "port/draft.h"
 #include "port/port.h"
-#include "port/source_patch.h"
+#include "port/port_patch.h"
 #include "recipe/recipe.h"
 #include "wire/calls.h"
 

@@ -239,9 +239,9 @@ static bool hold_all(Root *root, const Root *parent, Reporter *reporter, GError 
 bool layers_provide(const RootSource *source, const Root *parent, Root *root, GError **error)
 {
 	const json_t *present = parent ? parent->installed : NULL;
-	g_autoptr(json_t) light = packages_without(root->installed, present, "sha256");
-	g_autoptr(json_t) displaced = packages_without(present, root->installed, "sha256");
-	g_autoptr(json_t) removed = packages_without(displaced, root->installed, "name");
+	g_autoptr(json_t) light = packages_without(root->installed, present, BY_DIGEST);
+	g_autoptr(json_t) displaced = packages_without(present, root->installed, BY_DIGEST);
+	g_autoptr(json_t) removed = packages_without(displaced, root->installed, BY_NAME);
 	g_autoptr(json_t) heavy = json_array();
 	g_autoptr(GHashTable) heavy_keys = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
 	bool overlay = source->features->overlay;

@@ -1,4 +1,4 @@
-#include "root/named_packages.h"
+#include "root/root.h"
 
 #include "base/child.h"
 #include "base/files.h"
@@ -187,8 +187,8 @@ static bool settle_the_rest(const RootSource *source, const GArray *wanted, bool
 /* Resolving only orders the list. It may add to it: in stage 0 a name such as bzip2 also brings headers. */
 static void drop_unnamed(json_t *packages, const json_t *named)
 {
-	g_autoptr(json_t) extra = packages_without(packages, named, "name");
-	g_autoptr(json_t) kept = packages_without(packages, extra, "name");
+	g_autoptr(json_t) extra = packages_without(packages, named, BY_NAME);
+	g_autoptr(json_t) kept = packages_without(packages, extra, BY_NAME);
 
 	json_array_clear(packages);
 	json_array_extend(packages, kept);

@@ -80,16 +80,16 @@ bool packages_fetch(const RootSource *source, const json_t *packages, bool verif
 	       error_recode(error, ERROR_HOST);
 }
 
-json_t *packages_without(const json_t *packages, const json_t *others, const char *key)
+json_t *packages_without(const json_t *packages, const json_t *others, PackageMatch match)
 {
 	g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
 	json_t *rest = json_array();
 
-	document_each(other, others)
-		g_hash_table_add(known, (char *)document_text(other, key));
-	document_each(package, packages)
-		if (!g_hash_table_contains(known, document_text(package, key)))
-			json_array_append(rest, package);
+	packages_each(other, others)
+		g_hash_table_add(known, (char *)(match == BY_NAME ? other.name : other.sha256));
+	packages_each(package, packages)
+		if (!g_hash_table_contains(known, match == BY_NAME ? package.name : package.sha256))
+			json_array_append(rest, package.document);
 	return rest;
 }
 

@@ -8,7 +8,6 @@
 #include "repo/database.h"
 #include "root/alpm/alpm.h"
 #include "root/layer.h"
-#include "root/offers.h"
 #include "root/packages.h"
 #include "root/stage0/stage0.h"
 
@@ -40,7 +39,8 @@ void root_mount(const Root *root, Sandbox *sandbox, const char *target)
 /* Marks the packages that the bottom of the stack holds, so that a replay can split them alike. */
 static void mark_base(json_t *packages, const Root *parent)
 {
-	g_autoptr(json_t) above = packages_without(packages, parent ? parent->installed : packages, "sha256");
+	g_autoptr(json_t) above =
+		packages_without(packages, parent ? parent->installed : packages, BY_DIGEST);
 
 	packages_each(package, packages) {
 		package_signature_set(package.document, NULL);
@@ -101,7 +101,7 @@ static json_t *obtain_packages(const RootSource *source, const char *const *name
 	    (profile_is_stage0(source->profile) && !add_stage0(repositories, names, refresh, error)))
 		return NULL;
 	g_autoptr(json_t) all = resolve_packages(repositories, names, preferred, error);
-	g_autoptr(json_t) packages = all ? packages_without(all, present, "name") : NULL;
+	g_autoptr(json_t) packages = all ? packages_without(all, present, BY_NAME) : NULL;
 	*resolved = packages != NULL;
 	/* Even where a layer has them, the files are kept, so that the record can be replayed. */
 	if (!packages || !packages_fetch(source, packages, false, error) ||

@@ -82,6 +82,35 @@ static void test_remove_read_only_tree(void)
 	g_assert_false(file_exists(home_path("top")));
 }
 
+static struct stat status_of(const char *name)
+{
+	struct stat status;
+
+	g_assert_no_errno(lstat(home_path(name), &status));
+	return status;
+}
+
+static void test_copy_by_rules(void)
+{
+	home_file("top/objects/sealed", "sealed");
+	home_file("top/script", "script");
+	g_assert_no_errno(chmod(home_path("top/objects/sealed"), 0444));
+	g_assert_no_errno(chmod(home_path("top/script"), 04700));
+	g_assert_no_errno(symlink("script", home_path("top/link")));
+
+	g_assert_true(
+		folder_copy_as(home_path("top"), home_path("lent"), &(CopyRules){ -1, -1, geteuid() }, NULL));
+	g_assert_cmpuint(status_of("lent/objects/sealed").st_ino, ==, status_of("top/objects/sealed").st_ino);
+	g_assert_cmpuint(status_of("lent/script").st_ino, !=, status_of("top/script").st_ino);
+	g_assert_cmpuint(status_of("lent/script").st_mode, ==, S_IFREG | 0700);
+	g_assert_true(S_ISLNK(status_of("lent/link").st_mode));
+
+	g_assert_true(folder_copy_as(home_path("top"), home_path("plain"),
+				     &(CopyRules){ -1, -1, -1, .follows_links = true }, NULL));
+	g_assert_cmpuint(status_of("plain/objects/sealed").st_nlink, ==, 1);
+	g_assert_cmpuint(status_of("plain/link").st_mode, ==, S_IFREG | 0700);
+}
+
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
@@ -90,5 +119,6 @@ int main(int argc, char **argv)
 	g_test_add_func("/files/plain-names", test_plain_names);
 	g_test_add_func("/files/remove-deep-tree", test_remove_deep_tree);
 	g_test_add_func("/files/remove-read-only-tree", test_remove_read_only_tree);
+	g_test_add_func("/files/copy-by-rules", test_copy_by_rules);
 	return g_test_run();
 }

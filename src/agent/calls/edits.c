@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "agent/launch/launcher.h"
+#include "base/child.h"
 #include "base/embed.h"
 #include "job/folder.h"
 #include "job/kept.h"
@@ -48,7 +49,6 @@ static bool compare_trees(const KeptJob *kept, const char *fresh, char **argumen
 {
 	g_autofree char *record = job_folder_path(kept->job->id, "record.json");
 	g_autoptr(Sandbox) sandbox = kept_sandbox(kept, error);
-	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 	struct stat sealed = { 0 };
 
 	if (!sandbox)
@@ -57,10 +57,9 @@ static bool compare_trees(const KeptJob *kept, const char *fresh, char **argumen
 	g_autofree char *since =
 		g_strdup_printf("%lld.%09ld", (long long)sealed.st_mtim.tv_sec, sealed.st_mtim.tv_nsec);
 	sandbox_mount(sandbox, MOUNT_READ_ONLY, fresh, FRESH_INSIDE);
-	g_strv_builder_add_many(builder, "bash", "-c", edits_script, "edits", FRESH_INSIDE,
-				"/logdest/" DIFF_FILE, "/logdest/" FOLDER_FILE, since, NULL);
-	g_strv_builder_addv(builder, (const char **)arguments);
-	g_auto(GStrv) argv = g_strv_builder_end(builder);
+	g_auto(GStrv) argv = strings_join(STRINGS("bash", "-c", edits_script, "edits", FRESH_INSIDE,
+						  "/logdest/" DIFF_FILE, "/logdest/" FOLDER_FILE, since),
+					  (const char *const *)arguments);
 	return sandbox_run(sandbox, (const char *const *)argv, kept->job->reporter, error) == 0;
 }
 
@@ -71,13 +70,11 @@ static GStrv read_arguments(const char *id, const json_t *call, char **name)
 		call_is_from_shell(call) ? read_result(id, KEPT_SAVE_FILE, NULL, NULL) : NULL;
 	g_auto(GStrv) lines = g_strsplit(typed ? g_strchomp(typed) : "", "\n", -1);
 	g_auto(GStrv) files = document_strings(call_files(call));
-	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 	guint count = g_strv_length(lines);
 
 	*name = count > 1 ? g_strdup(lines[1]) : NULL;
-	g_strv_builder_add(builder, count ? lines[0] : "");
-	g_strv_builder_addv(builder, (const char **)(count > 2 ? lines + 2 : files));
-	return g_strv_builder_end(builder);
+	return strings_join(STRINGS(count ? lines[0] : ""),
+			    (const char *const *)(count > 2 ? lines + 2 : files));
 }
 
 static json_t *find_edits(void *call, Reporter *reporter G_GNUC_UNUSED, GError **error)

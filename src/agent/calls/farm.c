@@ -11,7 +11,7 @@
 #include "job/job.h"
 #include "model/record.h"
 #include "model/request.h"
-#include "root/offers.h"
+#include "root/root.h"
 #include "sandbox/sandbox.h"
 
 enum {

@@ -93,9 +93,9 @@ static bool narrow(Connection *connection, json_t **needs, GError **error)
 	g_autoptr(json_t) missing =
 		json_array_size(all) ? connection_call(connection, call_about(CALL_MISSING, all), error)
 				     : json_array();
-	g_autoptr(json_t) present = packages_without(all, missing, "sha256");
+	g_autoptr(json_t) present = packages_without(all, missing, BY_DIGEST);
 
-	*needs = packages_without(all, present, "sha256");
+	*needs = packages_without(all, present, BY_DIGEST);
 	return missing != NULL;
 }
 

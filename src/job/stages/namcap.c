@@ -1,6 +1,7 @@
 /* Runs namcap on the recipe and the packages. As with devtools, what it finds never fails a build. */
 #include "job/stages/stages.h"
 
+#include "base/child.h"
 #include "base/embed.h"
 
 EMBED_FILE(namcap_script, "src/job/scripts/namcap.sh");
@@ -9,12 +10,9 @@ EMBED_FILE(namcap_script, "src/job/scripts/namcap.sh");
 static Root *root_with_namcap(const Job *job, GError **error)
 {
 	RootSource source = job_root_source(job);
-	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 
 	source.install = request_install(job->request);
-	g_strv_builder_addv(builder, (const char **)job->base->names);
-	g_strv_builder_add(builder, "namcap");
-	g_auto(GStrv) names = g_strv_builder_end(builder);
+	g_auto(GStrv) names = strings_join((const char *const *)job->base->names, STRINGS("namcap"));
 	return root_assemble(&source, job->root, (const char *const *)names, error);
 }
 

@@ -3,7 +3,7 @@
 
 #include "job/ccache.h"
 #include "job/resume.h"
-#include "root/named_packages.h"
+#include "root/root.h"
 
 static bool note_root(Job *job, const Root *root)
 {
