@@ -16,8 +16,9 @@ install: $(BUILD)/pkgferry
 	chmod -R u+w,go-w,a+rX "$(INSTALL_ROOT)/share/pkgferry"
 	install -Dm644 -t "$(INSTALL_ROOT)/share/man/man1" man/*.1
 	install -Dm644 -t "$(INSTALL_ROOT)/share/man/man5" man/*.5
-	install -Dm644 -t "$(INSTALL_ROOT)/share/doc/pkgferry" README.md
+	install -Dm644 -t "$(INSTALL_ROOT)/share/doc/pkgferry" README.md CHANGELOG.md
 	install -Dm644 -t "$(INSTALL_ROOT)/share/doc/pkgferry/docs" docs/*.md
+	install -Dm644 -t "$(INSTALL_ROOT)/share/doc/pkgferry/examples/rocm" examples/rocm/README.md
 	install -Dm644 contrib/completion/pkgferry.bash "$(INSTALL_ROOT)/share/bash-completion/completions/pkgferry"
 	install -Dm644 contrib/completion/pkgferry.zsh "$(INSTALL_ROOT)/share/zsh/site-functions/_pkgferry"
 

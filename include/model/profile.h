@@ -1,5 +1,5 @@
 /* A profile says what a build root is made of. The driver reads its folder and sends it to the host as
- * one document, which also stands in the record. docs/profiles.md describes the files. */
+ * one document, which also stands in the record. pkgferry.conf(5) describes the files. */
 #pragma once
 
 #include "base/field.h"

@@ -36,7 +36,7 @@ def test_installed_from_a_clone_that_is_then_deleted(driver, clone, tmp_path):
     make(clone, "install", "-o", "build/pkgferry", *places)
     shutil.rmtree(clone)
     prefix = tmp_path / "staged root/opt/ferry"
-    assert (prefix / "share/man/man1/pkgferry.1").exists()
+    assert {page.name for page in prefix.glob("share/man/man?/*")} == {"pkgferry.1", "pkgferry.conf.5", "pkgferry-formats.5"}
     assert_it_builds(prefix / "bin/pkgferry", driver, tmp_path)
     make(CHECKOUT, "uninstall", f"BUILD={BUILD}", *places)
     assert not [path for path in prefix.rglob("*") if path.is_file()]

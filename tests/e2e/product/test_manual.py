@@ -32,7 +32,7 @@ def rendered(page):
 
 
 def test_the_man_page_has_every_command_and_option_and_no_other():
-    parts = re.split(r"^   (\S.*)\n", rendered("pkgferry.1").split("\nENVIRONMENT\n")[0], flags=re.M)
+    parts = re.split(r"^   (\S.*)\n", re.search(r"^COMMANDS\n(.*?)^\S", rendered("pkgferry.1"), re.M | re.S)[1], flags=re.M)
     sections = dict(zip(parts[1::2], parts[2::2]))
     common = options(sections.pop("Build options"))
     helps = dict(commands())
@@ -41,6 +41,11 @@ def test_the_man_page_has_every_command_and_option_and_no_other():
         shared = common if "It takes the build options" in sections[name] else set()
         listed = {option for line in re.findall(r"^     -.*", sections[name], re.M) for option in options(line)}
         assert listed | shared == options(text), name
+
+
+@pytest.mark.parametrize("page", sorted(path.name for path in (CHECKOUT / "man").iterdir()))
+def test_every_option_and_key_has_text(page):
+    assert re.findall(r"^(\.It .*)\n\.(?:It|El)\b", (CHECKOUT / "man" / page).read_text(), re.M) == []
 
 
 @pytest.mark.parametrize("source", ["src/model/profile_load.c", "src/model/options.c", "src/driver/host/host.c"])
@@ -54,6 +59,14 @@ def test_the_configuration_page_has_every_key(source):
 def test_the_readme_lists_every_page():
     linked = set(re.findall(r"\(docs/([\w-]+\.md)\)", (CHECKOUT / "README.md").read_text()))
     assert linked == {page.name for page in (CHECKOUT / "docs").glob("*.md")}
+
+
+def test_every_link_leads_to_a_page_and_its_heading():
+    for page in [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md"), *CHECKOUT.glob("examples/*/README.md")]:
+        for path, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text()):
+            headings = re.findall(r"^#+ (.*)", (page.parent / path if path else page).read_text(), re.M)
+            anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+            assert not anchor or anchor in anchors, f"{page.name}: {path}#{anchor}"
 
 
 @pytest.fixture
@@ -103,7 +116,7 @@ def test_zsh_completion(environment, tmp_path):
 
 def test_the_walkthrough(driver, tmp_path):
     """Runs its `sh` blocks in one shell. Each line of a `text` block has to be in their output."""
-    page = (CHECKOUT / "docs/walkthrough.md").read_text()
+    page = (CHECKOUT / "docs/porting.md").read_text()
     shutil.copytree(CHECKOUT / "examples/walkthrough", tmp_path / "examples/walkthrough")
     script = "\n".join(re.findall(r"```sh\n(.*?)```", page, re.S))
     environment = {**driver.environment, "PATH": f"{BUILD}:{os.environ['PATH']}"}
