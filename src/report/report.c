@@ -5,7 +5,6 @@
 
 #include "base/files.h"
 #include "model/record.h"
-#include "model/request.h"
 #include "recipe/dependency.h"
 #include "report/site.h"
 #include "report/summaries.h"

@@ -17,3 +17,15 @@ bool site_has_log(const char *folder, const char *name, int64_t changed);
 
 /* Publishes the page's data, then removes every log whose name is not in the set. */
 bool site_close(const char *folder, const json_t *data, GHashTable *logs, GError **error);
+
+/* An excerpt is as much of a log as a browser shows at ease. */
+enum {
+	EXCERPT_HEAD = 500,	   /* lines at the start */
+	EXCERPT_AROUND_KEY = 1500, /* on each side of the key line */
+	EXCERPT_TAIL = 2500,
+	EXCERPT_LINE_BYTES = 2000,
+	EXCERPT_KEY_LINE_BYTES = 20000,
+};
+
+/* An array of {first, lines[]} in valid UTF-8. Lines count from 1; a `key_line` of 0 is none. */
+json_t *excerpt_parts(const char *log, size_t size, int64_t key_line);

@@ -1,6 +1,6 @@
 #include <stdint.h>
 
-#include "report/excerpt.h"
+#include "report/site.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

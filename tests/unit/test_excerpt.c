@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "report/excerpt.h"
+#include "report/site.h"
 
 static const char *line_at(const json_t *parts, int64_t number)
 {

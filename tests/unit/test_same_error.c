@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "diagnose/diagnose.h"
-#include "driver/replay/same_error.h"
+#include "driver/replay/verdict.h"
 
 #define CTEST "50% tests passed, 1 tests failed out of 2\n\nThe following tests FAILED:\n"
 

@@ -31,3 +31,10 @@ json_t *host_launcher(const Host *host);
 
 /* The local command that runs pkgferry there with these arguments, which stay text. */
 GStrv host_command(const Host *host, const char *const *arguments, bool terminal, GError **error);
+
+/* Whether a host can be recorded under this name and destination, and read back as the same. */
+bool host_file_check(const char *name, const char *destination, const char *agent_path, GError **error);
+
+/* Adds the host's section, or sets Destination and AgentPath in the one that is there. The user's
+ * comments and other settings stay as they are. */
+bool host_file_save(const Host *host, GError **error);

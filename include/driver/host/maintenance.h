@@ -1,4 +1,4 @@
-/* Looking after a host: asking its agent whether it can build, and having it clean its cache. */
+/* Looking after a host: installing its agent, asking whether it can build, and having it clean its cache. */
 #pragma once
 
 #include "driver/host/connection.h"
@@ -25,3 +25,7 @@ json_t *examine_last_gpus(const char *name);
 
 /* Runs gc there by `rules`, a CALL_GC that stays as it is. Returns the host's report. */
 json_t *host_clean(Connection *connection, json_t *rules, GError **error);
+
+/* Puts pkgferry into the user's home on a host, which needs only sh, tar and gzip for that. Returns the
+ * agent's path there. Earlier versions stay, since jobs may be running them. */
+char *agent_install(const Host *host, Reporter *reporter, GError **error);

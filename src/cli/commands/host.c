@@ -2,8 +2,7 @@
 
 #include "cli/view/print.h"
 #include "cli/view/results.h"
-#include "driver/host/agent_install.h"
-#include "driver/host/host_file.h"
+#include "driver/host/host.h"
 #include "driver/host/maintenance.h"
 
 static bool install(Host *host, GError **error)

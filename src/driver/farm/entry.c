@@ -1,7 +1,7 @@
 #include "driver/farm/entry.h"
 
 #include "base/interrupt.h"
-#include "driver/farm/survey/hosts.h"
+#include "driver/farm/survey/survey.h"
 #include "port/port.h"
 
 bool farm_is_wanted(const BuildOptions *options)

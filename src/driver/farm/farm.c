@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "base/interrupt.h"
 #include "base/paths.h"
-#include "driver/farm/survey/hosts.h"
+#include "driver/farm/survey/survey.h"
 #include "driver/jobs/output.h"
 #include "model/options.h"
 #include "model/record.h"

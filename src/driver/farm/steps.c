@@ -1,11 +1,9 @@
 /* Turns a plan into steps that know what they need of a host. */
 #include "driver/farm/state.h"
 
-#include "base/settings.h"
 #include "driver/farm/ingredients.h"
 #include "gpu/settings.h"
 #include "model/record.h"
-#include "model/request.h"
 #include "port/port.h"
 #include "recipe/dependency.h"
 #include "repo/signing.h"

@@ -6,7 +6,6 @@
 #include "base/interrupt.h"
 #include "driver/jobs/delivery.h"
 #include "driver/jobs/jobs.h"
-#include "model/record.h"
 
 enum {
 	MOVE_PATIENCE = 30, /* seconds, before a silent host's job goes to another */

@@ -79,7 +79,7 @@ json_t *examine_host(const Host *host, const json_t *call, GError **error)
 	g_autoptr(json_t) own_call = json_deep_copy(call);
 
 	connection_set_patience(connection, 0);
-	call_doctor_launcher_set(own_call, document_string(host->settings, "Launcher"));
+	call_doctor_launcher_set(own_call, host->launcher);
 	g_autoptr(json_t) checks = connection_call(connection, json_incref(own_call), error);
 	const json_t *hello = checks ? connection_hello(connection, error) : NULL;
 	if (!hello)

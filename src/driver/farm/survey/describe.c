@@ -1,8 +1,7 @@
-#include "driver/farm/survey/hosts.h"
+#include "driver/farm/survey/survey.h"
 
 #include <string.h>
 
-#include "base/child.h"
 #include "driver/farm/ingredients.h"
 #include "model/record.h"
 #include "model/request.h"

@@ -2,7 +2,6 @@
 #include <sys/stat.h>
 
 #include "base/child.h"
-#include "base/files.h"
 #include "driver/farm/ingredients.h"
 #include "driver/farm/publication.h"
 #include "driver/farm/survey/survey.h"

@@ -1,8 +1,6 @@
-#include "driver/farm/survey/hosts.h"
+#include "driver/farm/survey/survey.h"
 
-#include "base/child.h"
 #include "driver/jobs/jobs.h"
-#include "model/request.h"
 
 static void add_depends(GPtrArray *dependencies, const PackageSet *set)
 {

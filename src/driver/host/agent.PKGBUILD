@@ -14,5 +14,5 @@ build() {
 }
 
 package() {
-	sh src/driver/host/agent_bundle.sh build/pkgferry "$pkgdir/usr" /usr/bin/slirp4netns
+	sh src/driver/host/agent_copy.sh build/pkgferry "$pkgdir/usr" /usr/bin/slirp4netns
 }

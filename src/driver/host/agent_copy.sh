@@ -1,5 +1,5 @@
 #!/bin/sh
-# agent_bundle.sh PROGRAM FOLDER [SLIRP4NETNS]: copies the programs there, with their libraries and loader.
+# agent_copy.sh PROGRAM FOLDER [SLIRP4NETNS]: copies the programs there, with their libraries and loader.
 set -e
 to=$2/lib/pkgferry
 
