@@ -27,23 +27,6 @@ static void farm_clear(Farm *farm)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Farm, farm_clear)
 
-/* The plan is only for others to look at, so a full disk does not stop the farm here. */
-void farm_save_plan(Farm *farm)
-{
-	const char *const folders[] = { farm->options->output, farm->options->local_repo };
-	g_autofree char *now = record_now();
-
-	document_set_string(farm->plan, "updated", now);
-	for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
-		g_autofree char *path =
-			folders[i] ? g_build_filename(folders[i], FARM_PLAN_FILE, NULL) : NULL;
-
-		if (path)
-			document_save(farm->plan, path, NULL);
-	}
-	farm->is_dirty = false;
-}
-
 /* The same command finds the same one again. */
 static char *unnamed_repository(const Farm *farm)
 {

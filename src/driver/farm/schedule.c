@@ -62,11 +62,6 @@ static bool step_has_a_host(Farm *farm, Step *step)
 	return !obstacles;
 }
 
-bool farm_is_one_cluster(const Farm *farm)
-{
-	return farm->hosts->len == 1 && ((FarmHost *)farm->hosts->pdata[0])->is_cluster;
-}
-
 static bool can_be_queued(const Farm *farm, const Step *step)
 {
 	/* Its version depends on what the first build publishes. */

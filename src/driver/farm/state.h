@@ -99,6 +99,9 @@ void step_set_job(Step *step, FarmHost *host, const char *job);
 bool step_is_ready(const Step *step);
 const char *step_state_name(StepState state);
 const char *step_output(const Farm *farm, const Step *step);
+/* A cluster that is the only host gets the whole plan at once. */
+bool farm_is_one_cluster(const Farm *farm);
+void farm_save_plan(Farm *farm);
 
 /* jobs.c: a step's request, the job that already does it, and its results */
 
@@ -124,9 +127,3 @@ void workers_watch(Farm *farm, FarmHost *host);
 
 /* Runs the steps until none can go on. */
 void farm_schedule(Farm *farm);
-/* A cluster that is the only host gets the whole plan at once. */
-bool farm_is_one_cluster(const Farm *farm);
-
-/* farm.c */
-
-void farm_save_plan(Farm *farm);

@@ -299,3 +299,25 @@ bool farm_make_steps(Farm *farm, GError **error)
 	add_up_chains(farm);
 	return refuse_duplicates(farm->plan, error) && refuse_unsigned(farm, repo, error);
 }
+
+bool farm_is_one_cluster(const Farm *farm)
+{
+	return farm->hosts->len == 1 && ((FarmHost *)farm->hosts->pdata[0])->is_cluster;
+}
+
+/* The plan is only for others to look at, so a full disk does not stop the farm here. */
+void farm_save_plan(Farm *farm)
+{
+	const char *const folders[] = { farm->options->output, farm->options->local_repo };
+	g_autofree char *now = record_now();
+
+	document_set_string(farm->plan, "updated", now);
+	for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
+		g_autofree char *path =
+			folders[i] ? g_build_filename(folders[i], FARM_PLAN_FILE, NULL) : NULL;
+
+		if (path)
+			document_save(farm->plan, path, NULL);
+	}
+	farm->is_dirty = false;
+}

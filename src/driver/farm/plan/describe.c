@@ -1,4 +1,4 @@
-/* Writes the ordered graph down as steps, with what blocks them. */
+/* Solves a plan, and writes the ordered graph down as steps, with what blocks them. */
 #include "driver/farm/plan/graph.h"
 #include "recipe/dependency.h"
 
@@ -214,7 +214,7 @@ static void remove_repeats(json_t *cause, const char *key)
 	json_object_set_new(cause, key, names);
 }
 
-json_t *plan_describe(Plan *plan)
+static json_t *describe(Plan *plan)
 {
 	g_autoptr(GPtrArray) queue = g_ptr_array_new();
 	json_t *document = json_pack("{si ss s[] s[] s[] s[] s[] s[] sO}", "format", PLAN_FORMAT, "arch",
@@ -234,4 +234,12 @@ json_t *plan_describe(Plan *plan)
 	document_each(cause, json_object_get(document, "cycle_details"))
 		remove_repeats(cause, "blocks");
 	return document;
+}
+
+json_t *plan_solve(Plan *plan)
+{
+	plan_link(plan);
+	plan_group(plan);
+	plan_order(plan);
+	return describe(plan);
 }

@@ -122,7 +122,6 @@ void plan_link(Plan *plan);
 void plan_group(Plan *plan);
 /* Opens the loops, adds the rebuilds and fills in `order`. */
 void plan_order(Plan *plan);
-json_t *plan_describe(Plan *plan);
 
 Strength edge_strength(const Edge *edge);
 void group_free(Group *group);

@@ -182,11 +182,3 @@ void plan_add_package(Plan *plan, bool is_local, const char *name, const char *v
 	package->is_upstream = !is_local;
 	package->is_superseded = is_superseded;
 }
-
-json_t *plan_solve(Plan *plan)
-{
-	plan_link(plan);
-	plan_group(plan);
-	plan_order(plan);
-	return plan_describe(plan);
-}
