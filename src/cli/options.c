@@ -1,8 +1,21 @@
 #include "cli/options.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "repo/signing.h"
+
+static bool check_count(const char *command, const char *synopsis, guint count, GError **error)
+{
+	g_auto(GStrv) words = g_strsplit(synopsis, " ", -1);
+	guint least = 0;
+
+	while (words[least] && words[least][0] != '[')
+		least++;
+	return (count >= least && (count <= g_strv_length(words) || strstr(synopsis, "..."))) ||
+	       error_set(error, ERROR_INPUT, "too %s arguments\nUsage: %s [OPTION...] %s",
+			 count < least ? "few" : "many", command, synopsis);
+}
 
 GStrv options_parse(char **argv, const Usage *usage, const GOptionEntry *entries, const GOptionEntry *more,
 		    GError **error)
@@ -29,13 +42,8 @@ GStrv options_parse(char **argv, const Usage *usage, const GOptionEntry *entries
 		return NULL;
 	}
 
-	int count = operands ? (int)g_strv_length(operands) : 0;
-	if (count < usage->least || (usage->most >= 0 && count > usage->most)) {
-		error_set(error, ERROR_INPUT, "too %s arguments\nUsage: %s [OPTION...] %s",
-			  count < usage->least ? "few" : "many", command,
-			  usage->operands ? usage->operands : "");
+	if (!check_count(command, usage->operands ?: "", operands ? g_strv_length(operands) : 0, error))
 		return NULL;
-	}
 	return operands ? g_steal_pointer(&operands) : g_new0(char *, 1);
 }
 
@@ -85,15 +93,6 @@ typedef struct {
 	GStrv binds, read_only_binds;
 } Typed;
 
-static Typed typed_new(void)
-{
-	Typed typed = { g_array_new(false, true, sizeof(TypedValue)) };
-
-	while (option_table[typed.values->len].key)
-		g_array_set_size(typed.values, typed.values->len + 1);
-	return typed;
-}
-
 static void typed_clear(Typed *typed)
 {
 	for (guint i = 0; i < typed->values->len; i++)
@@ -127,6 +126,9 @@ static GArray *list_entries(BuildOptions *options, Typed *typed)
 	GArray *entries = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
 
 	g_array_append_vals(entries, own, G_N_ELEMENTS(own));
+	/* Entries point into the array, so it gets its size first. */
+	while (option_table[typed->values->len].key)
+		g_array_set_size(typed->values, typed->values->len + 1);
 	for (const Option *option = option_table; option->key; option++) {
 		TypedValue *value = &g_array_index(typed->values, TypedValue, option - option_table);
 		bool is_flag = option->kind == VALUE_FLAG;
@@ -181,7 +183,7 @@ bool options_parse_build(char **argv, const Usage *usage, const GOptionEntry *mo
 			 GError **error)
 {
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-	g_auto(Typed) typed = typed_new();
+	g_auto(Typed) typed = { g_array_new(false, true, sizeof(TypedValue)) };
 	g_autoptr(GArray) entries = list_entries(options, &typed);
 
 	for (; *argv && !g_str_equal(*argv, "--"); argv++)

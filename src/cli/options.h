@@ -13,9 +13,8 @@
 #define AGENT_PATH_OPTION(text) TEXT_OPTION("agent-path", 0, text, "The pkgferry command on the host", "CMD")
 
 typedef struct {
-	const char *operands; /* for the usage line, such as "JOB" */
+	const char *operands; /* such as "JOB [FILE...]", which also says how many there may be; or NULL */
 	const char *summary;
-	int least, most; /* how many operands; a `most` of -1 is any number */
 } Usage;
 
 /* Parses a command's arguments and answers --help. Returns the operands, or NULL. `more` is a second list

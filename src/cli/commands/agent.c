@@ -6,7 +6,7 @@
 
 int cmd_agent(char **argv, GError **error)
 {
-	static const Usage usage = { NULL, "Serves a driver on standard input and output.", 0, 0 };
+	const Usage usage = { NULL, "Serves a driver on standard input and output." };
 	g_auto(GStrv) operands = options_parse(argv, &usage, NULL, NULL, error);
 
 	prctl(PR_SET_NAME, "pkgferry");

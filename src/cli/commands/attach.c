@@ -5,9 +5,7 @@
 
 int cmd_attach(char **argv, GError **error)
 {
-	static const Usage usage = { "JOB",
-				     "Follows a job to its end, and fetches its packages, log and record.", 1,
-				     1 };
+	const Usage usage = { "JOB", "Follows a job to its end, and fetches its packages, log and record." };
 	g_autofree char *agent_path = NULL;
 	g_autofree char *chosen = NULL;
 	gboolean json = FALSE;

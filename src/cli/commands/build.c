@@ -1,7 +1,6 @@
 #include "cli/commands.h"
 
 #include "base/interrupt.h"
-#include "cli/view/farm.h"
 #include "cli/view/print.h"
 #include "cli/view/results.h"
 #include "driver/farm/entry.h"
@@ -28,15 +27,14 @@ static int build_in_farm(const BuildOptions *options, GError **error)
 	if (options->slots < 0)
 		return error_set(error, ERROR_INPUT, "--slots cannot be %d\nGive a positive number.",
 				 options->slots);
-	FarmConsole *console = farm_console_new(options->json || options->detach ? stderr : stdout);
-	console->records = options->json ? records : NULL;
-	g_autoptr(json_t) plan = farm_build(options, &console->observer, error);
-	bool is_lone = console->is_lone;
-	farm_console_free(console);
+	Console *console = console_new(options->json || options->detach ? stderr : stdout);
+	FarmDisplay display = farm_display(console, options->json ? records : NULL);
+	g_autoptr(json_t) plan = farm_build(options, &display.observer, error);
+	console_free(console);
 	if (!plan)
 		return ERROR_HOST;
 
-	int status = plan_print_outcome(plan, is_lone);
+	int status = plan_print_outcome(plan);
 	g_autoptr(json_t) document = json_pack("{sO sO}", "jobs", records, "plan", plan);
 	if (options->json)
 		print_json(document);
@@ -47,9 +45,9 @@ static int build_in_farm(const BuildOptions *options, GError **error)
 
 int cmd_build(char **argv, GError **error)
 {
-	static const Usage usage = {
+	const Usage usage = {
 		"[DIR...] [-- MAKEPKG-ARGS]",
-		"Builds the recipe in each folder in a clean root, in the order of their dependencies.", 0, -1
+		"Builds the recipe in each folder in a clean root, in the order of their dependencies."
 	};
 	g_auto(BuildOptions) options = { 0 };
 	const GOptionEntry entries[] = {

@@ -8,12 +8,9 @@
 
 int cmd_bundle(char **argv, GError **error)
 {
-	static const Usage usage = {
-		"RECORD [DIR]",
-		"Packs a build into one file that replays on an empty cache with no network.\n"
-		"DIR is a further folder in which to look for its files.",
-		1, 2
-	};
+	const Usage usage = { "RECORD [DIR]",
+			      "Packs a build into one file that replays on an empty cache with no network.\n"
+			      "DIR is a further folder in which to look for its files." };
 	g_autofree char *output = NULL;
 	gboolean json = FALSE;
 	const GOptionEntry entries[] = {

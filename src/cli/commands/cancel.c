@@ -7,7 +7,7 @@
 
 int cmd_cancel(char **argv, GError **error)
 {
-	static const Usage usage = { "JOB...", "Stops jobs, and waits until nothing of them runs.", 1, -1 };
+	const Usage usage = { "JOB...", "Stops jobs, and waits until nothing of them runs." };
 	g_autofree char *agent_path = NULL;
 	gboolean json = FALSE;
 	const GOptionEntry entries[] = {

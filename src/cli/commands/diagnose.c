@@ -9,8 +9,7 @@ int cmd_diagnose(char **argv, GError **error)
 	g_autofree char *tree = NULL;
 	g_autofree char *arch = NULL;
 	gboolean json = FALSE;
-	const Usage usage = { "LOG|-", "Explains a build log, or what a CMake cache holds for a porter.", 1,
-			      1 };
+	const Usage usage = { "LOG|-", "Explains a build log, or what a CMake cache holds for a porter." };
 	const GOptionEntry entries[] = {
 		TEXT_OPTION("tree", 0, tree, "Look in these sources for what the compiler missed", "DIR"),
 		TEXT_OPTION("arch", 'a', arch, "The architecture that was built for, if the log does not say",

@@ -7,8 +7,7 @@
 int cmd_diff(char **argv, GError **error)
 {
 	gboolean json = false, exit_code = false;
-	const Usage usage = { "OLD NEW", "Lists what changed between two records, or two CMake caches.", 2,
-			      2 };
+	const Usage usage = { "OLD NEW", "Lists what changed between two records, or two CMake caches." };
 	const GOptionEntry entries[] = {
 		FLAG_OPTION("exit-code", 0, exit_code, "Exit with status 1 if they differ"),
 		JSON_OPTION(json),

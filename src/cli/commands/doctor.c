@@ -6,8 +6,7 @@
 int cmd_doctor(char **argv, GError **error)
 {
 	const Usage usage = { "",
-			      "Tries whether this machine can build and drive builds, and names each fix.", 0,
-			      0 };
+			      "Tries whether this machine can build and drive builds, and names each fix." };
 	g_auto(ExamineOptions) options = { 0 };
 	g_auto(GStrv) operands = options_parse_examine(argv, &usage, NULL, &options, error);
 	g_autoptr(json_t) call = operands ? examine_call(options.profile, options.arch, error) : NULL;

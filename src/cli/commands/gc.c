@@ -50,7 +50,7 @@ int cmd_gc(char **argv, GError **error)
 	g_autofree char *age = NULL;
 	g_autofree char *size = NULL;
 	gboolean dry_run = FALSE, drop_unfetched = FALSE, json = FALSE;
-	const Usage usage = { "", "Removes old jobs, and what no job or record needs from the cache.", 0, 0 };
+	const Usage usage = { "", "Removes old jobs, and what no job or record needs from the cache." };
 	const GOptionEntry entries[] = {
 		LIST_OPTION("host", 'H', hosts, "Clean this host; repeatable", "DEST"),
 		TEXT_OPTION("max-age", 0, age,

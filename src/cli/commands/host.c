@@ -18,7 +18,7 @@ static bool install(Host *host, GError **error)
 
 static int host_add(char **argv, GError **error)
 {
-	const Usage usage = { "NAME DEST", "Probes the ssh destination DEST, and records it as NAME.", 2, 2 };
+	const Usage usage = { "NAME DEST", "Probes the ssh destination DEST, and records it as NAME." };
 	gboolean installs = FALSE;
 	const GOptionEntry entries[] = {
 		FLAG_OPTION("install", 0, installs, "First put this pkgferry into your home there"),
@@ -46,14 +46,13 @@ static int host_add(char **argv, GError **error)
 	if (!options.json)
 		examine_show(report);
 	fflush(stdout);
-	print(stderr, GREEN "==>" PLAIN BOLD " Recorded %s; build there with -H %s" PLAIN "\n", host->name,
-	      host->name);
+	print(stderr, HEADING(GREEN, "Recorded %s; build there with -H %s"), host->name, host->name);
 	return examine_finish(reports, options.json);
 }
 
 static int host_list(char **argv, GError **error)
 {
-	const Usage usage = { "", "Lists the hosts in hosts.conf, without connecting.", 0, 0 };
+	const Usage usage = { "", "Lists the hosts in hosts.conf, without connecting." };
 	gboolean as_json = FALSE;
 	const GOptionEntry entries[] = {
 		JSON_OPTION(as_json),
@@ -90,8 +89,7 @@ static int host_list(char **argv, GError **error)
 
 static int host_check(char **argv, GError **error)
 {
-	const Usage usage = { "[HOST...]", "Tries whether these hosts, or all recorded ones, can build.", 0,
-			      -1 };
+	const Usage usage = { "[HOST...]", "Tries whether these hosts, or all recorded ones, can build." };
 	g_auto(ExamineOptions) options = { 0 };
 	g_auto(GStrv) operands = options_parse_examine(argv, &usage, NULL, &options, error);
 	g_autoptr(json_t) call = operands ? examine_call(options.profile, options.arch, error) : NULL;

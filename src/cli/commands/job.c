@@ -6,7 +6,7 @@
 
 int cmd_job(char **argv, GError **error)
 {
-	static const Usage usage = { "JOB", "Runs a job that was submitted to this machine.", 1, 1 };
+	const Usage usage = { "JOB", "Runs a job that was submitted to this machine." };
 	gboolean detach = FALSE;
 	const GOptionEntry entries[] = {
 		FLAG_OPTION("detach", 0, detach, "Return once it has started"),

@@ -5,8 +5,7 @@
 
 int cmd_jobs(char **argv, GError **error)
 {
-	static const Usage usage = { NULL, "Lists the jobs of this machine, or of hosts, oldest first.", 0,
-				     0 };
+	const Usage usage = { NULL, "Lists the jobs of this machine, or of hosts, oldest first." };
 	g_autofree char *agent_path = NULL;
 	g_auto(GStrv) hosts = NULL;
 	gboolean json = FALSE;

@@ -9,7 +9,7 @@
 
 int cmd_log(char **argv, GError **error)
 {
-	static const Usage usage = { "JOB", "Prints a job's log from its host.", 1, 1 };
+	const Usage usage = { "JOB", "Prints a job's log from its host." };
 	g_autofree char *agent_path = NULL;
 	gboolean follow = FALSE, timestamps = FALSE, slowest = FALSE, json = FALSE;
 	const GOptionEntry entries[] = {

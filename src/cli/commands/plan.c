@@ -1,15 +1,13 @@
 #include "cli/commands.h"
 
-#include "cli/view/farm.h"
 #include "cli/view/print.h"
 #include "cli/view/results.h"
 #include "driver/farm/entry.h"
 
 int cmd_plan(char **argv, GError **error)
 {
-	static const Usage usage = { "DIR...",
-				     "Shows what `build` would do with these options, and in which order.", 1,
-				     -1 };
+	const Usage usage = { "DIR...",
+			      "Shows what `build` would do with these options, and in which order." };
 	g_auto(BuildOptions) options = { 0 };
 	gboolean dot = false;
 	const GOptionEntry entries[] = {
@@ -26,9 +24,9 @@ int cmd_plan(char **argv, GError **error)
 		return error_set(error, ERROR_INPUT,
 				 "--dot and --json both want standard output\nGive one of them.");
 
-	FarmConsole *console = farm_console_new(stderr);
-	g_autoptr(json_t) plan = farm_preview(&options, &console->reporter, error);
-	farm_console_free(console);
+	Console *console = console_new(stderr);
+	g_autoptr(json_t) plan = farm_preview(&options, console_reporter(console), error);
+	console_free(console);
 	if (!plan)
 		return ERROR_INPUT;
 	if (options.json)

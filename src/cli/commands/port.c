@@ -37,9 +37,8 @@ static bool parse(char **argv, const Usage *usage, const GOptionEntry *more, Por
 		{ NULL },
 	};
 
-	if (!(arguments->operands = options_parse(argv, usage, entries, more, error)))
-		return false;
-	if (!options_check_ports(arguments->ports, error))
+	if (!(arguments->operands = options_parse(argv, usage, entries, more, error)) ||
+	    !options_check_ports(arguments->ports, error))
 		return false;
 	if (!*arguments->operands) {
 		g_strfreev(arguments->operands);
@@ -53,9 +52,8 @@ static bool parse(char **argv, const Usage *usage, const GOptionEntry *more, Por
 
 static int check(char **argv, GError **error)
 {
-	static const Usage usage = {
-		"[DIR...]", "Says which ports' patches apply to the recipes in or below these folders.", 0, -1
-	};
+	const Usage usage = { "[DIR...]",
+			      "Says which ports' patches apply to the recipes in or below these folders." };
 	g_auto(PortArguments) arguments = { 0 };
 	gboolean json = FALSE;
 	const GOptionEntry more[] = { FLAG_OPTION("json", 0, json, "Print the verdicts as JSON"), { NULL } };
@@ -95,9 +93,9 @@ static bool run_editor(const char *folder, GError **error)
 
 static int edit(char **argv, GError **error)
 {
-	static const Usage usage = {
+	const Usage usage = {
 		"[DIR]",
-		"Opens a copy of the recipe, with its port applied, in $EDITOR, and prints its folder.", 0, 1
+		"Opens a copy of the recipe, with its port applied, in $EDITOR, and prints its folder."
 	};
 	g_auto(PortArguments) arguments = { 0 };
 	g_autoptr(GString) notes = g_string_new(NULL);
@@ -114,26 +112,23 @@ static int edit(char **argv, GError **error)
 	if (!folder)
 		return ERROR_FAILED;
 	if (is_earlier)
-		print(stderr, GREEN "==>" PLAIN BOLD
-				    " Going on with the earlier draft; --discard starts anew" PLAIN "\n");
+		print(stderr, HEADING(GREEN, "Going on with the earlier draft; --discard starts anew"));
 	port_print_notes(notes);
 	if (!run_editor(folder, error))
 		return ERROR_FAILED;
 	print(stdout, "%s\n", folder);
 	fflush(stdout);
-	print(stderr, GREEN
-	      "==>" PLAIN BOLD
-	      " 'pkgferry port refresh', with the same arguments, writes that folder's changes back" PLAIN
-	      "\n");
+	print(stderr,
+	      HEADING(GREEN,
+		      "'pkgferry port refresh', with the same arguments, writes that folder's changes back"));
 	return 0;
 }
 
 static int refresh(char **argv, GError **error)
 {
-	static const Usage usage = {
+	const Usage usage = {
 		"[DIR]",
-		"Writes the edits of 'port edit' to the port. Without any, fits its patch to today's recipe.",
-		0, 1
+		"Writes the edits of 'port edit' to the port. Without any, fits its patch to today's recipe."
 	};
 	g_auto(PortArguments) arguments = { 0 };
 	g_autoptr(GString) notes = g_string_new(NULL);
@@ -147,9 +142,9 @@ static int refresh(char **argv, GError **error)
 
 static int save(char **argv, GError **error)
 {
-	static const Usage usage = {
+	const Usage usage = {
 		"JOB [NAME [FILE...]]",
-		"Turns the edits in a failed job's sources into a patch that its port applies.", 1, -1
+		"Turns the edits in a failed job's sources into a patch that its port applies."
 	};
 	g_autofree char *agent_path = NULL;
 	g_autofree char *ports = NULL;

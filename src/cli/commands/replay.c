@@ -18,13 +18,12 @@ static bool check_options(const BuildOptions *options, bool shell, GError **erro
 
 int cmd_replay(char **argv, GError **error)
 {
-	static const Usage usage = {
+	const Usage usage = {
 		"RECORD|BUNDLE|PACKAGE|BUILDINFO [DIR]",
 		"Builds again with the very packages, sources and settings of an earlier build, and "
 		"compares.\n"
 		"DIR is the recipe of a package, or a folder in which to look for a record's files.\n"
-		"Results go to a new folder replay-JOB, unless -o is given.",
-		1, 2
+		"Results go to a new folder replay-JOB, unless -o is given."
 	};
 	g_auto(BuildOptions) options = { 0 };
 	gboolean shell = FALSE;

@@ -24,8 +24,7 @@ int cmd_report(char **argv, GError **error)
 	const Usage usage = {
 		"[RECORD|FOLDER...]",
 		"Writes a static status page from records. Without any, it searches $PKGDEST, or\n"
-		"else this folder.",
-		0, -1
+		"else this folder."
 	};
 	const GOptionEntry entries[] = {
 		TEXT_OPTION("output", 'o', output, "Write the site into DIR", "DIR"),

@@ -27,9 +27,9 @@ static int visit_here(const char *id, const char *twins, const char *const *comm
 
 int cmd_shell(char **argv, GError **error)
 {
-	static const Usage usage = {
+	const Usage usage = {
 		"JOB [-- COMMAND...]",
-		"Opens a shell, or runs a command, in the root and the build tree of a failed job.", 1, -1
+		"Opens a shell, or runs a command, in the root and the build tree of a failed job."
 	};
 	g_autofree char *agent_path = NULL;
 	g_autofree char *twins = NULL;

@@ -30,7 +30,7 @@ int cmd_targets(char **argv, GError **error)
 	g_autofree char *arch = NULL;
 	g_autofree char *root = NULL;
 	gboolean json = FALSE;
-	const Usage usage = { "FILE...", "Lists the GPU code in packages, folders and files.", 1, -1 };
+	const Usage usage = { "FILE...", "Lists the GPU code in packages, folders and files." };
 	const GOptionEntry entries[] = {
 		LIST_OPTION("expect", 0, lists, "Fail unless every bundle serves these targets", "LIST"),
 		LIST_OPTION("except", 0, exceptions, "Let these files pass, or lack that target; repeatable",

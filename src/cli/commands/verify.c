@@ -6,9 +6,8 @@
 
 int cmd_verify(char **argv, GError **error)
 {
-	static const Usage usage = { "RECORD",
-				     "Checks the log and the packages beside a record against its hashes.", 1,
-				     1 };
+	const Usage usage = { "RECORD",
+			      "Checks the log and the packages beside a record against its hashes." };
 	gboolean json = FALSE;
 	const GOptionEntry entries[] = {
 		FLAG_OPTION("json", 0, json, "Print the verdicts as JSON"),
@@ -38,10 +37,11 @@ int cmd_verify(char **argv, GError **error)
 	g_autoptr(json_t) document = json_pack("{sb sO}", "ok", all_ok, "files", verdicts);
 	if (json)
 		print_json(document);
+	if (all_ok)
+		return 0;
 	g_autofree char *message = g_strdup_printf(
 		"some files do not match the record\nFetch them again with: pkgferry attach %s",
 		record_job(record));
-	if (!all_ok)
-		print_error(message);
-	return all_ok ? 0 : ERROR_HOST;
+	print_error(message);
+	return ERROR_HOST;
 }

@@ -77,8 +77,7 @@ void replay_report(const json_t *verdict, const json_t *original)
 
 	for (size_t i = 0; i < G_N_ELEMENTS(headlines); i++)
 		if (g_str_equal(headlines[i][0], replay_outcome(verdict)))
-			print(stderr, "%s==>" PLAIN BOLD " %s" PLAIN "\n", same ? GREEN : YELLOW,
-			      headlines[i][1]);
+			print(stderr, HEADING("%s", "%s"), same ? GREEN : YELLOW, headlines[i][1]);
 	if (!same && document_string(diagnosis, "cause"))
 		print(stderr, "    before   %s: %s\n", document_text(diagnosis, "cause"),
 		      document_text(diagnosis, "text"));
@@ -86,6 +85,6 @@ void replay_report(const json_t *verdict, const json_t *original)
 		report_package(package);
 	if (!json_array_size(json_object_get(verdict, "drift")))
 		return;
-	print(stderr, YELLOW "==>" PLAIN BOLD " These inputs were not the recorded ones" PLAIN "\n");
+	print(stderr, HEADING(YELLOW, "These inputs were not the recorded ones"));
 	changes_report(stderr, json_object_get(verdict, "drift"));
 }

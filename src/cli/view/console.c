@@ -10,6 +10,7 @@
 #include "cli/view/terminal_filter.h"
 
 #define CLEAR_LINE "\r\033[K"
+#define UP_AND_CLEAR_BELOW "\033[%uA\r\033[J"
 
 enum {
 	REDRAW_US = 50 * 1000,
@@ -26,6 +27,8 @@ struct Console {
 	bool log_in_colour, shows_progress, ends_with_reader;
 	bool line_is_open, progress_is_drawn;
 	gint64 last_draw, next_plain_note;
+	unsigned footer_rows; /* on the screen now */
+	GRecMutex mutex;
 };
 
 static void erase_progress(Console *console)
@@ -44,11 +47,32 @@ void console_settle(Console *console)
 		fputc('\n', stderr);
 		console->line_is_open = false;
 	}
+	if (console->footer_rows)
+		fprintf(stderr, UP_AND_CLEAR_BELOW, console->footer_rows);
+	console->footer_rows = 0;
+}
+
+GRecMutexLocker *console_hold(Console *console)
+{
+	GRecMutexLocker *hold = g_rec_mutex_locker_new(&console->mutex);
+
+	console_settle(console);
+	return hold;
+}
+
+void console_show_footer(Console *console, char **lines)
+{
+	G_GNUC_UNUSED g_autoptr(GRecMutexLocker) hold = console_hold(console);
+	g_autofree char *text = g_strjoinv("\n", lines);
+
+	fprintf(stderr, "%s\n", text);
+	console->footer_rows = g_strv_length(lines);
 }
 
 static void show_message(Reporter *reporter, ReportKind kind, const char *text)
 {
-	console_settle((Console *)reporter);
+	G_GNUC_UNUSED g_autoptr(GRecMutexLocker) hold = console_hold((Console *)reporter);
+
 	print(stderr, "%s%s" PLAIN BOLD "%s" PLAIN "\n",
 	      kind == REPORT_STEP   ? GREEN
 	      : kind == REPORT_NOTE ? BLUE
@@ -83,6 +107,7 @@ static void write_coloured(Console *console, const char *text)
 static void show_output(Reporter *reporter, const char *data, size_t size)
 {
 	Console *console = (Console *)reporter;
+	G_GNUC_UNUSED g_autoptr(GRecMutexLocker) lock = g_rec_mutex_locker_new(&console->mutex);
 	g_autoptr(GString) safe = g_string_sized_new(size);
 
 	terminal_filter_feed(&console->filter, data, size, safe);
@@ -136,6 +161,7 @@ static void draw_progress(Console *console, const char *label, int64_t done, int
 static void show_progress(Reporter *reporter, const char *label, int64_t done, int64_t total)
 {
 	Console *console = (Console *)reporter;
+	G_GNUC_UNUSED g_autoptr(GRecMutexLocker) lock = g_rec_mutex_locker_new(&console->mutex);
 	gint64 now = g_get_monotonic_time();
 
 	if (!label) {
@@ -165,6 +191,7 @@ Console *console_new(FILE *log_stream)
 			      print_wants_colour(log_stream),
 			      print_is_terminal(stderr),
 			      .next_plain_note = g_get_monotonic_time() + FIRST_PLAIN_NOTE_US };
+	g_rec_mutex_init(&console->mutex);
 	return console;
 }
 
@@ -174,6 +201,7 @@ void console_free(Console *console)
 	if (console->log_in_colour)
 		fputs(PLAIN, console->log_stream);
 	fflush(console->log_stream);
+	g_rec_mutex_clear(&console->mutex);
 	g_free(console);
 }
 

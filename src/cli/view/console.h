@@ -1,5 +1,5 @@
 /* The reporter that a person watches: makepkg-style lines and a job's log, with a progress line below
- * them on a terminal. */
+ * them on a terminal. Several threads may report to it. */
 #pragma once
 
 #include <stdio.h>
@@ -15,8 +15,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Console, console_free)
 
 Reporter *console_reporter(Console *console);
 
-/* Clears the progress line and ends an open line, so that other text can follow. */
+/* Clears the progress line and the footer, and ends an open line, so that other text can follow. */
 void console_settle(Console *console);
+
+/* The same where there are other threads, which wait until the result is freed. */
+GRecMutexLocker *console_hold(Console *console);
+
+/* Draws safe lines in place of the last footer, on a terminal that shows no log meanwhile. */
+void console_show_footer(Console *console, char **lines);
 
 /* Has the process die of SIGPIPE, as `cat` would, once nobody reads the log. Connections ignore that signal,
  * so that a build still collects its results. */

@@ -83,11 +83,11 @@ void diagnosis_report_failure(FILE *stream, const json_t *diagnosis)
 	const char *stage = document_string(diagnosis, "stage");
 
 	if (g_str_equal(document_text(diagnosis, "status"), "unknown"))
-		print(stream, YELLOW "==>" PLAIN BOLD " The outcome is unknown%s%s" PLAIN "\n",
+		print(stream, HEADING(YELLOW, "The outcome is unknown%s%s"),
 		      stage ? "; the log ends in " : "", stage ? stage : "");
 	else
-		print(stream, RED "==>" PLAIN BOLD " Failed%s%s; the cause is %s" PLAIN "\n",
-		      stage ? " in " : "", stage ? stage : "", document_text(diagnosis, "cause"));
+		print(stream, HEADING(RED, "Failed%s%s; the cause is %s"), stage ? " in " : "",
+		      stage ? stage : "", document_text(diagnosis, "cause"));
 	report_key_line(stream, diagnosis);
 	report_chain(stream, json_array_get(json_object_get(diagnosis, "if_chains"), 0));
 	document_each(note, json_object_get(diagnosis, "notes"))
@@ -107,11 +107,10 @@ void diagnosis_report_warnings(FILE *stream, const json_t *diagnosis)
 void diagnosis_report(const json_t *diagnosis)
 {
 	if (json_object_get(diagnosis, "cache_entries"))
-		print(stdout,
-		      GREEN "==>" PLAIN BOLD " A CMake cache of %" G_GINT64_FORMAT " entries" PLAIN "\n",
+		print(stdout, HEADING(GREEN, "A CMake cache of %" G_GINT64_FORMAT " entries"),
 		      document_integer(diagnosis, "cache_entries"));
 	else if (g_str_equal(document_text(diagnosis, "status"), "ok"))
-		print(stdout, GREEN "==>" PLAIN BOLD " The build succeeded" PLAIN "\n");
+		print(stdout, HEADING(GREEN, "The build succeeded"));
 	else
 		diagnosis_report_failure(stdout, diagnosis);
 	diagnosis_report_warnings(stdout, diagnosis);

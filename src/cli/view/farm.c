@@ -1,15 +1,12 @@
-#include "cli/view/farm.h"
+#include "cli/view/results.h"
 
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "cli/view/print.h"
-#include "cli/view/results.h"
 #include "cli/view/terminal_filter.h"
 #include "model/record.h"
-
-#define UP_AND_CLEAR_BELOW "\033[%uA\r\033[J"
 
 enum {
 	HOST_WIDTH = 16,
@@ -87,57 +84,9 @@ static GStrv table_lines(const json_t *view, int columns, int rows)
 	return (GStrv)g_ptr_array_free(lines, false);
 }
 
-static FarmConsole *console_of(FarmObserver *observer)
-{
-	return G_STRUCT_MEMBER_P(observer, -G_STRUCT_OFFSET(FarmConsole, observer));
-}
-
-/* Removes the table. Until release(), only this thread prints. */
-static void hold(FarmConsole *console)
-{
-	g_mutex_lock(&console->mutex);
-	console_settle(console->console);
-	if (console->table_rows)
-		fprintf(stderr, UP_AND_CLEAR_BELOW, console->table_rows);
-	console->table_rows = 0;
-}
-
-static void release(FarmConsole *console)
-{
-	g_mutex_unlock(&console->mutex);
-}
-
-static void on_message(Reporter *reporter, ReportKind kind, const char *text)
-{
-	FarmConsole *console = (FarmConsole *)reporter;
-
-	hold(console);
-	reporter_say(console_reporter(console->console), kind, "%s", text);
-	release(console);
-}
-
-/* A farm sends output and progress only while it shows no table. */
-static void on_output(Reporter *reporter, const char *data, size_t size)
-{
-	FarmConsole *console = (FarmConsole *)reporter;
-
-	g_mutex_lock(&console->mutex);
-	reporter_output(console_reporter(console->console), data, size);
-	g_mutex_unlock(&console->mutex);
-}
-
-static void on_progress(Reporter *reporter, const char *label, int64_t done, int64_t total)
-{
-	FarmConsole *console = (FarmConsole *)reporter;
-
-	g_mutex_lock(&console->mutex);
-	reporter_progress(console_reporter(console->console), label, done, total);
-	g_mutex_unlock(&console->mutex);
-}
-
 static void on_tick(FarmObserver *observer, const json_t *view)
 {
-	FarmConsole *console = console_of(observer);
+	FarmDisplay *display = (FarmDisplay *)observer;
 	struct winsize size = { 0 };
 
 	if (!print_is_terminal(stderr))
@@ -146,65 +95,44 @@ static void on_tick(FarmObserver *observer, const json_t *view)
 
 	g_auto(GStrv) lines =
 		table_lines(view, size.ws_col ? size.ws_col : 80, size.ws_row ? size.ws_row - 1 : 23);
-	g_autofree char *table = g_strjoinv("\n", lines);
-
-	hold(console);
-	fprintf(stderr, "%s\n", table);
-	console->table_rows = g_strv_length(lines);
-	release(console);
+	console_show_footer(display->console, lines);
 }
 
 static void on_planned(FarmObserver *observer, const json_t *plan)
 {
-	FarmConsole *console = console_of(observer);
+	FarmDisplay *display = (FarmDisplay *)observer;
 
-	console->is_lone = json_array_size(json_object_get(plan, "held")) +
-				   json_array_size(json_object_get(plan, "steps")) ==
-			   1;
-	hold(console);
+	display->is_lone = plan_is_lone(plan);
+	G_GNUC_UNUSED g_autoptr(GRecMutexLocker) hold = console_hold(display->console);
 	plan_print_omissions(stderr, plan);
-	release(console);
 }
 
 static void keep_record(FarmObserver *observer, const json_t *record)
 {
-	if (console_of(observer)->records)
-		json_array_append(console_of(observer)->records, (json_t *)record);
+	FarmDisplay *display = (FarmDisplay *)observer;
+
+	if (display->records)
+		json_array_append(display->records, (json_t *)record);
 }
 
 static void on_collected(FarmObserver *observer, const json_t *record, const char *output)
 {
-	FarmConsole *console = console_of(observer);
+	FarmDisplay *display = (FarmDisplay *)observer;
 	g_autofree char *time = print_duration(record_seconds(record));
 
 	keep_record(observer, record);
-	if (record_status(record) == STATUS_OK && !console->is_lone) {
+	if (record_status(record) == STATUS_OK && !display->is_lone) {
 		reporter_step(observer->reporter, "Built %s in %s (job %s)", record_name(record), time,
 			      record_job(record));
 		return;
 	}
-	hold(console);
+	G_GNUC_UNUSED g_autoptr(GRecMutexLocker) hold = console_hold(display->console);
 	summary_print(record, output);
-	release(console);
 }
 
-FarmConsole *farm_console_new(FILE *log_stream)
+FarmDisplay farm_display(Console *console, json_t *records)
 {
-	FarmConsole *console = g_new0(FarmConsole, 1);
-
-	console->reporter = (Reporter){ on_message, on_output, on_progress };
-	console->observer =
-		(FarmObserver){ &console->reporter, on_planned, on_collected, keep_record, on_tick };
-	console->console = console_new(log_stream);
-	g_mutex_init(&console->mutex);
-	return console;
-}
-
-void farm_console_free(FarmConsole *console)
-{
-	hold(console);
-	release(console);
-	console_free(console->console);
-	g_mutex_clear(&console->mutex);
-	g_free(console);
+	return (FarmDisplay){ { console_reporter(console), on_planned, on_collected, keep_record, on_tick },
+			      console,
+			      records };
 }

@@ -11,7 +11,7 @@ void examine_show(const json_t *report)
 	g_autofree char *memory =
 		g_format_size_full(MAX(host_facts_memory(host), 0), G_FORMAT_SIZE_IEC_UNITS);
 
-	print(stdout, GREEN "==>" PLAIN BOLD " %s: %s, Linux %s, %" G_GINT64_FORMAT " CPUs, %s" PLAIN "\n",
+	print(stdout, HEADING(GREEN, "%s: %s, Linux %s, %" G_GINT64_FORMAT " CPUs, %s"),
 	      examined_name(report), host_facts_machine(host), host_facts_kernel(host), host_facts_cpus(host),
 	      memory);
 	document_each(check, examined_checks(report)) {
@@ -73,8 +73,8 @@ static void print_report(json_t *report, const json_t *call, const Host *host)
 		print(stdout, "%-10s %10s  %s\n", document_text(item, "kind"), size,
 		      document_text(item, "path"));
 	}
-	print(stdout, GREEN "==>" PLAIN BOLD " %s %s on %s, leaving %s" PLAIN "\n",
-	      dry_run ? "Would free" : "Freed", freed, host_label(host), left);
+	print(stdout, HEADING(GREEN, "%s %s on %s, leaving %s"), dry_run ? "Would free" : "Freed", freed,
+	      host_label(host), left);
 	json_object_foreach(json_object_get(report, "totals"), kind, total) {
 		g_autofree char *size = size_text(total, "size");
 		print(stdout, BLUE "  ->" PLAIN " %s: %" G_GINT64_FORMAT " (%s)\n", kind,

@@ -56,7 +56,7 @@ static void print_blocked(FILE *stream, const json_t *cause)
 static void print_missing(FILE *stream, const json_t *missing)
 {
 	if (json_array_size(missing))
-		print(stream, YELLOW "==>" PLAIN BOLD " Nothing provides:" PLAIN "\n");
+		print(stream, HEADING(YELLOW, "Nothing provides:"));
 	document_each(cause, missing) {
 		g_autofree char *users = join_some(json_object_get(cause, "needed_by"));
 		const char *offered = document_string(cause, "offered");
@@ -74,7 +74,7 @@ static void print_cycle(FILE *stream, const json_t *members, const json_t *cause
 	const json_t *edges = json_object_get(cause, "edges");
 	size_t count = json_array_size(edges);
 
-	print(stream, RED "==>" PLAIN BOLD " Cycle: %s" PLAIN "\n", names);
+	print(stream, HEADING(RED, "Cycle: %s"), names);
 	for (size_t i = 0; i < MIN(count, EDGES_SHOWN); i++) {
 		const json_t *edge = json_array_get(edges, i);
 
@@ -98,8 +98,8 @@ static void print_problems(FILE *stream, const json_t *plan)
 	document_each(duplicate, json_object_get(plan, "duplicates")) {
 		g_autofree char *names = join_some(json_object_get(duplicate, "pkgbases"));
 
-		print(stream, YELLOW "==>" PLAIN BOLD " Two recipes make %s: %s" PLAIN "\n",
-		      document_text(duplicate, "pkgname"), names);
+		print(stream, HEADING(YELLOW, "Two recipes make %s: %s"), document_text(duplicate, "pkgname"),
+		      names);
 	}
 }
 
@@ -129,7 +129,7 @@ void plan_print_text(FILE *stream, const json_t *plan)
 	const json_t *steps = json_object_get(plan, "steps");
 	size_t count = json_array_size(steps);
 
-	print(stream, GREEN "==>" PLAIN BOLD " %zu step%s for %s" PLAIN "\n", count, count == 1 ? "" : "s",
+	print(stream, HEADING(GREEN, "%zu step%s for %s"), count, count == 1 ? "" : "s",
 	      document_text(plan, "arch"));
 	for (size_t i = 0; i < count; i++)
 		print_step(stream, steps, i);
@@ -212,14 +212,21 @@ char *plan_counts_text(const json_t *counts)
 	return g_string_free(text, false);
 }
 
-int plan_print_outcome(const json_t *plan, bool is_lone)
+bool plan_is_lone(const json_t *plan)
+{
+	return json_array_size(json_object_get(plan, "held")) +
+		       json_array_size(json_object_get(plan, "steps")) ==
+	       1;
+}
+
+int plan_print_outcome(const json_t *plan)
 {
 	g_autoptr(json_t) counts =
 		json_pack("{si}", "up to date", (int)json_array_size(json_object_get(plan, "held")));
 	int status = (int)document_integer(plan, "status");
 	unsigned troubles = 0;
 
-	if (is_lone &&
+	if (plan_is_lone(plan) &&
 	    g_str_equal(document_text(json_array_get(json_object_get(plan, "steps"), 0), "state"), "built"))
 		return status;
 	document_each(cycle, json_object_get(plan, "cycles"))
@@ -230,7 +237,7 @@ int plan_print_outcome(const json_t *plan, bool is_lone)
 				     document_integer(counts, document_text(step, "state")) + 1);
 
 	g_autofree char *text = plan_counts_text(counts);
-	print(stderr, "%s==>" PLAIN BOLD " %s" PLAIN "\n", status ? RED : GREEN, text);
+	print(stderr, HEADING("%s", "%s"), status ? RED : GREEN, text);
 	for (const char *const *state = STRINGS("failed", "blocked"); *state; state++)
 		document_each(step, json_object_get(plan, "steps"))
 			if (g_str_equal(document_text(step, "state"), *state) && troubles++ < STEPS_SHOWN)

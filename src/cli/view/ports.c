@@ -38,5 +38,5 @@ void port_print_verdicts(const json_t *verdicts)
 					       kinds[i][2]);
 	}
 	fflush(stdout);
-	print(stderr, GREEN "==>" PLAIN BOLD " Patches: %s" PLAIN "\n", totals->len ? totals->str : "none");
+	print(stderr, HEADING(GREEN, "Patches: %s"), totals->len ? totals->str : "none");
 }

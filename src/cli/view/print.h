@@ -12,6 +12,7 @@
 #define YELLOW "\033[1;33m"
 #define BLUE "\033[1;34m"
 #define PLAIN "\033[0m"
+#define HEADING(colour, text) colour "==>" PLAIN BOLD " " text PLAIN "\n"
 
 bool print_is_terminal(FILE *stream);
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "cli/session.h"
+#include "driver/farm/farm.h"
 #include "inspect/scan.h"
 
 /* The closing lines of a job, on standard error. `output` is the folder that holds the results. */
@@ -29,11 +30,23 @@ void plan_print_text(FILE *stream, const json_t *plan);
 void plan_print_dot(FILE *stream, const json_t *plan);
 /* A part of that text: what is up to date or missing, which cycles there are, and what they block. */
 void plan_print_omissions(FILE *stream, const json_t *plan);
+/* Whether it has one recipe. */
+bool plan_is_lone(const json_t *plan);
 /* How a farm has ended, unless it built a lone recipe. Returns the exit status. */
-int plan_print_outcome(const json_t *plan, bool is_lone);
+int plan_print_outcome(const json_t *plan);
 void plan_print_open_jobs(const json_t *plan);
 /* "3 built, 1 failed", from {state: steps}. */
 char *plan_counts_text(const json_t *counts);
+
+/* Shows a running farm: its jobs as they end, and on a terminal a table of its hosts. */
+typedef struct {
+	FarmObserver observer;
+	Console *console;
+	json_t *records; /* gathers those of the jobs that were collected or left running; or NULL */
+	bool is_lone;
+} FarmDisplay;
+
+FarmDisplay farm_display(Console *console, json_t *records);
 
 void port_print_notes(const GString *notes);
 void port_print_verdicts(const json_t *verdicts);

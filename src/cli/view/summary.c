@@ -18,7 +18,7 @@ static void print_headline(const json_t *record)
 	g_autofree char *time = print_duration(record_seconds(record));
 
 	if (record_status(record) == STATUS_OK)
-		print(stderr, GREEN "==>" PLAIN BOLD " Built %s for %s in %s" PLAIN "\n", record_name(record),
+		print(stderr, HEADING(GREEN, "Built %s for %s in %s"), record_name(record),
 		      request_profile_name(record_request(record)), time);
 	else
 		print(stderr, RED "==>" PLAIN BOLD " %s: %s%s%s:" PLAIN " %.*s\n", record_name(record),

@@ -58,9 +58,9 @@ static void remember_gpus(const char *name, const json_t *hello)
 {
 	g_autofree char *path = note_path(name);
 	g_autofree char *folder = g_path_get_dirname(path);
-	g_autoptr(json_t) note =
-		json_pack("{si sO*}", "format", NOTE_FORMAT, "gpus", host_facts_gpus(hello_host(hello)));
+	g_autoptr(json_t) note = json_pack("{si}", "format", NOTE_FORMAT);
 
+	host_facts_gpus_set(note, json_incref(host_facts_gpus(hello_host(hello))));
 	if (folder_make(folder, NULL))
 		document_save(note, path, NULL);
 }
@@ -70,7 +70,7 @@ json_t *examine_last_gpus(const char *name)
 	g_autofree char *path = note_path(name);
 	g_autoptr(json_t) note = document_load(path, NOTE_SIZE_LIMIT, NULL);
 
-	return json_incref(json_object_get(note, "gpus"));
+	return json_incref(host_facts_gpus(note));
 }
 
 json_t *examine_host(const Host *host, const json_t *call, GError **error)
