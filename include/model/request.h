@@ -39,6 +39,7 @@ ARRAY_FIELD(request_published,
 	    "published"); /* versions that are taken, so that the build gets the next suffix of pkgrel */
 OBJECT_FIELD(request_farm, "farm");	  /* which step of a plan it is; see driver/farm/jobs.c */
 OPTIONAL_FIELD(request_resume, "resume"); /* the job in whose tree it goes on */
+OPTIONAL_FIELD(request_source_date, "environment", "SOURCE_DATE_EPOCH");
 OPTIONAL_FIELD(request_replay_of, "replay_of");
 ARRAY_FIELD(request_farm_received, "farm", "received"); /* where older records have record_received() */
 

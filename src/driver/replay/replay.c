@@ -99,7 +99,7 @@ static json_t *request_of_buildinfo(const Replay *replay, GError **error)
 	Connection *connection = replay->connection;
 
 	/* A package for any architecture was still built on one. */
-	packages_each(package, json_object_get(replay->buildinfo, "installed"))
+	packages_each(package, buildinfo_installed(replay->buildinfo))
 		if (!options->profile && !options->arch && !g_str_equal(package.arch, "any"))
 			options->arch = g_strdup(package.arch);
 	g_autoptr(Profile) profile = build_options_profile(options, connection, error);

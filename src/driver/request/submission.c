@@ -77,8 +77,8 @@ static bool request_resumption(Submission *submission, const BuildOptions *optio
 	request_resume_set(request, record_job(earlier));
 	request_pinned_installed_set(request, json_incref(record_installed(earlier)));
 	/* Another time would change every file that holds it. */
-	json_object_set(request_environment(request), "SOURCE_DATE_EPOCH",
-			json_object_get(request_environment(old_request), "SOURCE_DATE_EPOCH"));
+	if (request_source_date(old_request))
+		request_source_date_set(request, request_source_date(old_request));
 	return true;
 }
 
