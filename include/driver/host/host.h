@@ -26,6 +26,9 @@ GStrv host_list_names(GError **error);
 /* For messages: its name, or "this machine". */
 const char *host_label(const Host *host);
 
+/* The id that a job of that host has here. Whoever submitted it may know the host by another name. */
+char *host_job_id(const Host *host, const char *id);
+
 /* A new `launcher` for a request to this host. */
 json_t *host_launcher(const Host *host);
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "driver/host/connection.h"
+#include "model/profile.h"
 
 typedef struct {
 	const char *output;
@@ -12,3 +13,6 @@ typedef struct {
 
 /* Follows the job to its end. Returns its record, whatever its status. Repeating it is harmless. */
 json_t *delivery_run(Connection *connection, const char *id, const Delivery *delivery, GError **error);
+
+/* Before a build: checks that the host of that name answers, and has the profile's architecture. */
+bool delivery_check_gpu_host(const char *name, const Profile *profile, GError **error);

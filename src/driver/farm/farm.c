@@ -9,7 +9,6 @@
 #include "driver/farm/survey/survey.h"
 #include "driver/jobs/output.h"
 #include "model/options.h"
-#include "model/record.h"
 #include "model/request.h"
 #include "repo/signing.h"
 

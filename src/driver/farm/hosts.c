@@ -86,13 +86,6 @@ void farm_host_update(FarmHost *host, json_t *inventory)
 		g_hash_table_add(place->layers, g_strdup(*name));
 }
 
-char *farm_host_job_id(const FarmHost *host, const json_t *job)
-{
-	g_autofree char *stem = job_id_stem(record_job(job));
-
-	return g_strconcat(stem, host->host->name ? "@" : NULL, host->host->name, NULL);
-}
-
 static void *greet(void *data)
 {
 	Greeting *greeting = data;

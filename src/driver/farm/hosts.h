@@ -24,6 +24,3 @@ json_t *farm_host_question(const Host *host, const Profile *profile);
 
 /* Takes in an answer, and the reference to it. */
 void farm_host_update(FarmHost *host, json_t *inventory);
-
-/* The full id of a job in its inventory. */
-char *farm_host_job_id(const FarmHost *host, const json_t *job);

@@ -135,7 +135,8 @@ void step_adopt(const Farm *farm, Step *step)
 	for (guint i = 0; i < farm->hosts->len; i++) {
 		FarmHost *host = farm->hosts->pdata[i];
 		const json_t *job = g_hash_table_lookup(host->jobs_by_key, step->key);
-		g_autofree char *id = job && !host->place.is_lost ? farm_host_job_id(host, job) : NULL;
+		g_autofree char *id =
+			job && !host->place.is_lost ? host_job_id(host->host, record_job(job)) : NULL;
 
 		if (!id || g_strcmp0(id, step->job) < 0 || !is_worth_collecting(step, id, job))
 			continue;

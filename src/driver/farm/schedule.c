@@ -317,7 +317,9 @@ static void welcome_back(Farm *farm, Task *news)
 			continue;
 
 		Task *task = g_new0(Task, 1);
-		*task = (Task){ .kind = TASK_CANCEL, .host = host, .job = farm_host_job_id(host, job) };
+		*task = (Task){ .kind = TASK_CANCEL,
+				.host = host,
+				.job = host_job_id(host->host, record_job(job)) };
 		workers_start(farm, task);
 	}
 }

@@ -107,6 +107,13 @@ const char *host_label(const Host *host)
 	return host->name ? host->name : "this machine";
 }
 
+char *host_job_id(const Host *host, const char *id)
+{
+	g_autofree char *stem = job_id_stem(id);
+
+	return g_strconcat(stem, host->name ? "@" : NULL, host->name, NULL);
+}
+
 json_t *host_launcher(const Host *host)
 {
 	g_auto(GStrv) keys = settings_split(CLUSTER_KEYS);

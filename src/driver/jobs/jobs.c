@@ -77,7 +77,6 @@ typedef struct {
 static bool add_record(const Frame *frame, void *data, GError **error)
 {
 	Listing *listing = data;
-	const char *host = connection_host(listing->connection)->name;
 	json_t *sent = json_incref(event_record(frame->message));
 
 	if (!sent)
@@ -85,9 +84,7 @@ static bool add_record(const Frame *frame, void *data, GError **error)
 	json_t *record = accept_record(listing->connection, sent, NULL, error);
 	if (!record)
 		return false;
-	/* Whoever submitted it may know the host by another name. */
-	g_autofree char *stem = job_id_stem(record_job(record));
-	g_autofree char *id = g_strconcat(stem, host ? "@" : NULL, host, NULL);
+	g_autofree char *id = host_job_id(connection_host(listing->connection), record_job(record));
 	record_job_set(record, id);
 	if (listing->brief) {
 		json_array_clear(record_installed(record));

@@ -12,7 +12,7 @@ enum {
 };
 
 struct LogTimes {
-	GString *text;	  /* the file; job_folder.h describes it */
+	GString *text;	  /* the file; job/folder.h describes it */
 	const char *next; /* its first entry that the log has not reached */
 	int64_t offset;	  /* in the log */
 	bool is_finished, has_caught_up;

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "driver/jobs/gpu_host.h"
+#include "driver/jobs/delivery.h"
 #include "model/record.h"
 
 static const struct {
@@ -123,7 +123,7 @@ Profile *build_options_profile(const BuildOptions *options, Connection *connecti
 		return NULL;
 	}
 	const char *gpu_host = options->given.gpu_host;
-	if (profile && gpu_host && !gpu_host_check(gpu_host, profile, error))
+	if (profile && gpu_host && !delivery_check_gpu_host(gpu_host, profile, error))
 		return NULL;
 	return g_steal_pointer(&profile);
 }

@@ -40,8 +40,10 @@ static void on_progress(Reporter *reporter, const char *label, int64_t done, int
 static void take_srcinfo(Recipe *recipe, const char *key, const char *text, GError **error)
 {
 	recipe->srcinfo = srcinfo_parse(text, strlen(text), error);
-	if (recipe->srcinfo)
-		request_described_set(recipe->request, json_pack("{ss ss}", "recipe", key, "srcinfo", text));
+	if (!recipe->srcinfo)
+		return;
+	request_described_recipe_set(recipe->request, key);
+	request_described_srcinfo_set(recipe->request, text);
 }
 
 /* The recipe still gets a step, so that it fails with a log and blocks what needs it. */
