@@ -67,7 +67,7 @@ bool job_folder_save(const json_t *record, GError **error);
 bool job_folder_create(const json_t *record, GError **error);
 
 /* Notes how a job has ended, in `outcome` and `error`. Its status stays as it is until it is sealed. */
-void job_folder_set_outcome(json_t *record, Status outcome, int exit_status, const char *cause,
+void job_folder_set_outcome(json_t *record, Status outcome, int exit_status, ErrorCause cause,
 			    const char *message);
 void job_folder_set_failure(json_t *record, const GError *error);
 

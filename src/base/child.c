@@ -113,7 +113,7 @@ bool child_check(const Child *child, char **out, GError **error)
 	int status = child_run(child, out, &err, error);
 
 	if (status > 0)
-		error_set(error, ERROR_HOST, "%s failed with status %d: %s", child->argv[0], status,
-			  g_strstrip(err));
+		error_set(error, ERROR_HOST | error_cause_in(err), "%s failed with status %d: %s",
+			  child->argv[0], status, g_strstrip(err));
 	return status == 0;
 }

@@ -1,3 +1,4 @@
+/* Evaluates the conditions of the preprocessor. */
 #include "diagnose/branches.h"
 
 #include <glib.h>

@@ -1,7 +1,7 @@
+/* Reads a regular expression for the plain texts without which it cannot match. */
+#include "diagnose/keywords.h"
 
 #include <string.h>
-
-#include "diagnose/keywords.h"
 
 enum {
 	SURE_SIZE = 12 /* a keyword this long is rare enough; beyond it, fewer are better */

@@ -6,7 +6,6 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/settings.h"
-#include "diagnose/keywords.h"
 
 enum {
 	RULES_FORMAT = 1

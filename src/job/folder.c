@@ -215,17 +215,17 @@ static bool save_for_good(const json_t *record, GError **error)
 	       file_rename(sealed, path, error) && sync_file(id, NULL, error);
 }
 
-void job_folder_set_outcome(json_t *record, Status outcome, int exit_status, const char *cause,
+void job_folder_set_outcome(json_t *record, Status outcome, int exit_status, ErrorCause cause,
 			    const char *message)
 {
-	record_set_error(record, record_status(record), exit_status, cause, message);
+	record_set_error(record, record_status(record), exit_status, error_cause_name(cause), message);
 	record_outcome_set(record, outcome);
 }
 
 void job_folder_set_failure(json_t *record, const GError *error)
 {
-	job_folder_set_outcome(record, STATUS_FAILED, error_exit_status(error),
-			       error_cause_name(error_cause(error)), error->message);
+	job_folder_set_outcome(record, STATUS_FAILED, error_exit_status(error), error_cause(error),
+			       error->message);
 }
 
 static void remove_file(const char *id, const char *name)

@@ -8,7 +8,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/child.h"
 #include "base/files.h"
 #include "base/interrupt.h"
 #include "base/lock.h"
@@ -144,22 +143,23 @@ static void conclude(Supervisor *supervisor, int status, const GError *error)
 	json_t *record = supervisor->record;
 
 	if (is_cancelled(supervisor)) {
-		job_folder_set_outcome(record, STATUS_CANCELLED, ERROR_FAILED, NULL, "the job was cancelled");
+		job_folder_set_outcome(record, STATUS_CANCELLED, ERROR_FAILED, CAUSE_NONE,
+				       "the job was cancelled");
 	} else if (error_is(error, ERROR_INTERRUPTED) || status == 128 + SIGKILL || status == 128 + SIGTERM) {
-		job_folder_set_outcome(record, STATUS_LOST, ERROR_HOST, NULL,
+		job_folder_set_outcome(record, STATUS_LOST, ERROR_HOST, CAUSE_NONE,
 				       "the job was killed on its host\nBuild again.");
 	} else if (error) {
 		job_folder_set_failure(record, error);
 	} else if (status == 0) {
 		job_folder_set_outcome(
-			record, STATUS_FAILED, ERROR_HOST, "disk-full",
+			record, STATUS_FAILED, ERROR_HOST, CAUSE_DISK_FULL,
 			"the job could not save its record: the host's disk is full\n"
 			"Free some space there, for example with 'pkgferry gc', and try again.");
 	} else {
 		g_autofree char *message = g_strdup_printf(
 			"pkgferry's worker crashed with status %d\nReport this, with the log and the record.",
 			status);
-		job_folder_set_outcome(record, STATUS_FAILED, ERROR_HOST, NULL, message);
+		job_folder_set_outcome(record, STATUS_FAILED, ERROR_HOST, CAUSE_NONE, message);
 	}
 }
 

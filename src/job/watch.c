@@ -189,10 +189,10 @@ void watch_finish(Watch *watch, json_t *record)
 			"reached %s\n"
 			"Lower MAKEFLAGS' -j, turn LTO off in the port, or use a host with more memory.",
 			size);
-		job_folder_set_outcome(record, STATUS_FAILED, ERROR_FAILED, "oom-kill", message);
+		job_folder_set_outcome(record, STATUS_FAILED, ERROR_FAILED, CAUSE_OOM_KILL, message);
 	} else if (!cause && outcome == STATUS_FAILED && ran_out_of_space(watch)) {
 		job_folder_set_outcome(
-			record, STATUS_FAILED, ERROR_HOST, "disk-full",
+			record, STATUS_FAILED, ERROR_HOST, CAUSE_DISK_FULL,
 			"the build filled the host's disk\n"
 			"Free some space there, for example with 'pkgferry gc', and try again.");
 	}

@@ -176,12 +176,13 @@ static bool seal_dead(json_t *record, GError **error)
 	drop_damaged_files(record, record_attachments(record));
 	/* A job that died after its last stage has lost nothing. */
 	if (!record_outcome(record) && file_exists(cancel))
-		job_folder_set_outcome(record, STATUS_CANCELLED, ERROR_FAILED, NULL, "the job was cancelled");
+		job_folder_set_outcome(record, STATUS_CANCELLED, ERROR_FAILED, CAUSE_NONE,
+				       "the job was cancelled");
 	if (!record_outcome(record) && launcher && launcher->explain)
 		launcher->explain(record);
 	if (!record_outcome(record))
 		job_folder_set_outcome(
-			record, STATUS_LOST, ERROR_HOST, NULL,
+			record, STATUS_LOST, ERROR_HOST, CAUSE_NONE,
 			"the job died without a result: it was killed, or its host went down\n"
 			"Build again; 'pkgferry doctor' there looks for what may have killed it.");
 	return supervisor_seal(record, error);

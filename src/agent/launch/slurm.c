@@ -170,7 +170,7 @@ void slurm_explain(json_t *record)
 
 	if (!file_exists(path)) {
 		g_autofree char *message = why_it_never_ran(record_request(record));
-		job_folder_set_outcome(record, STATUS_CANCELLED, ERROR_FAILED, NULL, message);
+		job_folder_set_outcome(record, STATUS_CANCELLED, ERROR_FAILED, CAUSE_NONE, message);
 		return;
 	}
 
@@ -178,6 +178,6 @@ void slurm_explain(json_t *record)
 	if (output && *g_strstrip(output)) {
 		g_autofree char *message =
 			g_strconcat("the job died on its node without a result\n", output, NULL);
-		job_folder_set_outcome(record, STATUS_LOST, ERROR_HOST, NULL, message);
+		job_folder_set_outcome(record, STATUS_LOST, ERROR_HOST, CAUSE_NONE, message);
 	}
 }

@@ -1,7 +1,6 @@
 /* Sources under version control. A shared mirror is only ever written from a root that holds the profile's
  * own packages and nothing of any recipe. */
 
-#include "base/child.h"
 #include "base/files.h"
 #include "job/folder.h"
 #include "job/sources/sources.h"

@@ -3,7 +3,6 @@
 
 #include <unistd.h>
 
-#include "base/child.h"
 #include "base/files.h"
 #include "base/paths.h"
 #include "gpu/settings.h"
@@ -83,7 +82,7 @@ static char *probe(Job *job, const GpuSettings *settings, GError **error)
 		sandbox_setenv(sandbox, "PKGFERRY_HIP_COMPILER", settings->compiler);
 	int status = job_run(sandbox, STRINGS("bash", GPU_HOOKS_FOLDER "/probe"),
 			     (const char *const *)settings->targets, job->reporter, error);
-	if (status == STATUS_SKIPPED)
+	if (status == EXIT_SKIPPED)
 		return g_strdup("");
 	if (status == SANDBOX_TIMED_OUT)
 		error_set(error, ERROR_FAILED,

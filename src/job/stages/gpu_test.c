@@ -4,7 +4,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/child.h"
 #include "gpu/gpus.h"
 #include "gpu/settings.h"
 #include "job/folder.h"
@@ -187,7 +186,7 @@ static void note_status(Test *test, const char *name, int status)
 	if (status == 0)
 		set_result(test, "passed", "%s ran %s %s", name, target ? "on" : "under",
 			   target ? target : *test->settings->test_prefix);
-	else if (status == STATUS_SKIPPED)
+	else if (status == EXIT_SKIPPED)
 		set_result(test, "skipped", "%s", *last_line ? last_line : "the test exited with 77");
 	else if (status == SANDBOX_TIMED_OUT)
 		set_result(test, "failed", "%s did not finish in %d s", name,

@@ -1,7 +1,6 @@
 /* Runs namcap on the recipe and the packages. As with devtools, what it finds never fails a build. */
 #include "job/stages/stages.h"
 
-#include "base/child.h"
 #include "base/embed.h"
 
 EMBED_FILE(namcap_script, "src/job/scripts/namcap.sh");

@@ -1,5 +1,4 @@
 #include "job/sources/sources.h"
-#include "base/child.h"
 #include "base/embed.h"
 #include "job/stages/stages.h"
 #include "store/store.h"

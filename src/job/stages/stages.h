@@ -43,7 +43,7 @@ StageFunction build_with_twins, build_once;
 #define GPU_HOOKS_FOLDER HOOKS_FOLDER "/gpu"
 
 enum {
-	STATUS_SKIPPED = 77 /* a probe or a test cannot be run here, as in automake and autopkgtest */
+	EXIT_SKIPPED = 77 /* a probe or a test cannot be run here, as in automake and autopkgtest */
 };
 
 /* Runs the stages of the request's action until one fails, and leaves the outcome in the saved record's

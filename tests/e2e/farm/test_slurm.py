@@ -60,6 +60,11 @@ def test_the_whole_plan_goes_on_without_the_driver(user, cluster, tmp_path):
     assert after["victim"]["status"] == "cancelled" and "needs broken" in after["victim"]["error"]["message"]
     top = user.collect("attach", after["top"]["job"]).expect()
     assert package_file(top.packages[0], "usr/share/top") == b"base\nbase\nmiddle\ntop\n"
+    received = {file["path"].split("-")[0] for file in top.record["upstream"]["received"]}
+    assert received == {"base", "middle"}
+    request = top.record["request"]
+    assert "received" not in request["farm"]
+    assert not any(file["path"].startswith("middle") for file in request["inputs"].get("repository", []))
 
     collected = user.build(recipes.folder, *options).expect(1)
     assert {record["job"] for record in collected.records} == set(ids) - {after["victim"]["job"]}
