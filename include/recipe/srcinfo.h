@@ -29,3 +29,14 @@ GStrv srcinfo_pkgnames(const Srcinfo *srcinfo);
 /* The values of `key`, then those of `key_ARCH` unless `arch` is NULL. With a `pkgname`, that package's
  * overrides count; with NULL, the pkgbase section alone does. */
 GStrv srcinfo_values(const Srcinfo *srcinfo, const char *pkgname, const char *key, const char *arch);
+
+/* What makepkg has said of recipes, by request_recipe_digest(). A driver and a host each keep their own. */
+
+/* The .SRCINFO's text, or NULL. */
+char *srcinfo_cache_find(const char *key);
+
+/* Whether the recipe may say something else next time, as with pkgver=$(date +%F). */
+bool srcinfo_is_volatile(const char *text);
+
+/* A volatile answer is not kept. */
+bool srcinfo_cache_add(const char *key, const char *text, GError **error);

@@ -2,6 +2,7 @@
  * when it was last used; gc goes by that. */
 #pragma once
 
+#include "base/error.h"
 #include "base/files.h"
 
 /* Where the file is or would be. `sha256` must be valid. */
@@ -29,3 +30,10 @@ bool store_adopt(const char *path, const char *sha256, GError **error);
 /* These copy something in and return its digest. */
 char *store_add_file(const char *path, GError **error);
 char *store_add_data(const void *data, size_t size, GError **error);
+
+/* Second names for files of the store, such as a URL with its MD5 sum. An alias keeps no file from gc. */
+bool alias_set(const char *alias, const char *sha256, GError **error);
+void alias_remove(const char *alias);
+
+/* The digest that the alias stands for; NULL if there is none, or if the store no longer has the file. */
+char *alias_find(const char *alias);

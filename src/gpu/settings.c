@@ -1,7 +1,6 @@
 #include "gpu/settings.h"
 
 #include "base/settings.h"
-#include "inspect/exceptions.h"
 #include "inspect/target.h"
 #include "model/options.h"
 

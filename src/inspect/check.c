@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "base/child.h"
-#include "inspect/exceptions.h"
 #include "inspect/formats.h"
+#include "inspect/target.h"
 #include "inspect/unit.h"
 
 enum {

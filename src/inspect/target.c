@@ -3,7 +3,6 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "inspect/exceptions.h"
 #include "inspect/processor.h"
 
 #define ID_HINT "A target looks like gfx1100, gfx90a:xnack- or gfx11-generic."

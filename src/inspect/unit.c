@@ -1,7 +1,7 @@
 #include "inspect/unit.h"
 
-#include "inspect/exceptions.h"
 #include "inspect/formats.h"
+#include "inspect/target.h"
 
 static Unit unit_new(const Collection *collection, bool is_loose)
 {

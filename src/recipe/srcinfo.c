@@ -3,7 +3,6 @@
 #include "base/document.h"
 #include "base/files.h"
 #include "base/paths.h"
-#include "recipe/srcinfo_cache.h"
 
 #include <stdlib.h>
 #include <string.h>

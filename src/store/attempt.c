@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "store/alias.h"
+#include "store/store.h"
 
 #define REMOTE_PROTOCOLS "http,https,ftp"
 

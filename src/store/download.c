@@ -4,7 +4,6 @@
 
 #include "base/secrets.h"
 #include "base/settings.h"
-#include "store/alias.h"
 #include "store/attempt.h"
 #include "store/store.h"
 

@@ -10,7 +10,6 @@
 #include "base/files.h"
 #include "base/hold.h"
 #include "base/paths.h"
-#include "store/alias.h"
 
 enum {
 	ALWAYS_HASH_BELOW = 16 * 1024 * 1024

@@ -68,7 +68,7 @@ class Stage0:
     def packages(self, database):
         """The database's entries by name, each a dictionary of lists."""
         with tarfile.open(database) as tar:
-            texts = [tar.extractfile(entry).read().decode() for entry in tar]
+            texts = [tar.extractfile(entry).read().decode() for entry in tar if entry.isfile()]
         blocks = [[block.split("\n") for block in text.strip().split("\n\n")] for text in texts]
         entries = [{lines[0].strip("%"): lines[1:] for lines in entry} for entry in blocks]
         return {entry["NAME"][0]: entry for entry in entries}

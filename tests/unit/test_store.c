@@ -6,7 +6,6 @@
 
 #include "base/files.h"
 #include "base_properties.h"
-#include "store/alias.h"
 
 #define SHA256_OF_ABC "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"
 

@@ -2,8 +2,8 @@
 
 #include "cli/view/results.h"
 #include "inspect/check.h"
-#include "inspect/exceptions.h"
 #include "inspect/linkage.h"
+#include "inspect/target.h"
 
 static Scan *scan_all(char **paths, const char *arch, const char *root, GError **error)
 {

@@ -12,7 +12,6 @@
 #include "base/machine.h"
 #include "base/paths.h"
 #include "sandbox/network.h"
-#include "store/alias.h"
 #include "store/store.h"
 
 #define SOURCE_ARCHIVE "source.tar.gz"

@@ -8,7 +8,6 @@
 #include "base/files.h"
 #include "job/folder.h"
 #include "job/sources/sources.h"
-#include "store/alias.h"
 #include "store/download.h"
 #include "store/store.h"
 #include "store/tree.h"

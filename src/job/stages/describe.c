@@ -7,7 +7,7 @@
 #include "base/files.h"
 #include "job/folder.h"
 #include "port/port.h"
-#include "recipe/srcinfo_cache.h"
+#include "recipe/srcinfo.h"
 
 #define ANSWER_FOLDER SANDBOX_RUN "/describe"
 #define ANSWER_FILE "SRCINFO"

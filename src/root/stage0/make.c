@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 #include "base/digest.h"
 #include "base/files.h"
 #include "base/paths.h"
+#include "base/relay.h"
 #include "store/store.h"
 
 enum {
@@ -25,7 +27,7 @@ typedef struct {
 	GPtrArray *packages;
 	int64_t size;
 	pid_t pid;
-	char *complaint_path;
+	Fd channel; /* a file in memory, as it is read only when the worker has gone */
 } Worker;
 
 static char *receipt_path(const Stage0Package *package)
@@ -92,7 +94,8 @@ static bool start_worker(const Apt *apt, Worker *worker, int progress, GError **
 {
 	pid_t parent = getpid();
 
-	worker->pid = fork();
+	worker->channel = memfd_create("converter", MFD_CLOEXEC);
+	worker->pid = worker->channel < 0 ? -1 : fork();
 	if (worker->pid != 0)
 		return worker->pid > 0 || error_set_errno(error, ERROR_HOST, "cannot start a converter");
 
@@ -103,8 +106,8 @@ static bool start_worker(const Apt *apt, Worker *worker, int progress, GError **
 	if (getppid() == parent && work(apt, worker, progress, &fault))
 		_exit(0);
 	if (fault)
-		file_write(worker->complaint_path, fault->message, -1, 0644, NULL);
-	_exit(1 + (int)error_cause(fault) / CAUSE(1));
+		relay_send_error(worker->channel, fault);
+	_exit(1);
 }
 
 static bool finish_worker(const Worker *worker, GError **error)
@@ -113,9 +116,10 @@ static bool finish_worker(const Worker *worker, GError **error)
 
 	if (status == 0)
 		return true;
-	g_autofree char *complaint = file_read(worker->complaint_path, 1024 * 1024, NULL, NULL);
-	if (complaint)
-		return error_set(error, ERROR_HOST | CAUSE(MAX(WEXITSTATUS(status) - 1, 0)), "%s", complaint);
+	g_autoptr(json_t) nothing = NULL;
+	lseek(worker->channel, 0, SEEK_SET);
+	if (!relay_collect(worker->channel, -1, NULL, &nothing, error))
+		return false;
 	return error_set(error, ERROR_HOST,
 			 "a converter of Debian's packages ended with status %d\n"
 			 "See that %s has free memory and disk space.",
@@ -186,11 +190,8 @@ static bool run_workers(const Stage0Source *source, GPtrArray *packages, int64_t
 
 	if (!pipe_open(&progress, error))
 		return false;
-	for (int i = 0; i < count; i++) {
-		workers[i].packages = g_ptr_array_new();
-		workers[i].complaint_path = g_strdup_printf("%s/complaint-%d", apt_downloads(source->apt), i);
-		unlink(workers[i].complaint_path);
-	}
+	for (int i = 0; i < count; i++)
+		workers[i] = (Worker){ g_ptr_array_new(), .channel = -1 };
 	share_out(packages, workers, count);
 	for (int i = 0; ok && i < count; i++)
 		ok = start_worker(source->apt, &workers[i], progress.write, error);
@@ -199,7 +200,7 @@ static bool run_workers(const Stage0Source *source, GPtrArray *packages, int64_t
 	for (int i = 0; i < count; i++) {
 		ok = finish_worker(&workers[i], ok ? error : NULL) && ok;
 		g_ptr_array_unref(workers[i].packages);
-		g_free(workers[i].complaint_path);
+		fd_close(&workers[i].channel);
 	}
 	return ok;
 }

@@ -5,7 +5,7 @@
 #include "driver/farm/ingredients.h"
 #include "model/record.h"
 #include "model/request.h"
-#include "recipe/srcinfo_cache.h"
+#include "recipe/srcinfo.h"
 
 enum {
 	READERS_A_HOST = 4,
