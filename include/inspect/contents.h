@@ -36,7 +36,6 @@ typedef struct {
 typedef struct {
 	/* Set by the caller. */
 	const Machine *machine; /* what host code should be for; NULL for any */
-	const char *spill_folder;
 
 	GPtrArray *code;	       /* of CodeSet */
 	GPtrArray *needed;	       /* library names */
@@ -48,7 +47,7 @@ typedef struct {
 	uint64_t inflation_left;
 } Contents;
 
-Contents *contents_new(const Machine *machine, const char *spill_folder);
+Contents *contents_new(const Machine *machine);
 void contents_free(Contents *contents);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Contents, contents_free)
 

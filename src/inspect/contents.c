@@ -197,12 +197,12 @@ static void code_set_free(void *data)
 	g_free(set);
 }
 
-Contents *contents_new(const Machine *machine, const char *spill_folder)
+Contents *contents_new(const Machine *machine)
 {
 	Contents *contents = g_new0(Contents, 1);
 
 	contents->machine = machine;
-	contents->spill_folder = spill_folder;
+
 	contents->code = g_ptr_array_new_with_free_func(code_set_free);
 	contents->needed = g_ptr_array_new_with_free_func(g_free);
 	contents->search_path = g_ptr_array_new_with_free_func(g_free);

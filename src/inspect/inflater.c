@@ -1,18 +1,10 @@
 #include "inspect/inflater.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
 #include <zlib.h>
-#define ZSTD_STATIC_LINKING_ONLY /* for the allocator's hook */
 #include <zstd.h>
-
-#include "base/files.h"
 
 enum {
 	BLOCK_BYTES = 64 * 1024,
-	/* Clang compresses with a window as large as the bundle, up to 128 MiB. */
-	LARGEST_WINDOW_IN_MEMORY = 8 << 20,
-	RELEASE_INTERVAL = 1 << 20,
 };
 
 struct Inflater {
@@ -25,47 +17,8 @@ struct Inflater {
 	uint64_t position; /* bytes that came out */
 	bool ended;
 	ZSTD_inBuffer pending;
-	struct {
-		const char *folder;
-		void *address;
-		size_t size;
-		GError *error;
-	} window;
 	uint8_t input[BLOCK_BYTES], discarded[BLOCK_BYTES];
 };
-
-static void *allocate(void *data, size_t size)
-{
-	Inflater *inflater = data;
-
-	if (size <= LARGEST_WINDOW_IN_MEMORY || inflater->window.address)
-		return g_try_malloc(size);
-	g_clear_error(&inflater->window.error);
-	g_auto(Fd) fd = spill_file_open(inflater->window.folder, &inflater->window.error);
-	if (fd < 0)
-		return NULL;
-	/* Without its blocks, a full disk would be a SIGBUS. */
-	errno = posix_fallocate(fd, 0, (off_t)size);
-	void *address = errno ? MAP_FAILED : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	if (address == MAP_FAILED) {
-		error_set_errno(&inflater->window.error, ERROR_HOST, "cannot make a temporary file in %s",
-				inflater->window.folder);
-		return NULL;
-	}
-	madvise(address, size, MADV_RANDOM);
-	inflater->window.size = size;
-	return inflater->window.address = address;
-}
-
-static void release(void *data, void *address)
-{
-	Inflater *inflater = data;
-
-	if (address && address == inflater->window.address)
-		munmap(g_steal_pointer(&inflater->window.address), inflater->window.size);
-	else
-		g_free(address);
-}
 
 static bool step_zlib(Inflater *inflater, ZSTD_outBuffer *output, GError **error)
 {
@@ -88,14 +41,6 @@ static bool step_zstd(Inflater *inflater, ZSTD_outBuffer *output, GError **error
 {
 	size_t status = ZSTD_decompressStream(inflater->zstd, output, &inflater->pending);
 
-	if (inflater->window.error) {
-		g_propagate_error(error, g_steal_pointer(&inflater->window.error));
-		return false;
-	}
-	/* The pages stay in the file, and come back if a later match needs them. */
-	if (inflater->window.address &&
-	    inflater->position % RELEASE_INTERVAL + output->pos >= RELEASE_INTERVAL)
-		madvise(inflater->window.address, inflater->window.size, MADV_DONTNEED);
 	inflater->ended = status == 0;
 	return !ZSTD_isError(status) ||
 	       error_set(error, ERROR_INPUT, "its zstd data is corrupt (%s)", ZSTD_getErrorName(status));
@@ -146,16 +91,15 @@ static bool read_forward(ByteSource *source, uint64_t offset, void *into, size_t
 	return take(inflater, NULL, offset - inflater->position, error) && take(inflater, into, size, error);
 }
 
-Inflater *inflater_new(Span compressed, Compression compression, const char *spill_folder)
+Inflater *inflater_new(Span compressed, Compression compression)
 {
 	Inflater *inflater = g_new0(Inflater, 1);
 
 	inflater->source.read = read_forward;
 	inflater->compressed = compressed;
 	inflater->compression = compression;
-	inflater->window.folder = spill_folder;
 	if (compression == COMPRESSION_ZSTD)
-		inflater->zstd = ZSTD_createDStream_advanced((ZSTD_customMem){ allocate, release, inflater });
+		inflater->zstd = ZSTD_createDStream();
 	if (compression == COMPRESSION_ZSTD ? !inflater->zstd : inflateInit(&inflater->zlib) != Z_OK)
 		g_error("out of memory");
 	return inflater;

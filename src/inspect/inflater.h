@@ -11,8 +11,8 @@ typedef enum {
 
 typedef struct Inflater Inflater;
 
-/* A large zstd window is kept in a file in `spill_folder`, not in memory. */
-Inflater *inflater_new(Span compressed, Compression compression, const char *spill_folder);
+/* It holds the stream's window in memory, which zstd limits to 128 MiB. */
+Inflater *inflater_new(Span compressed, Compression compression);
 void inflater_free(Inflater *inflater);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Inflater, inflater_free)
 

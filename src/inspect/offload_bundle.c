@@ -132,8 +132,7 @@ static bool read_compressed(Contents *contents, Span bundle, GPtrArray *targets,
 	if (bundle.size < layout->header_bytes)
 		return error_set(error, ERROR_INPUT, "it claims to be smaller than its own header");
 
-	g_autoptr(Inflater) inflater =
-		inflater_new(span_rest(bundle, layout->header_bytes), method, contents->spill_folder);
+	g_autoptr(Inflater) inflater = inflater_new(span_rest(bundle, layout->header_bytes), method);
 	if (!read_stream(contents, inflater, bytes_little(header + layout->raw_offset, layout->size_bytes),
 			 targets, &consumed, error))
 		return false;

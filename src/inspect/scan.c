@@ -96,7 +96,7 @@ static void add_code(Scan *scan, Collection *collection, const char *path, GPtrA
 
 bool scan_add_file(Scan *scan, Collection *collection, const char *path, Span file, GError **error)
 {
-	g_autoptr(Contents) contents = contents_new(collection->machine, scan->spill_folder);
+	g_autoptr(Contents) contents = contents_new(collection->machine);
 	bool in_package = collection->kind == COLLECTION_PACKAGE;
 
 	if (!contents_read(contents, file, error))
