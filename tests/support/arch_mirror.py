@@ -50,7 +50,7 @@ class ArchMirror:
         )  # fmt: skip
         database = shutil.copy(made.stdout.strip(), folder / f"{repository}.db")
         with tarfile.open(database) as tar:
-            for entry in tar:
+            for entry in filter(tarfile.TarInfo.isfile, tar):
                 fields = dict(re.findall(r"%(\w+)%\n(.*)", tar.extractfile(entry).read().decode()))
                 package = folder / fields["FILENAME"]
                 package.symlink_to(cache / "pkgferry/store" / fields["SHA256SUM"][:2] / fields["SHA256SUM"])
