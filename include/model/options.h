@@ -45,7 +45,7 @@ typedef struct {
 	GStrv makepkg;			 /* further arguments */
 	GArray *binds;			 /* of Bind */
 	Emulate emulate;
-	GStrv native_makedepends; /* tools that forbid emulation */
+	GStrv lists; /* port/lists.h reads these further */
 	GStrv labels;
 	gint64 memory; /* bytes */
 	/* gpu/settings.h reads these further. */

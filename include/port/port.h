@@ -21,8 +21,5 @@ char *port_patch_name(const Profile *profile);
 json_t *port_load_settings(const char *recipe, const char *port, Network widest, Reporter *reporter,
 			   GError **error);
 
-/* Adds to such settings, unless they have Emulate, what the two lists at the top of a ports tree say:
- * qemu-user-blacklist.txt names pkgbases, and qemu-user-makedepends-blacklist.txt their tools. */
-bool port_add_emulation_lists(json_t *settings, const char *ports, const char *pkgbase, GError **error);
-
-bool port_forbids_emulation(const Options *options, const Srcinfo *srcinfo, const char *arch);
+/* For port_forbids_emulation(). */
+#include "port/lists.h"

@@ -84,6 +84,8 @@ FLAG_FIELD(inventory_is_native, "native");
 FLAG_FIELD(inventory_emulates, "emulates");
 INTEGER_FIELD(inventory_cpus, "cpus");
 INTEGER_FIELD(inventory_memory, "memory");
+INTEGER_FIELD(inventory_address_bits, "address_bits"); /* these two as in a Cpu */
+ARRAY_FIELD(inventory_traits, "traits");
 ARRAY_FIELD(inventory_gpus, "gpus");
 ARRAY_FIELD(inventory_labels, "labels");
 ARRAY_FIELD(inventory_layers, "layers"); /* the packages that recent jobs installed */

@@ -54,7 +54,7 @@ const Option option_table[] = {
 	{ MEMBER(makepkg), VALUE_ARGUMENTS, OPTION_BEARS | OPTION_INHERITED },
 	{ MEMBER(binds), VALUE_BINDS, OPTION_BEARS | OPTION_DESCRIBES | OPTION_INHERITED | OPTION_NOTED },
 	{ MEMBER(emulate), VALUE_CHOICE, OPTION_IN_PORT, "Emulate", "yes|no" },
-	{ MEMBER(native_makedepends), VALUE_LIST, 0, "NativeMakedepends" },
+	{ MEMBER(lists), VALUE_LIST, 0, "Lists" },
 	{ MEMBER(labels), VALUE_LIST, OPTION_IN_PORT, "Labels" },
 	{ MEMBER(memory), VALUE_SIZE, OPTION_IN_PORT, "Memory" },
 	{ NULL },

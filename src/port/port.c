@@ -2,7 +2,6 @@
 
 #include "base/files.h"
 #include "base/settings.h"
-#include "recipe/dependency.h"
 
 enum {
 	PORT_FORMAT = 1
@@ -62,43 +61,4 @@ json_t *port_load_settings(const char *recipe, const char *port, Network widest,
 			" does not count\nGive --network %s, or set it in the port, if you trust the recipe.",
 			wish, recipe, wish);
 	return g_steal_pointer(&settings);
-}
-
-static GStrv read_list(const char *ports, const char *name, GError **error)
-{
-	g_autofree char *path = g_build_filename(ports, name, NULL);
-	g_auto(GStrv) lines = file_exists(path) ? settings_read_lines(path, error) : g_new0(char *, 1);
-	g_autofree char *text = lines ? g_strjoinv(" ", lines) : NULL;
-
-	return text ? settings_split(text) : NULL;
-}
-
-bool port_add_emulation_lists(json_t *settings, const char *ports, const char *pkgbase, GError **error)
-{
-	g_auto(GStrv) pkgbases = read_list(ports, "qemu-user-blacklist.txt", error);
-	g_auto(GStrv) tools =
-		pkgbases ? read_list(ports, "qemu-user-makedepends-blacklist.txt", error) : NULL;
-	g_autofree char *names = tools && *tools ? g_strjoinv(" ", tools) : NULL;
-
-	if (!tools || document_string(settings, "Emulate"))
-		return tools;
-	if (g_strv_contains((const char *const *)pkgbases, pkgbase))
-		document_set_string(settings, "Emulate", "no");
-	else
-		document_set_string(settings, "NativeMakedepends", names);
-	return true;
-}
-
-bool port_forbids_emulation(const Options *options, const Srcinfo *srcinfo, const char *arch)
-{
-
-	g_auto(GStrv) makedepends = srcinfo_values(srcinfo, NULL, "makedepends", arch);
-
-	for (char **dependency = makedepends; *dependency; dependency++) {
-		g_autofree char *name = dependency_name(*dependency);
-
-		if (g_strv_contains((const char *const *)options->native_makedepends, name))
-			return true;
-	}
-	return options->emulate == EMULATE_NO;
 }

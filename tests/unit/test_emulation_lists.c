@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "base/files.h"
-#include "port/port.h"
+#include "port/lists.h"
 
 static bool forbids(const char *ports, const char *pkgbase, const char *line, const char *setting)
 {
@@ -10,7 +10,7 @@ static bool forbids(const char *ports, const char *pkgbase, const char *line, co
 	g_autoptr(Srcinfo) srcinfo = srcinfo_parse(text, strlen(text), NULL);
 	g_autoptr(json_t) settings = json_pack("{ss*}", "Emulate", setting);
 
-	g_assert_true(port_add_emulation_lists(settings, ports, pkgbase, NULL));
+	g_assert_true(port_lists_note(settings, ports, pkgbase, NULL));
 	g_autoptr(json_t) request = json_pack("{sO}", "port", settings);
 	g_auto(Options) options = options_resolve(request);
 	return port_forbids_emulation(&options, srcinfo, "riscv64");

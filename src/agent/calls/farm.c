@@ -5,6 +5,7 @@
 
 #include "agent/launch/launcher.h"
 #include "agent/launch/slurm.h"
+#include "base/cpu.h"
 #include "base/files.h"
 #include "gpu/gpus.h"
 #include "job/folder.h"
@@ -65,7 +66,10 @@ static void add_machine(json_t *inventory, const Machine *target)
 	g_autoptr(json_t) host = job_describe_host();
 	g_autofree char *qemu = sandbox_find_qemu(target, NULL);
 	g_autofree char *registered = g_strconcat("/proc/sys/fs/binfmt_misc/qemu-", target->qemu, NULL);
+	g_auto(Cpu) cpu = cpu_describe();
 
+	inventory_address_bits_set(inventory, cpu.address_bits);
+	inventory_traits_set(inventory, document_new_strings((const char *const *)cpu.traits));
 	inventory_emulates_set(inventory, qemu || file_exists(registered));
 	inventory_cpus_set(inventory, host_facts_cpus(host));
 	inventory_memory_set(inventory, host_facts_memory(host));

@@ -10,6 +10,7 @@
 #include "gpu/settings.h"
 #include "model/record.h"
 #include "model/request.h"
+#include "port/lists.h"
 #include "port/port.h"
 #include "port/recipe_files.h"
 #include "recipe/recipe.h"
@@ -333,8 +334,7 @@ static bool add_recipe(json_t *request, const char *ports, RecipeFiles *files, R
 	g_autoptr(GpuSettings) valid = gpu_settings_parse(request, error);
 	if (!valid)
 		return false;
-	return !ports ||
-	       port_add_emulation_lists(request_port_settings(request), ports, request_name(request), error);
+	return !ports || port_lists_note(request_port_settings(request), ports, request_name(request), error);
 }
 
 static char *folder_name(const char *folder)

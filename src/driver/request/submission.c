@@ -5,6 +5,7 @@
 #include "driver/jobs/note.h"
 #include "model/record.h"
 #include "model/request.h"
+#include "port/lists.h"
 #include "repo/local_repo.h"
 #include "repo/signing.h"
 
@@ -26,6 +27,7 @@ static bool prepare_clean(Submission *submission, const BuildOptions *options, C
 	submission->ports = g_strdup(options->ports);
 	return profile &&
 	       (submission->request = build_request_new(&settings, submission->recipe, connection, error)) &&
+	       port_blacklist_admits(options->ports, request_name(submission->request), error) &&
 	       (submission->output = build_options_make_output(options->output, submission->recipe, error));
 }
 

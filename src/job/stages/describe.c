@@ -3,9 +3,11 @@
 
 #include <string.h>
 
+#include "base/cpu.h"
 #include "base/embed.h"
 #include "base/files.h"
 #include "job/folder.h"
+#include "port/lists.h"
 #include "port/port.h"
 #include "recipe/srcinfo.h"
 
@@ -112,16 +114,27 @@ static void warn_of_lost_arrays(const Job *job)
 	}
 }
 
-static bool check_emulation(const Job *job, GError **error)
+static bool check_host(const Job *job, GError **error)
 {
-	if (request_action(job->request) == ACTION_DESCRIBE ||
-	    machine_is_native(job->profile->machine, machine_host_name()) ||
-	    !port_forbids_emulation(&job->options, job->srcinfo, job->profile->arch))
+	const char *pkgbase = srcinfo_pkgbase(job->srcinfo), *arch = job->profile->arch;
+	g_auto(GStrv) lists = port_lists_naming(&job->options, job->srcinfo, arch);
+	g_auto(Cpu) cpu = cpu_describe();
+	const char *list = port_lists_against(lists, cpu.traits, false);
+
+	if (list)
+		return error_set(
+			error, ERROR_HOST,
+			"%s keeps %s off hosts such as %s\n"
+			"Use a host with another processor, or change that list in the ports folder.",
+			list, pkgbase, g_get_host_name());
+	if (machine_is_native(job->profile->machine, machine_host_name()) ||
+	    !port_forbids_emulation(&job->options, job->srcinfo, arch))
 		return true;
 	return error_set(error, ERROR_HOST,
-			 "%s may not be built under emulation, and %s is not a %s machine\n"
+			 "%s may not be built under emulation, says %s, and %s is not a %s machine\n"
 			 "Use a native host, or set Emulate = yes in the port's " PORT_SETTINGS_FILE ".",
-			 srcinfo_pkgbase(job->srcinfo), g_get_host_name(), job->profile->arch);
+			 pkgbase, port_lists_against(lists, NULL, true) ?: "its port", g_get_host_name(),
+			 arch);
 }
 
 bool stage_describe(Job *job, GError **error)
@@ -144,5 +157,5 @@ bool stage_describe(Job *job, GError **error)
 	if (request_action(job->request) != ACTION_DESCRIBE)
 		warn_of_lost_arrays(job);
 	note_recipe(job);
-	return check_emulation(job, error);
+	return request_action(job->request) == ACTION_DESCRIBE || check_host(job, error);
 }
