@@ -74,6 +74,8 @@ OPTIONAL_FIELD(record_hip_compiler, "hip_compiler");
 OBJECT_FIELD(record_checks, "checks");
 
 OBJECT_FIELD(record_diagnosis, "diagnosis");
+TEXT_FIELD(record_cause, "diagnosis", "cause");
+TEXT_FIELD(record_key_line, "diagnosis", "text");
 OBJECT_FIELD(record_gpu, "gpu");
 TEXT_FIELD(record_gpu_status, "gpu", "status"); /* "passed", "failed" or "skipped" */
 TEXT_FIELD(record_gpu_reason, "gpu", "reason");

@@ -72,8 +72,8 @@ bool local_repo_add(const char *folder, const char *pkgbase, const char *const *
 /* Signs the database, and its unsigned packages but for those whose pkgbase is a key of `spared`. */
 bool local_repo_sign(const char *folder, const char *key, const json_t *spared, GError **error);
 
-/* Remembers the object `usage`, which a failed build has too. */
-bool local_repo_note_usage(const char *folder, const char *pkgbase, json_t *usage, GError **error);
+/* Takes {pkgbase: usage}, an object that a failed build has too. */
+bool local_repo_note_usage(const char *folder, json_t *usages, GError **error);
 
 /* Takes {pkgbase: mark}, in which null removes one. */
 bool local_repo_note_rebuilds(const char *folder, json_t *marks, GError **error);

@@ -32,6 +32,10 @@ bool options_parse_build(char **argv, const Usage *usage, const GOptionEntry *mo
 	TEXT_OPTION("local-repo", 0, (options).local_repo, \
 		    "A pacman repository here, to build against and to add results to", "DIR"), \
 	FLAG_OPTION("rebuild", 0, (options).rebuild, "Leave out no recipe that a repository holds"), \
+	FLAG_OPTION("retry-failed", 0, (options).retry_failed, \
+		    "With --detach, also build failures whose inputs have not changed"), \
+	TEXT_OPTION("notify", 0, (options).notify, \
+		    "Pipe a JSON summary to this command when a package starts or stops failing", "CMD"), \
 	{ "slots", 0, 0, G_OPTION_ARG_INT, &(options).slots, \
 	  "Jobs at once on a host that has no Slots setting (default: 1)", "N" }
 /* clang-format on */

@@ -81,11 +81,9 @@ static void amend_build(json_t *builds, const char *pkgbase, json_t *amendment)
 		json_object_update(build, amendment);
 }
 
-bool local_repo_note_usage(const char *folder, const char *pkgbase, json_t *usage, GError **error)
+bool local_repo_note_usage(const char *folder, json_t *usages, GError **error)
 {
-	g_autoptr(json_t) values = json_pack("{sO}", pkgbase, usage);
-
-	return change_notes(folder, "usage", values, replace_entry, error);
+	return change_notes(folder, "usage", usages, replace_entry, error);
 }
 
 bool local_repo_note_rebuilds(const char *folder, json_t *marks, GError **error)

@@ -33,6 +33,8 @@ typedef struct {
 	unsigned slots;		/* for hosts that have no setting; 0: the default */
 	bool rebuild;
 	bool detach;
+	bool retry_failed;  /* also with `detach` */
+	const char *notify; /* a shell command, or NULL */
 } FarmOptions;
 
 /* Returns the plan as it has ended, with the command's exit status in `status`. Ctrl-C ends it early, and

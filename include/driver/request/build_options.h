@@ -21,7 +21,8 @@ typedef struct {
 	int slots;
 	char *resume;
 	gboolean add_resumed; /* the user insists, though nobody has seen these packages build from clean */
-	gboolean rebuild, trusts_srcinfo, allow_drift;
+	char *notify;
+	gboolean rebuild, retry_failed, trusts_srcinfo, allow_drift;
 } BuildOptions;
 
 void build_options_clear(BuildOptions *options);

@@ -10,7 +10,7 @@ bool farm_is_wanted(const BuildOptions *options)
 
 	if (options->resume)
 		return false;
-	return options->local_repo || (options->hosts && options->hosts[1]) ||
+	return options->local_repo || options->notify || (options->hosts && options->hosts[1]) ||
 	       (folder && (options->operands[1] || survey_is_folder_of_recipes(folder)));
 }
 
@@ -34,6 +34,8 @@ json_t *farm_build(const BuildOptions *options, FarmObserver *observer, GError *
 		.slots = options->slots,
 		.rebuild = options->rebuild,
 		.detach = options->detach,
+		.retry_failed = options->retry_failed,
+		.notify = options->notify,
 	};
 	return farm_run(&farm, observer, error);
 }

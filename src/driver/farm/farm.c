@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/interrupt.h"
 #include "base/paths.h"
+#include "driver/farm/history.h"
 #include "driver/farm/survey/survey.h"
 #include "driver/jobs/output.h"
 #include "model/options.h"
@@ -172,7 +173,8 @@ static void conclude(Farm *farm)
 	}
 	if (!interrupt_is_pending() &&
 	    !(drop_rebuilds(farm, false, &error) &&
-	      (farm->options->local_repo ? sign_repository(farm, &error) : deliver_held(farm, &error)))) {
+	      (farm->options->local_repo ? sign_repository(farm, &error) : deliver_held(farm, &error)) &&
+	      history_announce(farm, &error))) {
 		reporter_warn(farm->observer->reporter, "%s", error->message);
 		farm->status = MAX(farm->status, error_exit_status(error));
 	}

@@ -1,6 +1,7 @@
 /* A step's job: its request, finding it again, and its results. */
 #include "driver/farm/state.h"
 
+#include "driver/farm/history.h"
 #include "driver/jobs/jobs.h"
 #include "driver/jobs/note.h"
 #include "model/record.h"
@@ -111,7 +112,7 @@ static bool has_same_packages(const Farm *farm, const Step *step, const LocalRep
 	return true;
 }
 
-/* A failure is reported once; the run after that tries again. */
+/* A failure is collected once. */
 static bool is_worth_collecting(const Step *step, const char *id, const json_t *job)
 {
 	bool is_new = g_strcmp0(id, step->reported_job) > 0;
@@ -150,34 +151,15 @@ void step_adopt(const Farm *farm, Step *step)
 	}
 }
 
-/* A build that failed has shown only that it needs at least so much; one that ran out of memory, more. */
-static json_t *describe_usage(const json_t *record, const json_t *earlier)
-{
-	int64_t memory = record_peak_memory(record);
-	double seconds = record_seconds(record);
-	json_t *usage = json_object();
-
-	if (g_str_equal(document_text(record_diagnosis(record), "cause"), "oom-kill"))
-		memory += memory / 2;
-	if (record_status(record) != STATUS_OK) {
-		memory = MAX(memory, usage_peak_memory(earlier));
-		seconds = MAX(seconds, usage_seconds(earlier));
-	}
-	usage_job_set(usage, record_job(record));
-	usage_peak_memory_set(usage, memory);
-	usage_seconds_set(usage, seconds);
-	usage_has_failed_set(usage, record_status(record) != STATUS_OK);
-	return usage;
-}
-
-bool step_publish(const Farm *farm, const Step *step, json_t *record, GError **error)
+bool step_publish(const Farm *farm, const Step *step, const FarmHost *host, json_t *record, GError **error)
 {
 	LocalRepo *repo = local_repo_open(farm->repo, farm->survey->arch, error);
 
 	if (!repo)
 		return false;
 
-	g_autoptr(json_t) usage = describe_usage(record, local_repo_usage(repo, step->name));
+	g_autoptr(json_t) usage =
+		json_pack("{so}", step->name, history_after(farm, step, host, record, repo));
 	g_auto(Note) note = note_load(record_job(record));
 	const Publication publication = {
 		.repository = farm->repo,
@@ -192,5 +174,5 @@ bool step_publish(const Farm *farm, const Step *step, json_t *record, GError **e
 
 	local_repo_close(repo);
 	return (record_status(record) != STATUS_OK || publication_add(&publication, record, error)) &&
-	       local_repo_note_usage(farm->repo, step->name, usage, error);
+	       local_repo_note_usage(farm->repo, usage, error);
 }

@@ -50,6 +50,10 @@ static const char *find_obstacle(const PlacementHost *host, const PlacementJob *
 		return "would have to emulate, which the port forbids";
 	if (!host->is_native && !host->can_emulate)
 		return "has no emulator for the architecture";
+	if (host->memory < job->least_memory)
+		return "has too little memory for it";
+	if (host->address_bits < job->least_address_bits)
+		return "has too small an address space for it";
 	if (job->needs_gpu && !has_gpu_for(host, job))
 		return "has no GPU for it";
 	return missing_label(host, job) ? "lacks a label" : NULL;

@@ -11,7 +11,8 @@ typedef struct {
 	bool is_native; /* for the target's architecture */
 	bool can_emulate;
 	unsigned slots;
-	int64_t memory; /* bytes; 0 is unknown */
+	int64_t memory;	       /* bytes; 0 is unknown */
+	unsigned address_bits; /* of a virtual address there: 39 with Sv39, 48 with Sv48; 0 is unknown */
 	GStrv labels;
 	GStrv gpus;	    /* processors, such as gfx1030; "*" is an unknown one */
 	GHashTable *layers; /* the set of package names that it has installed before, or NULL */
@@ -23,6 +24,8 @@ typedef struct {
 typedef struct {
 	bool needs_native;
 	bool needs_gpu;
+	int64_t least_memory; /* it has failed with less than these two */
+	unsigned least_address_bits;
 	GStrv gpu_targets; /* it prefers a host with one of them; with `needs_gpu` it takes no other */
 	GStrv labels;
 	GStrv dependencies; /* names */

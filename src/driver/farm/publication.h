@@ -14,12 +14,6 @@ FLAG_FIELD(built_is_nocheck, "nocheck");
 FLAG_FIELD(built_is_stage0, "stage0");
 FLAG_FIELD(built_is_unchanged, "unchanged");
 
-/* The note of its last job, as local_repo_usage() returns it. */
-OPTIONAL_FIELD(usage_job, "job");
-INTEGER_FIELD(usage_peak_memory, "peak_memory");
-FIELD(double, usage_seconds, json_number_value(value), json_real(value), "seconds");
-FLAG_FIELD(usage_has_failed, "failed");
-
 typedef struct {
 	const char *repository;
 	const char *output;   /* where the job was delivered */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/interrupt.h"
+#include "driver/farm/history.h"
 #include "driver/jobs/jobs.h"
 #include "model/record.h"
 
@@ -62,6 +63,16 @@ static bool step_has_a_host(Farm *farm, Step *step)
 	return !obstacles;
 }
 
+/* If it is not to be started, the step fails. */
+static bool step_may_start(Farm *farm, Step *step)
+{
+	g_autofree char *refusal = step_is_ready(step) ? history_forbids(farm, step) : NULL;
+
+	if (refusal)
+		step_fail(farm, step, ERROR_FAILED, refusal);
+	return !refusal && step_has_a_host(farm, step);
+}
+
 static bool can_be_queued(const Farm *farm, const Step *step)
 {
 	/* Its version depends on what the first build publishes. */
@@ -107,7 +118,7 @@ static void queue_ahead(Farm *farm)
 		if (!can_be_queued(farm, step))
 			continue;
 		step_adopt(farm, step);
-		if (!step->job && step_has_a_host(farm, step))
+		if (!step->job && step_may_start(farm, step))
 			record = submit(farm, step, cluster, connection);
 		else if (step->job && !step->job_has_ended && farm->options->detach)
 			record = jobs_record(connection, step->job, NULL);
@@ -164,7 +175,7 @@ static void dispatch(Farm *farm)
 			step_adopt(farm, step);
 		if (step->job)
 			follow_existing(farm, step);
-		else if (step_has_a_host(farm, step))
+		else if (step_may_start(farm, step))
 			g_ptr_array_add(ready, step);
 	}
 	placement_assign(ready, farm->hosts);
@@ -245,6 +256,19 @@ static bool try_again(Farm *farm, const Task *task, const char *message, bool wa
 	return true;
 }
 
+/* When the failure is of that kind of host, a host of another kind gets the step. */
+static bool move_on(Farm *farm, const Task *task)
+{
+	if (!history_moves(farm, task->step))
+		return false;
+	reporter_warn(reporter_of(farm), "%s failed on %s by %s, and moves to another kind of host",
+		      task->step->name, host_label(task->host->host), record_cause(task->answer));
+	requeue(farm, task->step);
+	if (farm_is_one_cluster(farm))
+		queue_ahead(farm);
+	return true;
+}
+
 /* If the first build was signed, the one with check() needs another version. */
 static void renew_recheck(const Farm *farm, const Step *first)
 {
@@ -266,6 +290,8 @@ static void take_record(Farm *farm, const Task *task)
 	int status = record_exit_status(record);
 
 	if (status == ERROR_HOST && try_again(farm, task, message, record_status(record) == STATUS_LOST))
+		return;
+	if (status == ERROR_FAILED && move_on(farm, task))
 		return;
 	if (status == 0)
 		step_set_state(farm, task->step, STEP_BUILT, NULL);

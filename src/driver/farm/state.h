@@ -111,7 +111,7 @@ json_t *step_submit(const Farm *farm, const Step *step, char **job, Connection *
 /* Sets the step's job, if a host has one that does the same with the same packages. */
 void step_adopt(const Farm *farm, Step *step);
 /* Notes a collected job in the repository, and adds its packages if they are good. */
-bool step_publish(const Farm *farm, const Step *step, json_t *record, GError **error);
+bool step_publish(const Farm *farm, const Step *step, const FarmHost *host, json_t *record, GError **error);
 
 /* workers.c */
 

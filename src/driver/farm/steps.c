@@ -1,6 +1,7 @@
 /* Turns a plan into steps that know what they need of a host. */
 #include "driver/farm/state.h"
 
+#include "driver/farm/history.h"
 #include "driver/farm/ingredients.h"
 #include "gpu/settings.h"
 #include "model/record.h"
@@ -160,46 +161,6 @@ static Step *step_new(const Farm *farm, json_t *entry, LocalRepo *repo)
 	return step;
 }
 
-/* What the hosts remember, by pkgbase: for a repository that has not seen the package yet. */
-static GHashTable *usage_on_hosts(const Farm *farm)
-{
-	GHashTable *usage = g_hash_table_new(g_str_hash, g_str_equal);
-
-	for (guint i = 0; i < farm->hosts->len; i++)
-		document_each(job, inventory_jobs(((FarmHost *)farm->hosts->pdata[i])->inventory))
-			if (record_status(job) == STATUS_OK)
-				g_hash_table_insert(usage, (char *)record_name(job), job);
-	return usage;
-}
-
-/* Leaves each step's own duration in its chain: last time's, or else the mean. */
-static void recall_usage(Farm *farm, const LocalRepo *repo)
-{
-	g_autoptr(GHashTable) on_hosts = usage_on_hosts(farm);
-	double total = 0;
-	unsigned known = 0;
-
-	for (guint i = 0; i < farm->steps->len; i++) {
-		Step *step = farm->steps->pdata[i];
-		const json_t *usage = local_repo_usage(repo, step->name);
-		const json_t *job = g_hash_table_lookup(on_hosts, step->name);
-
-		step->reported_job = g_strdup(usage_job(usage));
-		step->reported_failure = usage_has_failed(usage);
-		step->last_peak = usage ? usage_peak_memory(usage) : record_peak_memory(job);
-		step->place.memory = MAX(step->place.memory, step->last_peak);
-		step->place.chain = usage ? usage_seconds(usage) : inventory_job_seconds(job);
-		total += step->place.chain;
-		known += step->place.chain > 0;
-	}
-	for (guint i = 0; i < farm->steps->len; i++) {
-		Step *step = farm->steps->pdata[i];
-
-		if (step->place.chain <= 0)
-			step->place.chain = known ? total / known : 1;
-	}
-}
-
 static void add_up_chains(Farm *farm)
 {
 	for (guint i = farm->steps->len; i-- > 0;) {
@@ -295,7 +256,7 @@ bool farm_make_steps(Farm *farm, GError **error)
 		if (plan_entry_is_blocked(entry) && !farm->shows_log)
 			note_state(step, STEP_BLOCKED, "a dependency is missing or in a cycle");
 	}
-	recall_usage(farm, repo);
+	history_recall(farm, repo);
 	add_up_chains(farm);
 	return refuse_duplicates(farm->plan, error) && refuse_unsigned(farm, repo, error);
 }

@@ -94,7 +94,8 @@ static void build(const Farm *farm, Task *task, Connection *connection)
 	task->answer = delivery_run(connection, task->job,
 				    &(Delivery){ step_output(farm, task->step), farm->repo, farm->sign_key },
 				    &task->error);
-	task->is_collected = task->answer && step_publish(farm, task->step, task->answer, &task->error);
+	task->is_collected =
+		task->answer && step_publish(farm, task->step, task->host, task->answer, &task->error);
 }
 
 /* The worker itself in its queue tells it to end. */

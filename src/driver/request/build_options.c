@@ -79,6 +79,7 @@ void build_options_clear(BuildOptions *options)
 	options_clear(&options->given);
 	json_decref(options->options);
 	g_free(options->local_repo);
+	g_free(options->notify);
 	g_free(options->resume);
 }
 
