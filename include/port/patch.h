@@ -15,6 +15,7 @@ typedef struct {
 	char *old_path, *new_path; /* stripped; NULL for /dev/null, or if that leads out of the folder */
 	bool is_rename;
 	guint git_line, name_line; /* of "diff --git" and of "---", or 0 */
+	GArray *hunk_lines;	   /* guints: where each unified hunk begins */
 } PatchPart;
 
 typedef struct {

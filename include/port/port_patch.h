@@ -28,6 +28,10 @@ PortPatch *port_patch_load(const Profile *profile, const char *folder, GError **
 void port_patch_free(PortPatch *patch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PortPatch, port_patch_free)
 
+/* If the port lacks that patch, but has a file that seems meant for it: a sentence that says so. Otherwise
+ * NULL. */
+char *port_describe_misnamed(const Profile *profile, const char *port);
+
 /* Writes the file that patch is to read. */
 bool port_patch_write_input(const PortPatch *patch, const char *path, GError **error);
 

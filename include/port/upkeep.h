@@ -9,9 +9,17 @@ json_t *port_check(const Profile *profile, const char *ports, const char *const 
 FLAG_FIELD(port_check_is_ok, "ok");
 ARRAY_FIELD(port_check_verdicts, "ports");
 TEXT_FIELD(port_verdict_pkgbase, "pkgbase");
-TEXT_FIELD(port_verdict_status, "status"); /* a patch_verdict_name(), or PORT_NO_RECIPE */
+TEXT_FIELD(port_verdict_status, "status"); /* a patch_verdict_name(), or one of the two below */
 ARRAY_FIELD(port_verdict_notes, "notes");
 #define PORT_NO_RECIPE "no-recipe"
+#define PORT_MISNAMED "misnamed"
+
+/* Whether there is something to judge: the profile's patch, or one that seems meant for it. */
+bool port_has_patch(const Profile *profile, const char *ports, const char *pkgbase);
+
+/* One of those verdicts. `recipe` may be NULL. */
+json_t *port_judge(const Profile *profile, const char *ports, const char *pkgbase, const char *recipe,
+		   GError **error);
 
 /* Returns the folder in which to edit the patched recipe. It is that of an earlier draft if that has edits,
  * unless they are to be discarded. */

@@ -3,6 +3,11 @@
 
 #include "base/document.h"
 
+/* The folders with a PKGBUILD or a file `marker`: `place` itself, or those one or two levels below it, as in
+ * PKGBASE/trunk and REPOSITORY/PKGBASE. The search passes over the folder `ports`, which may be NULL. Finding
+ * none is bad input. */
+GStrv recipe_find_all(const char *place, const char *marker, const char *ports, GError **error);
+
 /* Refuses a folder that has no PKGBUILD, or one that bash could not read. */
 bool recipe_check(const char *folder, GError **error);
 

@@ -13,6 +13,7 @@
 	ROW(cancel, "Stop a job") \
 	ROW(shell, "Open a shell in a failed job's build tree") \
 	ROW(port, "Check, edit and refresh port patches") \
+	ROW(update, "List what a port lacks of its upstream, and fetch the recipes") \
 	ROW(verify, "Check the files beside a record against its hashes") \
 	ROW(plan, "Order recipes by their dependencies") \
 	ROW(diagnose, "Explain a build log or a CMake cache") \

@@ -26,6 +26,7 @@ static GKeyFile *load_settings(const char *path, GError **error)
 		{ "profile", keys },
 		{ "stage0", "Suite Architecture Multiarch Components Mirror Keyring Refresh Omit" },
 		{ "twins", "Profile UntestedHosts" },
+		{ "update", "Recipes" },
 		{ NULL },
 	};
 

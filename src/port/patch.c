@@ -100,6 +100,7 @@ static bool skip_hunk(Reader *reader, const PatchPart *part)
 		return false;
 	guint64 old_left = *counts[1] ? g_ascii_strtoull(counts[1], NULL, 10) : 1;
 	guint64 new_left = *counts[2] ? g_ascii_strtoull(counts[2], NULL, 10) : 1;
+	g_array_append_vals(part->hunk_lines, &(guint){ reader->at + 1 }, 1);
 	reader->patch->deletes_blindly |= !new_left && part->new_path;
 	for (reader->at++; peek(reader, 0) && (old_left || new_left || starts(reader, 0, "\\"));
 	     reader->at++) {
@@ -260,6 +261,7 @@ static void part_free(void *data)
 {
 	PatchPart *part = data;
 
+	g_array_unref(part->hunk_lines);
 	g_free(part->message);
 	g_free(part->old_path);
 	g_free(part->new_path);
@@ -284,6 +286,7 @@ Patch *patch_outline(const char *text, int usual_strip)
 		}
 		PatchPart *part = g_new0(PatchPart, 1);
 		part->message = g_strdup(message->str);
+		part->hunk_lines = g_array_new(false, false, sizeof(guint));
 		g_string_truncate(message, 0);
 		g_ptr_array_add(patch->parts, part);
 		read_part(&reader, part);

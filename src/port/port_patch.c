@@ -7,6 +7,7 @@
 #include "base/child.h"
 #include "base/digest.h"
 #include "base/files.h"
+#include "port/misfit.h"
 #include "port/port.h"
 
 #define PATCH_ARGUMENTS "patch", "--batch", "--get=0", "--no-backup-if-mismatch"
@@ -121,12 +122,54 @@ static void add_note(GString *notes, const char *subject, const char *remark)
 		g_string_append(notes, line);
 }
 
+/* The first part from `next` on that is for the file, which a patch may change twice; or NULL. */
+static const PatchPart *find_part(const Patch *outline, const char *file, guint *next)
+{
+	for (guint i = *next; i < outline->parts->len; i++) {
+		const PatchPart *part = outline->parts->pdata[i];
+
+		if (g_strcmp0(part->new_path, file) == 0 || g_strcmp0(part->old_path, file) == 0) {
+			*next = i + 1;
+			return part;
+		}
+	}
+	return NULL;
+}
+
+/* `complaint` is "Hunk #2 FAILED at 14." `original` has the files from before the patch. */
+static char *explain_hunk(const PortPatch *patch, const PatchPart *part, const char *complaint,
+			  const char *original)
+{
+	guint64 hunk = g_ascii_strtoull(complaint + strlen("Hunk #"), NULL, 10);
+	guint header = part && hunk && hunk <= part->hunk_lines->len
+			       ? g_array_index(part->hunk_lines, guint, hunk - 1)
+			       : 0;
+	g_autofree char *file = header && part->old_path ? file_read_beneath(original, part->old_path,
+									     PATCH_SIZE_LIMIT, NULL, NULL)
+							 : NULL;
+	g_autofree char *misfit = file ? misfit_describe(patch->text->str, header, file) : NULL;
+	GString *text = g_string_new(NULL);
+
+	g_string_printf(text, ": hunk %u", (guint)hunk);
+	if (header)
+		g_string_append_printf(text, " (line %u of %s)", header, patch->name);
+	if (misfit)
+		g_string_append_printf(text, " does not fit: %s", misfit);
+	else
+		g_string_append_printf(text, " does not fit at line%s",
+				       strstr(complaint, "FAILED at") + strlen("FAILED at"));
+	return g_string_free(text, FALSE);
+}
+
 /* Returns the worst of what patch said about the hunks that fit. */
-static PatchVerdict read_output(const PortPatch *patch, const char *said, GString *notes)
+static PatchVerdict read_output(const PortPatch *patch, const char *said, const char *original,
+				GString *notes)
 {
 	g_auto(GStrv) lines = g_regex_split_simple("\n(?!which )", said, G_REGEX_RAW, 0);
 	g_autofree char *own = g_strconcat(patch->name, ": ", NULL);
 	const char *file = "a file";
+	const PatchPart *part = NULL;
+	guint next_part = 0;
 	PatchVerdict verdict = PATCH_EXACT;
 
 	for (char **line = lines; *line; line++) {
@@ -136,11 +179,13 @@ static PatchVerdict read_output(const PortPatch *patch, const char *said, GStrin
 
 		if (g_str_has_prefix(*line, "patching file ")) {
 			file = *line + strlen("patching file ");
+			part = find_part(patch->outline, file, &next_part);
 		} else if (g_str_has_prefix(*line, "Hunk") && strstr(*line, "fuzz")) {
 			add_note(notes, file, " fits only with fuzz");
 			verdict = PATCH_FUZZY;
-		} else if (g_str_has_prefix(*line, "Hunk") && strstr(*line, "FAILED")) {
-			add_note(notes, file, " has changed, and not every hunk fits it");
+		} else if (g_str_has_prefix(*line, "Hunk #") && strstr(*line, "FAILED at")) {
+			g_autofree char *remark = explain_hunk(patch, part, *line, original);
+			add_note(notes, file, remark);
 		} else if (g_str_has_prefix(*line, "Hunk")) {
 			verdict = MAX(verdict, PATCH_MOVED);
 		} else if (g_str_has_prefix(*line, "Reversed")) {
@@ -249,19 +294,21 @@ bool port_patch_check(const Profile *profile, const char *recipe, const char *po
 	int status = copy ? run_forward(patch, copy, &said, error) : -1;
 	if (status < 0)
 		return false;
-	*verdict = MAX(read_output(patch, said, notes), status ? PATCH_FAILS : PATCH_EXACT);
+	g_autoptr(Scratch) original = status ? copy_files(paths, recipe, port, error) : NULL;
+	if (status && !original)
+		return false;
+	PatchVerdict worst = read_output(patch, said, original ?: copy, notes);
+	*verdict = status ? PATCH_FAILS : worst;
 	if (patch->outline->stray_line)
 		g_string_append_printf(notes, "%s: line %d: the hunk has more lines than its header counts\n",
 				       patch->name, patch->outline->stray_line);
 	if (status != 1 || strstr(said, " FAILED") || patch->outline->stray_line)
 		return true;
-	g_autoptr(Scratch) second = copy_files(paths, recipe, port, error);
-	if (second)
-		*verdict = try_reverse(patch, paths, second);
+	*verdict = try_reverse(patch, paths, original);
 	if (*verdict == PATCH_FUZZILY_UPSTREAM)
 		add_note(notes, patch->name,
 			 ": too little context fits to be sure of that; if it is so, delete the patch");
-	return second != NULL;
+	return true;
 }
 
 bool port_patch_apply(const PortPatch *patch, const char *folder, GError **error)
@@ -279,4 +326,52 @@ bool port_patch_apply(const PortPatch *patch, const char *folder, GError **error
 		  g_regex_match_simple("ignored$|^(can't|Cannot|Not deleting|File |Invalid|The next)", said,
 				       G_REGEX_RAW | G_REGEX_MULTILINE, 0)));
 	return !is_unplaced || file_write(reject, patch->text->str, (gssize)patch->text->len, 0644, error);
+}
+
+/* Whether at most `slips` letters need to be added, dropped or changed. */
+static bool is_near(const char *left, const char *right, int slips)
+{
+	for (; *left && g_ascii_tolower(*left) == g_ascii_tolower(*right); left++)
+		right++;
+	if (!*left || !*right)
+		return strlen(left) + strlen(right) <= (size_t)slips;
+	return slips > 0 && (is_near(left + 1, right + 1, slips - 1) || is_near(left + 1, right, slips - 1) ||
+			     is_near(left, right + 1, slips - 1));
+}
+
+static bool is_for_another_machine(const Profile *profile, const char *stem)
+{
+	const Machine *machine = machine_find(g_str_equal(stem, "loong") ? "loong64" : stem);
+
+	return machine && machine != profile->machine;
+}
+
+static bool changes_pkgbuild(const char *port, const char *name)
+{
+	g_autofree char *path = g_build_filename(port, name, NULL);
+	g_autofree char *text = file_read(path, PATCH_SIZE_LIMIT, NULL, NULL);
+
+	return text && g_regex_match_simple("^(---|\\+\\+\\+) (\\S+/)?PKGBUILD\\s", text,
+					    G_REGEX_RAW | G_REGEX_MULTILINE, 0);
+}
+
+char *port_describe_misnamed(const Profile *profile, const char *port)
+{
+	g_autofree char *wanted = port_patch_name(profile);
+	g_auto(GStrv) names = folder_list(port);
+
+	/* Beside either of these, other patches are sources. */
+	if (g_strv_contains((const char *const *)names, wanted) ||
+	    g_strv_contains((const char *const *)names, "PKGBUILD"))
+		return NULL;
+	for (char **name = names; *name; name++) {
+		g_autofree char *stem = g_strndup(*name, strcspn(*name, "."));
+		bool is_patch = g_str_has_suffix(*name, ".patch") || g_str_has_suffix(*name, ".diff");
+
+		if (!is_for_another_machine(profile, stem) &&
+		    (is_near(*name, wanted, 2) || (is_patch && changes_pkgbuild(port, *name))))
+			return g_strdup_printf("%s is not applied, because the port's patch must be named %s",
+					       *name, wanted);
+	}
+	return NULL;
 }

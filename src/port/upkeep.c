@@ -12,10 +12,6 @@
 #include "recipe/recipe.h"
 #include "wire/calls.h"
 
-enum {
-	SEARCH_DEPTH = 2 /* also finds PKGBASE/trunk and REPOSITORY/PKGBASE */
-};
-
 /* The pkgbase that a recipe spells out, else its .SRCINFO's, else its folder's name. */
 static char *pkgbase_of(const char *recipe)
 {
@@ -40,33 +36,26 @@ static bool has_file(const char *folder, const char *name)
 	return file_exists(path);
 }
 
-static void find_recipes(GHashTable *recipes, const char *folder, const char *ports, int depth)
+bool port_has_patch(const Profile *profile, const char *ports, const char *pkgbase)
 {
-	g_autofree char *absolute = g_canonicalize_filename(folder, NULL);
+	g_autofree char *port = g_build_filename(ports, pkgbase, NULL);
+	g_autofree char *name = port_patch_name(profile);
+	g_autofree char *misnamed = port_describe_misnamed(profile, port);
 
-	if (g_str_equal(absolute, ports))
-		return;
-	if (has_file(folder, "PKGBUILD")) {
-		g_hash_table_replace(recipes, pkgbase_of(folder), g_strdup(folder));
-		return;
-	}
-	g_auto(GStrv) names = depth < SEARCH_DEPTH ? folder_list(folder) : NULL;
-	for (char **name = names; name && *name; name++) {
-		g_autofree char *child = g_build_filename(folder, *name, NULL);
-		if (**name != '.')
-			find_recipes(recipes, child, ports, depth + 1);
-	}
+	return misnamed || has_file(port, name);
 }
 
-static json_t *judge(const Profile *profile, const char *pkgbase, const char *recipe, const char *port,
-		     GError **error)
+json_t *port_judge(const Profile *profile, const char *ports, const char *pkgbase, const char *recipe,
+		   GError **error)
 {
-	g_autoptr(GString) notes = g_string_new(NULL);
+	g_autofree char *port = g_build_filename(ports, pkgbase, NULL);
+	g_autofree char *misnamed = port_describe_misnamed(profile, port);
+	g_autoptr(GString) notes = g_string_new(misnamed);
 	PatchVerdict verdict;
 
 	if (recipe && !port_patch_check(profile, recipe, port, &verdict, notes, error))
 		return NULL;
-	const char *status = recipe ? patch_verdict_name(verdict) : PORT_NO_RECIPE;
+	const char *status = misnamed ? PORT_MISNAMED : recipe ? patch_verdict_name(verdict) : PORT_NO_RECIPE;
 	g_auto(GStrv) lines = g_strsplit(g_strchomp(notes->str), "\n", -1);
 
 	return json_pack("{so ss so so}", "pkgbase", document_new_string(pkgbase), "status", status, "recipe",
@@ -77,34 +66,31 @@ static json_t *judge(const Profile *profile, const char *pkgbase, const char *re
 json_t *port_check(const Profile *profile, const char *ports, const char *const *places, GError **error)
 {
 	g_autoptr(GHashTable) recipes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	g_autofree char *absolute = g_canonicalize_filename(ports, NULL);
-	g_autofree char *patch_name = port_patch_name(profile);
 	g_auto(GStrv) names = folder_list(ports);
 	g_autoptr(json_t) verdicts = json_array();
 	bool is_tree = false, ok = true;
 
-	for (; *places; places++) {
-		guint before = g_hash_table_size(recipes);
-		is_tree |= !has_file(*places, "PKGBUILD");
-		find_recipes(recipes, *places, absolute, 0);
-		if (g_hash_table_size(recipes) == before && !has_file(*places, "PKGBUILD")) {
-			error_set(error, ERROR_INPUT,
-				  "there is no PKGBUILD in or below %s\nName the recipes' folders, or "
-				  "the one that holds them.",
-				  *places);
+	for (const char *const *place = places; *place; place++) {
+		if (places[1] && folder_is_same(*place, ports))
+			continue;
+
+		g_auto(GStrv) folders = recipe_find_all(*place, "PKGBUILD", ports, error);
+		if (!folders)
 			return NULL;
-		}
+		is_tree |= !has_file(*place, "PKGBUILD");
+		for (char **folder = folders; *folder; folder++)
+			g_hash_table_replace(recipes, pkgbase_of(*folder), g_strdup(*folder));
 	}
 	for (char **name = names; *name; name++) {
-		g_autofree char *port = g_build_filename(ports, *name, NULL);
 		const char *recipe = g_hash_table_lookup(recipes, *name);
-		if (!has_file(port, patch_name) || (!recipe && !is_tree))
+		if (**name == '.' || (!recipe && !is_tree) || !port_has_patch(profile, ports, *name))
 			continue;
-		json_t *verdict = judge(profile, *name, recipe, port, error);
+		json_t *verdict = port_judge(profile, ports, *name, recipe, error);
 		if (!verdict)
 			return NULL;
-		/* The build's patch refuses both. */
-		ok &= !g_strv_contains(STRINGS("fails", "upstream"), port_verdict_status(verdict));
+		/* The build's patch refuses the first two. */
+		ok &= !g_strv_contains(STRINGS("fails", "upstream", PORT_MISNAMED),
+				       port_verdict_status(verdict));
 		json_array_append_new(verdicts, verdict);
 	}
 	return json_pack("{sb sO}", "ok", ok, "ports", verdicts);

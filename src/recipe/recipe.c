@@ -7,8 +7,43 @@
 #include "recipe/srcinfo.h"
 
 enum {
-	PKGBUILD_SIZE_LIMIT = 8 * 1024 * 1024
+	PKGBUILD_SIZE_LIMIT = 8 * 1024 * 1024,
+	SEARCH_DEPTH = 2,
 };
+
+static void search(GStrvBuilder *found, const char *folder, const char *marker, const char *ports, int depth)
+{
+	g_autofree char *pkgbuild = g_build_filename(folder, "PKGBUILD", NULL);
+	g_autofree char *marked = g_build_filename(folder, marker, NULL);
+
+	if (depth && ports && folder_is_same(folder, ports))
+		return;
+	if (file_exists(pkgbuild) || file_exists(marked)) {
+		g_strv_builder_add(found, folder);
+		return;
+	}
+
+	g_auto(GStrv) names = depth < SEARCH_DEPTH ? folder_list(folder) : NULL;
+	for (char **name = names; name && *name; name++) {
+		g_autofree char *child = g_build_filename(folder, *name, NULL);
+		if (**name != '.')
+			search(found, child, marker, ports, depth + 1);
+	}
+}
+
+GStrv recipe_find_all(const char *place, const char *marker, const char *ports, GError **error)
+{
+	g_autoptr(GStrvBuilder) found = g_strv_builder_new();
+
+	search(found, place, marker, ports, 0);
+
+	g_auto(GStrv) folders = g_strv_builder_end(found);
+	if (*folders)
+		return g_steal_pointer(&folders);
+	error_set(error, ERROR_INPUT, "%s %s%s\nName a recipe's folder, or a folder of those.", place,
+		  g_file_test(place, G_FILE_TEST_IS_DIR) ? "has no " : "is not a folder with a ", marker);
+	return NULL;
+}
 
 static char *read_pkgbuild(const char *folder, GError **error)
 {

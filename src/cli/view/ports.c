@@ -18,6 +18,7 @@ void port_print_verdicts(const json_t *verdicts)
 		{ "fuzz", YELLOW, "apply with fuzz" },
 		{ "upstream", YELLOW, "already upstream" },
 		{ "fails", RED, "fail" },
+		{ PORT_MISNAMED, RED, "misnamed" },
 		{ PORT_NO_RECIPE, "", "without a recipe" },
 	};
 	g_autoptr(GString) totals = g_string_new(NULL);

@@ -50,6 +50,8 @@ FarmDisplay farm_display(Console *console, json_t *records);
 
 void port_print_notes(const GString *notes);
 void port_print_verdicts(const json_t *verdicts);
+/* All that `update` prints. */
+void lag_print(const json_t *lag);
 
 void examine_show(const json_t *report);
 /* Prints {ok, hosts[]} with `json`, and returns the exit status. */

@@ -7,6 +7,7 @@
 #include "base/child.h"
 #include "base/files.h"
 #include "port/port.h"
+#include "recipe/recipe.h"
 
 #define SRCINFO_FILE ".SRCINFO"
 
@@ -36,32 +37,13 @@ static void add_recipe(Survey *survey, const char *folder)
 	g_ptr_array_add(survey->recipes, recipe);
 }
 
-static bool looks_like_recipe(const char *folder, const char *marker)
-{
-	return has_file(folder, marker) || has_file(folder, "PKGBUILD");
-}
-
 static bool add_operand(Survey *survey, const char *operand, const char *marker, GError **error)
 {
-	if (looks_like_recipe(operand, marker)) {
-		add_recipe(survey, operand);
-		return true;
-	}
+	g_auto(GStrv) folders = recipe_find_all(operand, marker, survey->ports, error);
 
-	g_auto(GStrv) names = folder_list(operand);
-	guint before = survey->recipes->len;
-
-	for (char **name = names; *name; name++) {
-		g_autofree char *folder = g_build_filename(operand, *name, NULL);
-
-		if (**name != '.' && looks_like_recipe(folder, marker))
-			add_recipe(survey, folder);
-	}
-	if (survey->recipes->len > before)
-		return true;
-	return error_set(
-		error, ERROR_INPUT, "%s %s%s\nName a recipe's folder, or a folder of those.", operand,
-		g_file_test(operand, G_FILE_TEST_IS_DIR) ? "has no " : "is not a folder with a ", marker);
+	for (char **folder = folders; folder && *folder; folder++)
+		add_recipe(survey, *folder);
+	return folders;
 }
 
 Survey *survey_new(const char *arch, bool nocheck, const char *const *operands, const char *marker,
