@@ -55,6 +55,9 @@ bool file_rename(const char *from, const char *to, GError **error);
 /* Waits until a file, or the names in a folder, would survive a power cut. */
 bool file_sync(const char *path, GError **error);
 
+/* The same for all that a folder holds, by writing out its whole file system. */
+bool folder_sync_all(const char *path, GError **error);
+
 bool file_exists(const char *path);
 
 /* -1 if there is no such file. */

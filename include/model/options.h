@@ -14,6 +14,12 @@ typedef enum {
 	NETWORK_HOST,
 } Network;
 
+/* What the sandbox refuses unless it is asked. */
+typedef enum {
+	ALLOW_NAMESPACES = 1 << 0,
+	ALLOW_IO_URING = 1 << 1,
+} Allowance;
+
 typedef enum {
 	TWINS_AUTO,
 	TWINS_OFF,
@@ -39,6 +45,7 @@ typedef struct {
 	const char *copy;
 	bool nocheck, keep_going, skippgpcheck, namcap, sign, ccache;
 	Network network;
+	unsigned allow; /* of Allowance */
 	TwinMode twins;
 	GStrv skip_twins;
 	gint64 timeout, silence_timeout; /* seconds; 0 for none */
@@ -71,6 +78,7 @@ typedef enum {
 	VALUE_TEXT,
 	VALUE_NAME,	/* a plain file name */
 	VALUE_CHOICE,	/* one of the words in its placeholder, in the order of its enum */
+	VALUE_SET,	/* any of those words, as bits in that order */
 	VALUE_DURATION, /* stored in seconds */
 	VALUE_SIZE,
 	VALUE_LIST,
@@ -135,6 +143,7 @@ bool options_need_gpu(const Options *options);
 
 const char *network_name(Network network);
 const char *twin_mode_name(TwinMode mode);
+const char *allowance_names(unsigned allowances);
 
 /* For the words that those give. */
 Network network_from_name(const char *name);

@@ -17,8 +17,8 @@ char *port_find(const char *ports, const char *pkgbase);
 char *port_patch_name(const Profile *profile);
 
 /* The [port] settings of both folders, as an object of strings. `port` may be NULL. The recipe may be a
- * stranger's, so its own Network does not count if it is wider than `widest`. */
-json_t *port_load_settings(const char *recipe, const char *port, Network widest, Reporter *reporter,
+ * stranger's, so its own Allow does not count, nor a Network wider than that of `users`. */
+json_t *port_load_settings(const char *recipe, const char *port, const Options *users, Reporter *reporter,
 			   GError **error);
 
 /* For port_forbids_emulation(). */

@@ -36,22 +36,24 @@ typedef enum {
 	SANDBOX_NETWORK_HOST,
 } SandboxNetwork;
 
-/* A description. Every sandbox also has /proc, a small /dev, and empty /tmp and /run. */
+/* A description. Every sandbox also has /proc, a small /dev and /sys, and empty /tmp and /run. */
 typedef struct {
 	Identity identity;
 	SandboxFeatures features;
-	GStrv layers;		  /* under the root, top first; with none, `upper` is the whole root */
-	char *upper;		  /* takes the writes; its sibling "overlay" is used as scratch */
-	GPtrArray *mounts;	  /* of Mount, applied in order; missing targets are made */
-	GHashTable *files;	  /* path -> text, written into the root before anything runs */
-	GStrv environment;	  /* all that the program gets */
-	char *folder;		  /* where it starts */
-	const Machine *machine;	  /* of the root's programs; emulated unless it is the host's */
-	char *interpreter;	  /* for those, a path inside, registered with flags PF; NULL: SANDBOX_QEMU */
-	SandboxNetwork network;	  /* set by network_open() */
-	bool as_root;		  /* the sandbox's root, for installing; otherwise the builder */
-	bool keep_groups;	  /* the caller's supplementary groups, for device nodes */
-	bool interactive;	  /* our standard input and output, in place of the reporter */
+	GStrv layers;		/* under the root, top first; with none, `upper` is the whole root */
+	char *upper;		/* takes the writes; its sibling "overlay" is used as scratch */
+	GPtrArray *mounts;	/* of Mount, applied in order; missing targets are made */
+	GHashTable *files;	/* path -> text, written into the root before anything runs */
+	GStrv environment;	/* all that the program gets */
+	char *folder;		/* where it starts */
+	const Machine *machine; /* of the root's programs; emulated unless it is the host's */
+	char *interpreter;	/* for those, a path inside, registered with flags PF; NULL: SANDBOX_QEMU */
+	SandboxNetwork network; /* set by network_open() */
+	bool as_root;		/* the sandbox's root, for installing; otherwise the builder */
+	bool keep_groups;	/* the caller's supplementary groups, for device nodes */
+	bool interactive;	/* our standard input and output, in place of the reporter */
+	bool has_terminal;	/* a controlling one of its own, unless it is interactive */
+	bool allows_namespaces, allows_io_uring;
 	int timeout;		  /* seconds after which it is killed; 0: none */
 	const char *vital_daemon; /* borrowed; it is an error if an orphan whose name starts so is killed */
 } Sandbox;

@@ -34,6 +34,19 @@ bool setup_emulates(const Sandbox *sandbox);
 /* Checks for an entry in the host's own binfmt_misc that works inside a sandbox. */
 bool setup_check_host_binfmt(const Machine *machine, GError **error);
 
+/* The ends of a pseudo-terminal, or -1. */
+typedef struct {
+	int outer, inner;
+} Terminal;
+
+bool terminal_open(Terminal *terminal, GError **error);
+
+/* In the program's process: makes it the controlling terminal, if it is open. */
+bool terminal_take(const Terminal *terminal, GError **error);
+
+/* Keeps its users from blocking, until `event` can be read. */
+void terminal_serve_until(const Terminal *terminal, int event);
+
 /* The processor that an emulated build sees. These run in the sandbox's first process, inside its root. */
 #define CPU_TOPOLOGY "/sys/devices/system/cpu"
 

@@ -211,6 +211,13 @@ bool file_sync(const char *path, GError **error)
 			   error_set_errno(error, ERROR_HOST, "cannot write %s", path));
 }
 
+bool folder_sync_all(const char *path, GError **error)
+{
+	g_auto(Fd) fd = file_open(path, O_RDONLY, 0, error);
+
+	return fd >= 0 && (syncfs(fd) == 0 || error_set_errno(error, ERROR_HOST, "cannot write %s", path));
+}
+
 bool file_exists(const char *path)
 {
 	struct stat status;

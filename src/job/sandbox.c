@@ -18,6 +18,9 @@ EMBED_FILE(resume_script, "src/job/scripts/resume.sh");
 EMBED_FILE(keep_going_script, "src/job/scripts/keep_going.sh");
 EMBED_FILE(hooks_script, "src/job/scripts/hooks.sh");
 
+/* The same everywhere, so that a package that holds it can be reproduced. It spells the program's name twice.
+ */
+#define MACHINE_ID "706b676665727279706b676665727279"
 #define TARGETS_COMMAND "rocm-supported-gfx"
 
 /* In all the ways in which recipes ask. */
@@ -140,6 +143,10 @@ Sandbox *job_sandbox(Job *job, const Root *root, GError **error)
 			      bind->target ?: source);
 	}
 	sandbox_add_file(sandbox, "/etc/hosts", "127.0.0.1 localhost pkgferry\n::1 localhost\n");
+	sandbox_add_file(sandbox, "/etc/machine-id", MACHINE_ID "\n");
+	sandbox->has_terminal = true;
+	sandbox->allows_namespaces = job->options.allow & ALLOW_NAMESPACES;
+	sandbox->allows_io_uring = job->options.allow & ALLOW_IO_URING;
 	/* What is cached of the stages before this root does not depend on the targets. */
 	if (root != job->base)
 		export_gpu_targets(job, sandbox);

@@ -27,6 +27,8 @@ const Option option_table[] = {
 	  "sign", "Sign the packages and the local repository with gpg on this machine" },
 	{ MEMBER(network), VALUE_CHOICE, ANYWHERE | OPTION_BEARS | OPTION_INHERITED | OPTION_NOTED,
 	  "Network", "off|prepare|on|host", "network", "How much network the build has" },
+	{ MEMBER(allow), VALUE_SET, ANYWHERE | OPTION_BEARS | OPTION_INHERITED | OPTION_NOTED,
+	  "Allow", "namespaces,io_uring", "allow", "Let the build use these parts of the kernel" },
 	{ MEMBER(twins), VALUE_CHOICE, OPTION_IN_PORT | OPTION_DESCRIBES | OPTION_INHERITED,
 	  "Twins", "auto|off|audit", "twins", "Run native twins of emulated tools" },
 	{ MEMBER(skip_twins), VALUE_LIST, OPTION_IN_PORT, "SkipTwins" },
@@ -80,7 +82,7 @@ const Option *option_find(const char *key)
 /* -1 if the text is none of its words. */
 static int choice_of(const Option *option, const char *text)
 {
-	g_auto(GStrv) words = g_strsplit(option->placeholder, "|", -1);
+	g_auto(GStrv) words = g_strsplit_set(option->placeholder, "|,", -1);
 
 	for (int i = 0; words[i]; i++)
 		if (g_strcmp0(words[i], text) == 0)
@@ -93,6 +95,37 @@ static const char *choice_name(const char *key, unsigned choice)
 	g_auto(GStrv) words = g_strsplit(option_find(key)->placeholder, "|", -1);
 
 	return g_intern_string(words[choice]);
+}
+
+/* -1 if the text has a word that is none of its. */
+static int set_of(const Option *option, const char *text)
+{
+	g_auto(GStrv) words = settings_split(text);
+	int set = 0;
+
+	for (char **word = words; *word; word++) {
+		int choice = choice_of(option, *word);
+		if (choice < 0)
+			return -1;
+		set |= 1 << choice;
+	}
+	return set;
+}
+
+static const char *set_names(const Option *option, unsigned set)
+{
+	g_auto(GStrv) words = settings_split(option->placeholder);
+	g_autoptr(GString) names = g_string_new(NULL);
+
+	for (int i = 0; words[i]; i++)
+		if (set >> i & 1)
+			g_string_append_printf(names, "%s%s", names->len ? "," : "", words[i]);
+	return g_intern_string(names->str);
+}
+
+const char *allowance_names(unsigned allowances)
+{
+	return set_names(option_find("allow"), allowances);
 }
 
 const char *network_name(Network network)
@@ -125,6 +158,8 @@ static const char *fault_of(const Option *option, const char *text)
 		return file_name_is_plain(text) ? NULL : "a name without '/'";
 	case VALUE_CHOICE:
 		return choice_of(option, text) >= 0 ? NULL : option->placeholder;
+	case VALUE_SET:
+		return set_of(option, text) >= 0 ? NULL : option->placeholder;
 	case VALUE_DURATION:
 		return settings_parse_duration(text, &number) ? NULL : "a time such as 90, 15m or 2h";
 	case VALUE_SIZE:
@@ -146,6 +181,8 @@ bool option_give(json_t *given, const Option *option, const char *text, GError *
 		json_object_set_new(given, option->key, json_true());
 	else if (option->kind == VALUE_DURATION && settings_parse_duration(text, &seconds))
 		document_set_integer(given, option->key, seconds);
+	else if (option->kind == VALUE_SET)
+		document_set_string(given, option->key, set_names(option, set_of(option, text)));
 	else
 		document_set_string(given, option->key, text);
 	return true;
@@ -291,6 +328,9 @@ static void read_value(const Option *option, const json_t *value, void *member)
 		if (choice_of(option, text) >= 0)
 			*(unsigned *)member = choice_of(option, text);
 		break;
+	case VALUE_SET:
+		*(unsigned *)member = MAX(set_of(option, text), 0);
+		break;
 	case VALUE_DURATION:
 		*(gint64 *)member = json_integer_value(value);
 		break;
@@ -366,6 +406,8 @@ static char *bearing_text(const Option *option, const json_t *value, const void 
 		return *(const unsigned *)member == *(const unsigned *)usual
 			       ? NULL
 			       : g_strdup(json_string_value(value));
+	case VALUE_SET:
+		return g_strdup(set_names(option, *(const unsigned *)member));
 	case VALUE_ARGUMENTS:
 		return bearing_arguments(*(const GStrv *)member);
 	case VALUE_TEXT:

@@ -41,7 +41,7 @@ static bool merge_settings(json_t *settings, const char *folder, GError **error)
 	return true;
 }
 
-json_t *port_load_settings(const char *recipe, const char *port, Network widest, Reporter *reporter,
+json_t *port_load_settings(const char *recipe, const char *port, const Options *users, Reporter *reporter,
 			   GError **error)
 {
 	g_autoptr(json_t) settings = json_object();
@@ -50,10 +50,18 @@ json_t *port_load_settings(const char *recipe, const char *port, Network widest,
 		return NULL;
 
 	g_autofree char *wish = g_strdup(document_string(settings, "Network"));
-	if (network_from_name(wish) > widest)
+	if (network_from_name(wish) > users->network)
 		json_object_del(settings, "Network");
+	bool wants_more = document_string(settings, "Allow") != NULL;
+	json_object_del(settings, "Allow");
 	if (port && !merge_settings(settings, port, error))
 		return NULL;
+	if (wants_more && !users->allow && !document_string(settings, "Allow"))
+		reporter_warn(
+			reporter,
+			"a recipe cannot widen its own sandbox, so Allow in %s/" PORT_SETTINGS_FILE
+			" does not count\nGive --allow, or set it in the port, if you trust the recipe.",
+			recipe);
 	if (wish && !document_string(settings, "Network"))
 		reporter_warn(
 			reporter,

@@ -153,11 +153,8 @@ static bool write_layer(const LayerOrder *order, const char *folder, GError **er
 	}
 	g_autoptr(json_t) layer = json_pack("{si sO sI sO}", "format", LAYER_FORMAT, "packages", names,
 					    "size", (json_int_t)size, "warnings", warnings);
-	if (!document_save(layer, description, error))
-		return false;
 	/* A power cut must not leave a named layer of empty files. */
-	g_auto(Fd) fd = file_open(folder, O_RDONLY, 0, error);
-	return fd >= 0 && (syncfs(fd) == 0 || error_set_errno(error, ERROR_HOST, "cannot write %s", folder));
+	return document_save(layer, description, error) && folder_sync_all(folder, error);
 }
 
 static void announce(const LayerOrder *order)

@@ -2,6 +2,7 @@
 #include "sandbox/setup.h"
 
 #include <linux/capability.h>
+#include <linux/userfaultfd.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
@@ -10,7 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* What installing packages takes. Mounting and tracing are not among it. */
+/* What installing packages takes. Mounting and tracing another's process are not among it. */
 #define INSTALL_CAPABILITIES                                                                                 \
 	(1U << CAP_CHOWN | 1U << CAP_DAC_OVERRIDE | 1U << CAP_FOWNER | 1U << CAP_FSETID | 1U << CAP_KILL |   \
 	 1U << CAP_SETGID | 1U << CAP_SETUID | 1U << CAP_SYS_CHROOT | 1U << CAP_SETFCAP)
@@ -24,78 +25,80 @@ enum {
 	SCOPE_ABSTRACT_SOCKETS = 1
 };
 
-static const char *const forbidden_calls[] = {
-	/* They would undo the sandbox. */
-	"mount",
-	"umount",
-	"umount2",
-	"pivot_root",
-	"open_tree",
-	"move_mount",
-	"fsopen",
-	"fsconfig",
-	"fsmount",
-	"fspick",
-	"mount_setattr",
-	"unshare",
-	"setns",
-	"open_by_handle_at",
-	"ptrace",
-	"process_vm_readv",
-	"process_vm_writev",
-	/* No namespace divides what they reach. */
-	"keyctl",
-	"add_key",
-	"request_key",
-	"syslog",
-	"acct",
-	"quotactl",
-	"swapon",
-	"swapoff",
-	"reboot",
-	"kexec_load",
-	"kexec_file_load",
-	"init_module",
-	"finit_module",
-	"delete_module",
-	/* Much kernel, and no build needs them. */
-	"bpf",
-	"perf_event_open",
-	"userfaultfd",
-	"io_uring_setup",
-	"io_uring_enter",
-	"io_uring_register",
-};
+/* They would undo the sandbox, but work only in a user namespace that the process has made itself. There the
+ * kernel locks the mounts that it inherits. */
+static const char namespace_calls[] =
+	"mount umount umount2 pivot_root open_tree open_tree_attr move_mount fsopen "
+	"fsconfig fsmount fspick mount_setattr setns";
+static const char io_uring_calls[] = "io_uring_setup io_uring_enter io_uring_register";
+/* No namespace divides what they reach, or they open much of the kernel. */
+static const char forbidden_calls[] =
+	"open_by_handle_at keyctl add_key request_key syslog acct quotactl swapon "
+	"swapoff reboot kexec_load kexec_file_load init_module finit_module "
+	"delete_module bpf perf_event_open";
 
-static int add_rules(scmp_filter_ctx filter)
+#define REFUSE SCMP_ACT_ERRNO(EPERM)
+
+static int refuse_calls(scmp_filter_ctx filter, const char *names)
 {
-	const uint32_t refuse = SCMP_ACT_ERRNO(EPERM);
-	const unsigned clone_flags = seccomp_arch_native() == SCMP_ARCH_S390X ? 1 : 0;
-	const struct {
-		int call;
-		struct scmp_arg_cmp when;
-	} conditional[] = {
-		{ SCMP_SYS(clone), { clone_flags, SCMP_CMP_MASKED_EQ, CLONE_NEWUSER, CLONE_NEWUSER } },
-		/* These two would type into the user's terminal. */
-		{ SCMP_SYS(ioctl), { 1, SCMP_CMP_MASKED_EQ, UINT32_MAX, TIOCSTI } },
-		{ SCMP_SYS(ioctl), { 1, SCMP_CMP_MASKED_EQ, UINT32_MAX, TIOCLINUX } },
-		/* It reaches the hypervisor from any network namespace. */
-		{ SCMP_SYS(socket), { 0, SCMP_CMP_MASKED_EQ, UINT32_MAX, AF_VSOCK } },
-	};
-	/* Its flags are out of a filter's sight. ENOSYS makes libc use clone; EPERM would kill qemu. */
-	int result = seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0);
+	g_auto(GStrv) list = g_strsplit(names, " ", -1);
+	int result = 0;
 
-	for (size_t i = 0; result == 0 && i < G_N_ELEMENTS(forbidden_calls); i++) {
-		int call = seccomp_syscall_resolve_name(forbidden_calls[i]);
+	for (char **name = list; result == 0 && *name; name++) {
+		int call = seccomp_syscall_resolve_name(*name);
 		if (call != __NR_SCMP_ERROR)
-			result = seccomp_rule_add(filter, refuse, call, 0);
+			result = seccomp_rule_add(filter, REFUSE, call, 0);
 	}
-	for (size_t i = 0; result == 0 && i < G_N_ELEMENTS(conditional); i++)
-		result = seccomp_rule_add_array(filter, refuse, conditional[i].call, 1, &conditional[i].when);
 	return result;
 }
 
-static bool load_filter(GError **error)
+/* `bits` are those of `mask` in the argument. */
+static int refuse_with(scmp_filter_ctx filter, int call, unsigned argument, uint32_t mask, uint32_t bits)
+{
+	return seccomp_rule_add(filter, REFUSE, call, 1, SCMP_CMP(argument, SCMP_CMP_MASKED_EQ, mask, bits));
+}
+
+/* Every other kind of namespace takes a capability that only a new user namespace would give. */
+static int refuse_namespaces(scmp_filter_ctx filter)
+{
+	const unsigned clone_flags = seccomp_arch_native() == SCMP_ARCH_S390X ? 1 : 0;
+
+	/* clone3's flags are out of a filter's sight. ENOSYS makes libc use clone; EPERM would kill qemu. */
+	return seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0)
+		?: refuse_with(filter, SCMP_SYS(clone), clone_flags, CLONE_NEWUSER, CLONE_NEWUSER)
+		?: refuse_with(filter, SCMP_SYS(unshare), 0, CLONE_NEWUSER, CLONE_NEWUSER)
+		?: refuse_calls(filter, namespace_calls);
+}
+
+/* Tracing needs no rule: the pid namespace hides the host's processes, and ours in it are not dumpable. */
+static int add_rules(const Sandbox *sandbox, scmp_filter_ctx filter)
+{
+	const struct {
+		int call;
+		unsigned argument;
+		uint32_t mask, bits;
+	} conditional[] = {
+		/* These two would type into the user's terminal. */
+		{ SCMP_SYS(ioctl), 1, UINT32_MAX, TIOCSTI },
+		{ SCMP_SYS(ioctl), 1, UINT32_MAX, TIOCLINUX },
+		/* It reaches the hypervisor from any network namespace. */
+		{ SCMP_SYS(socket), 0, UINT32_MAX, AF_VSOCK },
+		/* Without this flag it can stall the kernel. */
+		{ SCMP_SYS(userfaultfd), 0, UFFD_USER_MODE_ONLY, 0 },
+	};
+	int result = refuse_calls(filter, forbidden_calls);
+
+	for (size_t i = 0; result == 0 && i < G_N_ELEMENTS(conditional); i++)
+		result = refuse_with(filter, conditional[i].call, conditional[i].argument,
+				     conditional[i].mask, conditional[i].bits);
+	if (result == 0 && !sandbox->allows_namespaces)
+		result = refuse_namespaces(filter);
+	if (result == 0 && !sandbox->allows_io_uring)
+		result = refuse_calls(filter, io_uring_calls);
+	return result;
+}
+
+static bool load_filter(const Sandbox *sandbox, GError **error)
 {
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
 	int result = filter ? 0 : -ENOMEM;
@@ -104,7 +107,7 @@ static bool load_filter(GError **error)
 	if (result == 0 && seccomp_arch_native() == SCMP_ARCH_X86_64)
 		result = seccomp_arch_add(filter, SCMP_ARCH_X86);
 	if (result == 0)
-		result = add_rules(filter);
+		result = add_rules(sandbox, filter);
 	/* This also sets no_new_privs. */
 	if (result == 0)
 		result = seccomp_load(filter);
@@ -146,6 +149,6 @@ bool setup_confine(const Sandbox *sandbox, GError **error)
 		return error_set_errno(error, ERROR_HOST, "cannot drop the sandbox's privileges");
 	/* This is still a copy of the job's memory, with the user's environment in it. */
 	prctl(PR_SET_DUMPABLE, 0);
-	return load_filter(error) &&
+	return load_filter(sandbox, error) &&
 	       (sandbox->network != SANDBOX_NETWORK_HOST || hide_abstract_sockets(error));
 }

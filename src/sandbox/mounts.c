@@ -21,6 +21,14 @@ typedef struct {
 	Fd tree;
 } PendingMount;
 
+/* All of the host's /sys that a sandbox has. The rest would show its GPUs, disks, interfaces and model. */
+#define HOST_SYS                                                                                             \
+	STRINGS(CPU_TOPOLOGY, "/sys/devices/system/node", "/sys/kernel/mm", "/sys/class/mem",                \
+		"/sys/devices/virtual/mem")
+#define EMPTY_SYS                                                                                            \
+	STRINGS("/sys/block", "/sys/bus", "/sys/class/net", "/sys/dev/block", "/sys/dev/char",               \
+		"/sys/devices", "/sys/firmware", "/sys/fs/cgroup", "/sys/kernel", "/sys/module")
+
 struct OpenMounts {
 	PendingMount root;
 	Fd upper, scratch;
@@ -92,8 +100,8 @@ OpenMounts *setup_open_mounts(const Sandbox *sandbox, GError **error)
 					       "/dev/urandom", "/dev/tty");
 	     ok && *node; node++)
 		ok = plan_bind(opened, MOUNT_DEVICE, *node, *node, error);
-	if (ok && file_exists(CPU_TOPOLOGY))
-		ok = plan_bind(opened, MOUNT_READ_ONLY, CPU_TOPOLOGY, CPU_TOPOLOGY, error);
+	for (const char *const *part = HOST_SYS; ok && *part; part++)
+		ok = !file_exists(*part) || plan_bind(opened, MOUNT_READ_ONLY, *part, *part, error);
 	if (ok && setup_emulates(sandbox) && sandbox->features.private_binfmt) {
 		g_autofree char *qemu = sandbox_find_qemu(sandbox->machine, error);
 		ok = qemu && plan_bind(opened, MOUNT_READ_ONLY, qemu, SANDBOX_QEMU, error);
@@ -149,6 +157,24 @@ static bool make_overlays(OpenMounts *opened, GError **error)
 	return true;
 }
 
+/* A new sysfs lists the interfaces of the sandbox's network namespace. The kernel refuses it to a sandbox
+ * that has none of its own, and where a container hides parts of /sys. */
+static void plan_own_interfaces(OpenMounts *opened)
+{
+	if (mount("sysfs", STAGING, "sysfs", MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) < 0)
+		return;
+	for (const char *const *part = STRINGS("/class/net", "/devices/virtual/net"); *part; part++) {
+		g_autofree char *source = g_strconcat(STAGING, *part, NULL);
+		PendingMount pending = { MOUNT_READ_ONLY };
+		if (!open_bind(&pending, source, NULL))
+			continue;
+		pending.target = g_strconcat("/sys", *part, NULL);
+		/* What the caller mounts on /sys covers them. */
+		g_array_prepend_val(opened->mounts, pending);
+	}
+	umount2(STAGING, MNT_DETACH);
+}
+
 static bool pivot(Fd *root, GError **error)
 {
 	if (move_mount(*root, "", AT_FDCWD, STAGING, MOVE_MOUNT_F_EMPTY_PATH) < 0 || chdir(STAGING) < 0 ||
@@ -167,6 +193,7 @@ static bool make_own_file_systems(GError **error)
 		{ "/dev/shm", "tmpfs", "mode=1777" },
 		{ "/dev/pts", "devpts", "newinstance,ptmxmode=666,mode=620" },
 		{ "/run", "tmpfs", "mode=755" },
+		{ "/sys", "tmpfs", "mode=555" },
 		{ "/tmp", "tmpfs", "mode=1777" },
 	};
 	static const struct {
@@ -187,6 +214,9 @@ static bool make_own_file_systems(GError **error)
 	for (size_t i = 0; i < G_N_ELEMENTS(links); i++)
 		if (symlink(links[i].target, links[i].path) < 0)
 			return error_set_errno(error, ERROR_HOST, "cannot make %s", links[i].path);
+	for (const char *const *folder = EMPTY_SYS; *folder; folder++)
+		if (!folder_make(*folder, error))
+			return false;
 	return true;
 }
 
@@ -203,12 +233,12 @@ static bool make_mount_point(const char *target, int tree, GError **error)
 	return fd >= 0;
 }
 
-static bool make_read_only(const char *target)
+static bool make_read_only(const char *target, unsigned depth)
 {
 	struct mount_attr attributes = { .attr_set = MOUNT_ATTR_RDONLY };
 	struct statvfs status;
 
-	if (mount_setattr(AT_FDCWD, target, AT_RECURSIVE, &attributes, sizeof(attributes)) == 0)
+	if (mount_setattr(AT_FDCWD, target, depth, &attributes, sizeof(attributes)) == 0)
 		return true;
 	/* Before Linux 5.12. The host's flags are locked, and must be given again. */
 	return errno == ENOSYS && statvfs(target, &status) == 0 &&
@@ -223,7 +253,7 @@ static bool attach(PendingMount *pending, GError **error)
 		return false;
 	if (move_mount(pending->tree, "", AT_FDCWD, pending->target,
 		       MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_SYMLINKS) < 0 ||
-	    (pending->kind == MOUNT_READ_ONLY && !make_read_only(pending->target)))
+	    (pending->kind == MOUNT_READ_ONLY && !make_read_only(pending->target, AT_RECURSIVE)))
 		return error_set_errno(error, ERROR_HOST, "cannot mount %s in the sandbox", pending->target);
 	fd_close(&pending->tree);
 	return true;
@@ -251,12 +281,15 @@ bool setup_enter_root(const Sandbox *sandbox, OpenMounts *opened, GError **error
 
 	if (proc.tree < 0)
 		return setup_refused("mount /proc in a user namespace", error);
+	plan_own_interfaces(opened);
 	if (!make_overlays(opened, error) || !pivot(&opened->root.tree, error) ||
 	    !make_own_file_systems(error) || !write_files(sandbox, error))
 		return false;
 	for (guint i = 0; i < opened->mounts->len; i++)
 		if (!attach(&g_array_index(opened->mounts, PendingMount, i), error))
 			return false;
+	if (!make_read_only("/sys", 0))
+		return error_set_errno(error, ERROR_HOST, "cannot mount /sys in the sandbox");
 	if (!setup_emulates(sandbox))
 		return attach(&proc, error);
 	return processor_describe(sandbox->machine, error) && attach(&proc, error) &&

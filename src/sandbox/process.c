@@ -13,6 +13,7 @@
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -122,15 +123,16 @@ static void reset_inherited_state(void)
 	}
 }
 
-static G_NORETURN void run_program(const Launch *launch)
+static G_NORETURN void run_program(const Launch *launch, const Terminal *terminal)
 {
 	const Sandbox *sandbox = launch->sandbox;
 	GError *error = NULL;
 
 	reset_inherited_state();
+	bool ok = terminal_take(terminal, &error);
 	closefrom(CHANNEL_FD + 1);
 	environ = sandbox->environment;
-	if (setup_confine(sandbox, &error) &&
+	if (ok && setup_confine(sandbox, &error) &&
 	    (chdir(sandbox->folder) == 0 ||
 	     error_set_errno(&error, ERROR_HOST, "cannot enter %s", sandbox->folder))) {
 		if (launch->function) {
@@ -174,6 +176,8 @@ static bool reap(const Sandbox *sandbox, pid_t program, int *result, GError **er
 static json_t *await_program(void *data, Reporter *reporter G_GNUC_UNUSED, GError **error)
 {
 	const Launch *launch = data;
+	Terminal terminal = { -1, -1 };
+	struct signalfd_siginfo event;
 	sigset_t events;
 	int result = -1;
 	bool ok = true;
@@ -182,16 +186,21 @@ static json_t *await_program(void *data, Reporter *reporter G_GNUC_UNUSED, GErro
 	sigaddset(&events, SIGCHLD);
 	sigaddset(&events, SIGALRM);
 	sigprocmask(SIG_BLOCK, &events, NULL);
-	pid_t program = fork();
+	if (launch->sandbox->has_terminal && !launch->sandbox->interactive &&
+	    !terminal_open(&terminal, error))
+		return NULL;
+	g_auto(Fd) signals = signalfd(-1, &events, SFD_CLOEXEC);
+	pid_t program = signals < 0 ? -1 : fork();
 	if (program == 0)
-		run_program(launch);
+		run_program(launch, &terminal);
 	if (program < 0) {
 		error_set_errno(error, ERROR_HOST, "cannot start a process");
 		return NULL;
 	}
 	alarm(launch->sandbox->timeout);
 	while (ok && result < 0) {
-		if (sigwaitinfo(&events, NULL) == SIGALRM)
+		terminal_serve_until(&terminal, signals);
+		if (read(signals, &event, sizeof(event)) > 0 && event.ssi_signo == SIGALRM)
 			result = SANDBOX_TIMED_OUT;
 		ok = reap(launch->sandbox, program, &result, error);
 	}

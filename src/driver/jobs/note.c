@@ -99,8 +99,10 @@ bool note_create(const json_t *request, const Host *host, const JobFolders *fold
 	if (vouches) {
 		json_t *noted = options_with(request_options(request), OPTION_NOTED);
 
-		/* It may be the port's or the profile's. */
+		/* These may be the port's or the profile's. */
 		option_give(noted, option_find("network"), network_name(options.network), NULL);
+		if (options.allow)
+			option_give(noted, option_find("allow"), allowance_names(options.allow), NULL);
 		json_object_set_new(document, "options", noted);
 		document_set_string(document, "code", code);
 	}

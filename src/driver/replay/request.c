@@ -54,6 +54,8 @@ static char *describe_openings(const Options *recorded, const ReplaySettings *se
 	}
 	if (recorded->network == NETWORK_HOST && !json_object_get(settings->options, "network"))
 		g_string_append(flags, " --network host");
+	if (recorded->allow && !json_object_get(settings->options, "allow"))
+		g_string_append_printf(flags, " --allow %s", allowance_names(recorded->allow));
 	return g_string_free(flags, false);
 }
 
@@ -73,6 +75,9 @@ static bool settle_openings(const PastBuild *past, const ReplaySettings *setting
 	json_object_del(options, "network");
 	if (network != recorded.network || json_object_get(request_options(original), "network"))
 		option_give(options, option_find("network"), network_name(network), NULL);
+	json_object_del(options, "allow");
+	if (vouched.allow != recorded.allow || json_object_get(request_options(original), "allow"))
+		option_give(options, option_find("allow"), allowance_names(vouched.allow), NULL);
 	request_options_set(request, options);
 	return noted || !*flags || settings->allow_drift ||
 	       error_set(error, ERROR_INPUT,

@@ -327,8 +327,8 @@ static bool add_recipe(json_t *request, const char *ports, RecipeFiles *files, R
 	request_port_settings_set(request, NULL);
 
 	g_auto(Options) users = options_resolve(request);
-	request_port_settings_set(
-		request, port_load_settings(files->recipe, files->port, users.network, reporter, error));
+	request_port_settings_set(request,
+				  port_load_settings(files->recipe, files->port, &users, reporter, error));
 	if (!request_port_settings(request))
 		return false;
 	g_autoptr(GpuSettings) valid = gpu_settings_parse(request, error);

@@ -3,6 +3,7 @@
 
 #include "job/ccache.h"
 #include "job/folder.h"
+#include "job/locales.h"
 #include "job/resume.h"
 
 static void note_environment(Job *job, const Sandbox *sandbox)
@@ -22,7 +23,7 @@ static bool run_makepkg(Job *job, const char *step, const char *tree, bool netwo
 	g_autoptr(Sandbox) sandbox = job_sandbox(job, job->root, error);
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 
-	if (!sandbox || !ccache_enter(job, sandbox, error))
+	if (!sandbox || !locales_enter(job, sandbox, error) || !ccache_enter(job, sandbox, error))
 		return false;
 	sandbox->vital_daemon = "faked"; /* fakeroot's */
 	if (tree)

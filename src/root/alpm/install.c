@@ -1,6 +1,7 @@
 /* Installs packages from inside a sandbox: libalpm runs natively, and scriptlets see nothing but the root. */
 #include "root/alpm/alpm.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
@@ -280,6 +281,17 @@ static bool run_transactions(Installer *installer, GError **error)
 	       transact(installer, installation->remove, 0, add_removal, error) && add_builder(error);
 }
 
+/* CachyOS's libalpm gives scriptlets a network namespace. The sandbox refuses that, and has no network
+ * anyway. */
+static void keep_network_namespace(alpm_handle_t *handle)
+{
+	int (*disable)(alpm_handle_t *, unsigned short);
+
+	*(void **)&disable = dlsym(RTLD_DEFAULT, "alpm_option_set_disable_sandbox_network");
+	if (disable)
+		disable(handle, 1);
+}
+
 static json_t *install_inside(void *data, Reporter *reporter, GError **error)
 {
 	const Installation *installation = data;
@@ -289,6 +301,7 @@ static json_t *install_inside(void *data, Reporter *reporter, GError **error)
 
 	if (!folder_make(database, error) || !(installer.handle = handle_open("/", database, NULL, error)))
 		return NULL;
+	keep_network_namespace(installer.handle);
 	alpm_option_set_logcb(installer.handle, watch_log, &installer);
 	alpm_option_set_eventcb(installer.handle, watch_events, &installer);
 	alpm_option_set_progresscb(installer.handle, watch_progress, &installer);
