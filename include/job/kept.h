@@ -14,6 +14,10 @@ KeptJob *kept_open(json_t *record, const char *twins, Reporter *reporter, GError
 void kept_free(KeptJob *kept);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KeptJob, kept_free)
 
+/* Lays an editor, a pager and the dependencies `names` over its root, for this visit. It goes without the
+ * first two if they cannot be had. */
+bool kept_add_tools(KeptJob *kept, const char *const *names, GError **error);
+
 /* The job's sandbox, with the network if its build had it. */
 Sandbox *kept_sandbox(const KeptJob *kept, GError **error);
 

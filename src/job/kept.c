@@ -7,13 +7,17 @@
 
 #include "base/embed.h"
 #include "base/lock.h"
+#include "base/paths.h"
 #include "base/secrets.h"
 #include "job/ccache.h"
 #include "job/diagnosis.h"
 #include "job/folder.h"
+#include "job/locales.h"
 #include "job/stages/stages.h"
 
 #define RC_FILE SANDBOX_RUN "/bashrc"
+#define EDITOR "nano"
+#define PAGER "less"
 
 EMBED_FILE(bashrc_script, "src/job/scripts/bashrc.sh");
 
@@ -52,13 +56,48 @@ void kept_free(KeptJob *kept)
 	g_free(kept);
 }
 
+/* The list is remembered, so that the next visit needs no mirror. */
+static bool add_packages(Job *job, const char *const *names, GError **error)
+{
+	RootSource source = job_root_source(job);
+	g_autoptr(json_t) key = json_pack("[s O o O?]", *job->root->keys, job->profile->document,
+					  document_new_strings(names), source.repository);
+	g_autofree char *digest = document_digest(key);
+	g_autofree char *memo = paths_cache("shells", digest, NULL);
+	g_autofree char *folder = g_path_get_dirname(memo);
+	g_autoptr(json_t) known = document_load(memo, RECORD_SIZE_LIMIT, NULL);
+	Root *root = known ? root_from_packages(&source, job->root, known, NULL) : NULL;
+
+	if (!root) {
+		g_autoptr(json_t) packages = root_list_with(&source, job->root->installed, names, error);
+		if (!packages || !(root = root_from_packages(&source, job->root, packages, error)))
+			return false;
+		if (folder_make(folder, NULL))
+			document_save(root->installed, memo, NULL);
+	}
+	root_free(job->root);
+	job->root = root;
+	return true;
+}
+
+bool kept_add_tools(KeptJob *kept, const char *const *names, GError **error)
+{
+	g_autoptr(GError) fault = NULL;
+
+	if (!add_packages(kept->job, STRINGS(EDITOR, PAGER), &fault))
+		reporter_warn(kept->job->reporter,
+			      "the shell has no editor or pager: %.*s\nName others with --with.",
+			      error_summary_length(fault->message), fault->message);
+	return !*names || add_packages(kept->job, names, error);
+}
+
 Sandbox *kept_sandbox(const KeptJob *kept, GError **error)
 {
 	Job *job = kept->job;
 	const char *pkgbase = record_pkgbase(job->record);
 	g_autoptr(Sandbox) sandbox = job_sandbox(job, job->root, error);
 
-	if (!sandbox || !ccache_enter(job, sandbox, error))
+	if (!sandbox || !locales_enter(job, sandbox, error) || !ccache_enter(job, sandbox, error))
 		return NULL;
 	if (job->options.network >= NETWORK_ON)
 		job_sandbox_connect(job, sandbox);
@@ -94,6 +133,12 @@ int kept_shell(const KeptJob *kept, const char *const *command, GError **error)
 	sandbox->interactive = true;
 	pass_failure(kept->job, sandbox);
 	sandbox_add_file(sandbox, RC_FILE, bashrc_script);
+	if (root_package(kept->job->root, EDITOR))
+		sandbox_setenv(sandbox, "EDITOR", EDITOR);
+	if (root_package(kept->job->root, PAGER))
+		sandbox_setenv(sandbox, "PAGER", PAGER);
+	/* The home folder is the build tree. */
+	sandbox_setenv(sandbox, "LESSHISTFILE", "/logdest/less_history");
 	if (g_getenv("TERM"))
 		sandbox_setenv(sandbox, "TERM", g_getenv("TERM"));
 	if (*command)

@@ -3,9 +3,14 @@
 
 #include "driver/host/connection.h"
 
+typedef struct {
+	const char *id;
+	const char *twins, *packages; /* as typed, or NULL */
+	const char *const *command;   /* empty for a shell */
+} ShellVisit;
+
 /* Runs `pkgferry shell --here` on the host, with this process's terminal. Returns its exit status, or -1. */
-int kept_tree_visit(const Host *host, const char *id, const char *twins, const char *const *command,
-		    GError **error);
+int kept_tree_visit(const Host *host, const ShellVisit *visit, GError **error);
 
 /* NULL fields take their values from the job, as this machine submitted it. */
 typedef struct {

@@ -3,26 +3,28 @@
 #include <unistd.h>
 
 #include "agent/launch/launcher.h"
+#include "base/settings.h"
 #include "cli/session.h"
 #include "driver/jobs/note.h"
 #include "job/kept.h"
 
-static int visit_here(const char *id, const char *twins, const char *const *command, GError **error)
+static int visit_here(const ShellVisit *visit, GError **error)
 {
 	g_autoptr(Console) console = console_new(stderr);
-	g_autoptr(json_t) settled = launcher_record(id, error);
+	g_autoptr(json_t) settled = launcher_record(visit->id, error);
 	g_autoptr(KeptJob) kept =
-		settled ? kept_open(settled, twins, console_reporter(console), error) : NULL;
+		settled ? kept_open(settled, visit->twins, console_reporter(console), error) : NULL;
+	g_auto(GStrv) names = settings_split(visit->packages);
 
-	if (!kept)
+	if (!kept || !kept_add_tools(kept, (const char *const *)names, error))
 		return -1;
-	if (!*command && isatty(STDIN_FILENO))
+	if (!*visit->command && isatty(STDIN_FILENO))
 		reporter_step(console_reporter(console),
 			      "This is the build tree of job %s. 'port-save NAME' turns your edits into a "
 			      "port patch.",
-			      id);
+			      visit->id);
 	console_settle(console);
-	return kept_shell(kept, command, error);
+	return kept_shell(kept, visit->command, error);
 }
 
 int cmd_shell(char **argv, GError **error)
@@ -34,10 +36,12 @@ int cmd_shell(char **argv, GError **error)
 	g_autofree char *agent_path = NULL;
 	g_autofree char *twins = NULL;
 	g_autofree char *ports = NULL;
+	g_auto(GStrv) with = NULL;
 	gboolean here = FALSE;
 	const GOptionEntry entries[] = {
 		TEXT_OPTION("twins", 0, twins, "Run native twins of emulated tools (default: as the job did)",
 			    "auto|off|audit"),
+		LIST_OPTION("with", 0, with, "Add these packages, such as gdb,strace", "PKG,..."),
 		TEXT_OPTION("ports", 0, ports, "Where port-save writes (default: the job's)", "DIR"),
 		{ "here", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &here },
 		AGENT_PATH_OPTION(agent_path),
@@ -50,10 +54,11 @@ int cmd_shell(char **argv, GError **error)
 		return ERROR_INPUT;
 	if (twins && !option_give(NULL, option_find("twins"), twins, error))
 		return ERROR_INPUT;
-	const char *const *command = (const char *const *)operands + 1;
+	g_autofree char *packages = with ? g_strjoinv(",", with) : NULL;
+	const ShellVisit visit = { *operands, twins, packages, (const char *const *)operands + 1 };
 	if (here)
-		return visit_here(*operands, twins, command, error);
-	int status = kept_tree_visit(host, *operands, twins, command, error);
+		return visit_here(&visit, error);
+	int status = kept_tree_visit(host, &visit, error);
 	if (status != KEPT_SAVE_STATUS)
 		return status;
 	return session_save_port(&(PortSave){ *operands, .ports = ports, .from_shell = true }, agent_path,

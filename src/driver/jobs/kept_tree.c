@@ -10,15 +10,18 @@
 #include "port/upkeep.h"
 
 /* Also for this machine: the visit enters a user namespace, in which ssh and gpg would not work after it. */
-int kept_tree_visit(const Host *host, const char *id, const char *twins, const char *const *command,
-		    GError **error)
+int kept_tree_visit(const Host *host, const ShellVisit *visit, GError **error)
 {
-	g_autofree char *stem = job_id_stem(id);
+	g_autofree char *stem = job_id_stem(visit->id);
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 
-	g_strv_builder_add_many(builder, "shell", "--here", stem, twins ? "--twins" : NULL, twins, NULL);
+	g_strv_builder_add_many(builder, "shell", "--here", stem, NULL);
+	if (visit->twins)
+		g_strv_builder_add_many(builder, "--twins", visit->twins, NULL);
+	if (visit->packages)
+		g_strv_builder_add_many(builder, "--with", visit->packages, NULL);
 	g_strv_builder_add(builder, "--");
-	g_strv_builder_addv(builder, (const char **)command);
+	g_strv_builder_addv(builder, (const char **)visit->command);
 	g_auto(GStrv) arguments = g_strv_builder_end(builder);
 	g_auto(GStrv) argv = host_command(host, (const char *const *)arguments,
 					  isatty(STDIN_FILENO) && isatty(STDOUT_FILENO), error);

@@ -76,6 +76,22 @@ def test_shell_runs_commands_in_the_kept_tree(module_driver, failed):
     assert "-O2" in run.stdout and run.stdout.endswith("a 'b' $c\n")
 
 
+def test_shell_has_tools_that_the_job_does_not_keep(module_driver, failed):
+    def shell(script, *options):
+        return module_driver.run("shell", failed[1], *options, "--", "bash", "-ec", script)
+
+    traced = shell("strace -e trace=execve /bin/true", "--with", "which,strace", "--with", "make")
+    assert traced.returncode == 0 and 'execve("/bin/true"' in traced.stderr, traced.stderr
+    plain = shell("$EDITOR --version; $PAGER --version; ! type strace")
+    assert plain.returncode == 0 and "GNU nano" in plain.stdout and "\nless " in plain.stdout, plain.stderr
+    absent = shell("echo started", "--with", "absent-thing")
+    assert absent.returncode != 0 and "absent-thing" in absent.stderr and not absent.stdout
+
+    resumed = module_driver.collect("build", "--resume", failed[1]).expect(1)
+    assert steps(resumed.log) == ["COMPILE c.c"]
+    assert not {"nano", "less", "strace"} & {package["name"] for package in resumed.record["installed"]}
+
+
 def read_until(terminal, text):
     seen = b""
     while text not in seen:
