@@ -4,7 +4,7 @@
 #include <glib.h>
 
 typedef struct {
-	unsigned address_bits; /* of RISC-V's virtual addresses, such as 39; 0 if the kernel does not say */
+	unsigned address_bits; /* of a virtual address: 39 with Sv39, 48 with Sv48 or on x86_64 */
 	GStrv traits;	       /* in the words of the ports' lists: sv39, thead, sg2042, qemu-system */
 } Cpu;
 

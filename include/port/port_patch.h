@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/reporter.h"
 #include "model/profile.h"
 #include "port/patch.h"
 
@@ -31,6 +32,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PortPatch, port_patch_free)
 /* If the port lacks that patch, but has a file that seems meant for it: a sentence that says so. Otherwise
  * NULL. */
 char *port_describe_misnamed(const Profile *profile, const char *port);
+
+/* `ports` may be NULL. */
+void port_warn_of_misnamed(const Profile *profile, const char *ports, const char *pkgbase,
+			   Reporter *reporter);
 
 /* Writes the file that patch is to read. */
 bool port_patch_write_input(const PortPatch *patch, const char *path, GError **error);

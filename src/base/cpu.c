@@ -2,6 +2,7 @@
 
 #include <stdbool.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 enum {
 	THEAD_VENDOR = 0x5b7,
@@ -43,6 +44,15 @@ static char *read_board(const char *cpuinfo_path)
 	return g_strconcat(" ", names, " ", NULL);
 }
 
+/* Where the kernel names no MMU mode. The first stack lies at the top of the address space, of which x86_64
+ * and others give a process the lower half. */
+static unsigned measure_address_bits(void)
+{
+	unsigned bits = g_bit_storage(getauxval(AT_RANDOM));
+
+	return bits == 47 ? 48 : bits;
+}
+
 Cpu cpu_describe(void)
 {
 	const char *given = g_getenv("PKGFERRY_CPUINFO");
@@ -71,7 +81,7 @@ Cpu cpu_describe(void)
 		g_strv_builder_add(traits, "sg2042");
 	if (board && strstr(board, " riscv-virtio "))
 		g_strv_builder_add(traits, "qemu-system");
-	return (Cpu){ bits, g_strv_builder_end(traits) };
+	return (Cpu){ bits ?: measure_address_bits(), g_strv_builder_end(traits) };
 }
 
 void cpu_clear(Cpu *cpu)

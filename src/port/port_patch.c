@@ -375,3 +375,12 @@ char *port_describe_misnamed(const Profile *profile, const char *port)
 	}
 	return NULL;
 }
+
+void port_warn_of_misnamed(const Profile *profile, const char *ports, const char *pkgbase, Reporter *reporter)
+{
+	g_autofree char *port = ports ? port_find(ports, pkgbase) : NULL;
+	g_autofree char *misnamed = port ? port_describe_misnamed(profile, port) : NULL;
+
+	if (misnamed)
+		reporter_warn(reporter, "%s/%s", port, misnamed);
+}

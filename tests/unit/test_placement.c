@@ -45,6 +45,19 @@ static void test_forbidden_emulation_waits(void)
 	g_assert_null(placement_obstacle(&hosts[1], &jobs[0]));
 }
 
+static void test_a_list_rules_out_its_kind_of_host(void)
+{
+	PlacementHost hosts[] = { { NATIVE, .traits = LIST("sv39", "thead") },
+				  { EMULATING },
+				  { NATIVE, .traits = LIST("sv48") } };
+	PlacementJob jobs[] = { { .lists = LIST("sv39-blacklist.txt", "qemu-user-blacklist.txt"),
+				  .chain = 9 },
+				{ .lists = LIST("thead-blacklist.txt"), .chain = 5 },
+				{ .lists = LIST("sg2042-blacklist.txt"), .chain = 1 } };
+
+	assert_placed(hosts, jobs, "210");
+}
+
 static void test_labels_and_scarce_hosts(void)
 {
 	PlacementHost hosts[] = { { NATIVE, .labels = LIST("sv48", "fast") },
@@ -149,5 +162,6 @@ int main(int argc, char **argv)
 	g_test_add_func("/placement/not-starved", test_large_job_is_not_starved);
 	g_test_add_func("/placement/layers", test_layers_then_load);
 	g_test_add_func("/placement/shunned", test_shunned_host);
+	g_test_add_func("/placement/lists", test_a_list_rules_out_its_kind_of_host);
 	return g_test_run();
 }

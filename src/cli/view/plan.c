@@ -118,9 +118,41 @@ static void print_held(FILE *stream, const json_t *plan)
 		      names);
 }
 
+static void print_blacklisted(FILE *stream, const json_t *plan)
+{
+	const json_t *entries = json_object_get(plan, "blacklisted");
+	g_autoptr(json_t) pkgbases = json_array();
+
+	document_each(entry, entries)
+		json_array_append(pkgbases, json_object_get(entry, "pkgbase"));
+
+	g_autofree char *names = join_some(pkgbases);
+	if (*names)
+		print(stream, GREEN "==>" PLAIN BOLD " Left out by %s:" PLAIN " %s\n",
+		      document_text(json_array_get(entries, 0), "list"), names);
+}
+
+static void print_unreadable(FILE *stream, const json_t *plan)
+{
+	const json_t *entries = json_object_get(plan, "unreadable");
+
+	if (json_array_size(entries))
+		print(stream, HEADING(RED, "These recipes cannot be read or patched:"));
+	document_each(entry, entries) {
+		const char *path = document_text(entry, "path");
+		g_autoptr(GString) message = g_string_new(document_text(entry, "message"));
+		bool is_named = g_str_has_prefix(message->str, path);
+
+		g_string_replace(message, "\n", "\n      ", 0);
+		print(stream, "    %s%s%s\n", is_named ? "" : path, is_named ? "" : ": ", message->str);
+	}
+}
+
 void plan_print_omissions(FILE *stream, const json_t *plan)
 {
 	print_held(stream, plan);
+	print_blacklisted(stream, plan);
+	print_unreadable(stream, plan);
 	print_problems(stream, plan);
 }
 

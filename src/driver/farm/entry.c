@@ -72,17 +72,8 @@ static bool read_recipes(const BuildOptions *options, Reporter *reporter, Survey
 
 	if (options->trusts_srcinfo)
 		return survey_trust_srcinfo(survey, patch, reporter, error);
-	if (!survey_describe(survey, settings, hosts, STRINGS(options->local_repo, output), reporter, error))
-		return false;
-	for (guint i = 0; i < survey->recipes->len; i++) {
-		Recipe *recipe = survey->recipes->pdata[i];
-
-		if (recipe->fault) {
-			g_propagate_error(error, g_steal_pointer(&recipe->fault));
-			return false;
-		}
-	}
-	return true;
+	return survey_describe(survey, settings, hosts, STRINGS(options->local_repo, output), reporter,
+			       error);
 }
 
 static Survey *survey_with_hosts(const BuildOptions *options, Reporter *reporter, GError **error)

@@ -11,6 +11,7 @@
 #include "driver/jobs/output.h"
 #include "model/options.h"
 #include "model/request.h"
+#include "port/lists.h"
 #include "repo/signing.h"
 
 static void farm_clear(Farm *farm)
@@ -69,6 +70,14 @@ static bool open_repository(Farm *farm, GError **error)
 	return farm->repo_id || (!error_is(*error, ERROR_INTERRUPTED) && error_recode(error, ERROR_INPUT));
 }
 
+static bool check_has_recipes(const Survey *survey, GError **error)
+{
+	const json_t *blacklisted = json_array_get(survey->blacklisted, 0);
+
+	return survey->recipes->len || json_array_size(survey->unreadable) ||
+	       port_blacklist_admits(survey->ports, plan_entry_pkgbase(blacklisted), error);
+}
+
 static bool prepare(Farm *farm, GError **error)
 {
 	const FarmOptions *options = farm->options;
@@ -81,12 +90,15 @@ static bool prepare(Farm *farm, GError **error)
 				  settings->ports, error);
 	if (!farm->survey || !open_repository(farm, error))
 		return false;
+	farm->survey->tries_faulty = true;
 	farm->hosts = farm_hosts_greet(options->hosts, settings->profile, options->slots, reporter, error);
 	if (!farm->hosts ||
 	    !survey_describe(farm->survey, settings, farm->hosts, STRINGS(farm->repo, options->output),
 			     reporter, error) ||
+	    !check_has_recipes(farm->survey, error) ||
 	    !survey_ask_repositories(farm->survey, settings, farm->hosts, farm->repo, reporter, error))
 		return false;
+	farm->status = farm->survey->status;
 	farm->shows_log = farm->survey->recipes->len == 1;
 	return farm_make_steps(farm, error);
 }
@@ -158,7 +170,7 @@ static bool drop_rebuilds(const Farm *farm, bool was_refused, GError **error)
 static void conclude(Farm *farm)
 {
 	g_autoptr(GError) error = NULL;
-	bool is_complete = !json_array_size(plan_cycles(farm->plan));
+	bool is_complete = !json_array_size(plan_cycles(farm->plan)) && !farm->survey->status;
 
 	if (!is_complete)
 		farm->status = MAX(farm->status, ERROR_FAILED);

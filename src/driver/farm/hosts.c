@@ -21,6 +21,7 @@ typedef struct {
 
 static void farm_host_free(FarmHost *host)
 {
+	g_strfreev(host->place.traits);
 	g_strfreev(host->place.labels);
 	g_strfreev(host->place.gpus);
 	g_hash_table_unref(host->place.layers);
@@ -71,6 +72,9 @@ void farm_host_update(FarmHost *host, json_t *inventory)
 	place->is_lost = false;
 	place->is_native = inventory_is_native(inventory);
 	place->can_emulate = inventory_emulates(inventory);
+	place->address_bits = (unsigned)inventory_address_bits(inventory);
+	g_strfreev(place->traits);
+	place->traits = document_strings(inventory_traits(inventory));
 	/* A cluster shares out its nodes' memory itself. */
 	place->memory = host->is_cluster ? 0 : inventory_memory(inventory);
 	if (host->host->memory >= 0)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "inspect/target.h"
+#include "port/lists.h"
 
 /* What speaks for a host, weightiest first. */
 enum {
@@ -46,6 +47,8 @@ static const char *find_obstacle(const PlacementHost *host, const PlacementJob *
 {
 	if (job->shunned && g_ptr_array_find(job->shunned, host, NULL))
 		return "could not run it";
+	if (port_lists_against(job->lists, host->traits, !host->is_native))
+		return "is ruled out by a list";
 	if (!host->is_native && job->needs_native)
 		return "would have to emulate, which the port forbids";
 	if (!host->is_native && !host->can_emulate)
@@ -62,7 +65,10 @@ static const char *find_obstacle(const PlacementHost *host, const PlacementJob *
 char *placement_obstacle(const PlacementHost *host, const PlacementJob *job)
 {
 	const char *label = missing_label(host, job);
+	const char *list = port_lists_against(job->lists, host->traits, !host->is_native);
 
+	if (list)
+		return g_strdup_printf("is ruled out by %s", list);
 	if (label)
 		return g_strdup_printf("lacks the label %s", label);
 	return g_strdup(find_obstacle(host, job));

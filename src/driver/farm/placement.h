@@ -13,6 +13,7 @@ typedef struct {
 	unsigned slots;
 	int64_t memory;	       /* bytes; 0 is unknown */
 	unsigned address_bits; /* of a virtual address there: 39 with Sv39, 48 with Sv48; 0 is unknown */
+	GStrv traits;	       /* of its Cpu */
 	GStrv labels;
 	GStrv gpus;	    /* processors, such as gfx1030; "*" is an unknown one */
 	GHashTable *layers; /* the set of package names that it has installed before, or NULL */
@@ -24,6 +25,7 @@ typedef struct {
 typedef struct {
 	bool needs_native;
 	bool needs_gpu;
+	GStrv lists;	      /* those of the ports that name it */
 	int64_t least_memory; /* it has failed with less than these two */
 	unsigned least_address_bits;
 	GStrv gpu_targets; /* it prefers a host with one of them; with `needs_gpu` it takes no other */

@@ -5,13 +5,14 @@
 #include "driver/farm/ingredients.h"
 #include "gpu/settings.h"
 #include "model/record.h"
-#include "port/port.h"
+#include "port/lists.h"
 #include "recipe/dependency.h"
 #include "repo/signing.h"
 
 void step_free(Step *step)
 {
 	g_strfreev(step->place.gpu_targets);
+	g_strfreev(step->place.lists);
 	g_strfreev(step->place.labels);
 	g_strfreev(step->place.dependencies);
 	g_ptr_array_unref(step->place.shunned);
@@ -102,6 +103,7 @@ static void find_needs(const Farm *farm, Step *step)
 	PlacementJob *place = &step->place;
 
 	place->needs_native = port_forbids_emulation(&options, step->recipe->srcinfo, farm->survey->arch);
+	place->lists = port_lists_naming(&options, step->recipe->srcinfo, farm->survey->arch);
 	place->needs_gpu = options_need_gpu(&options);
 	place->gpu_targets = gpu && (gpu->needs_code || gpu->needs_gpu) && !gpu->test_host
 				     ? g_strdupv(gpu->targets)

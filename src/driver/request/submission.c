@@ -6,6 +6,7 @@
 #include "model/record.h"
 #include "model/request.h"
 #include "port/lists.h"
+#include "port/port_patch.h"
 #include "repo/local_repo.h"
 #include "repo/signing.h"
 
@@ -25,9 +26,13 @@ static bool prepare_clean(Submission *submission, const BuildOptions *options, C
 
 	submission->recipe = g_strdup(*options->operands ?: ".");
 	submission->ports = g_strdup(options->ports);
-	return profile &&
-	       (submission->request = build_request_new(&settings, submission->recipe, connection, error)) &&
-	       port_blacklist_admits(options->ports, request_name(submission->request), error) &&
+	if (!profile ||
+	    !(submission->request = build_request_new(&settings, submission->recipe, connection, error)))
+		return false;
+
+	const char *pkgbase = request_name(submission->request);
+	port_warn_of_misnamed(profile, options->ports, pkgbase, connection_reporter(connection));
+	return port_blacklist_admits(options->ports, pkgbase, error) &&
 	       (submission->output = build_options_make_output(options->output, submission->recipe, error));
 }
 

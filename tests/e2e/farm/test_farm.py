@@ -133,7 +133,7 @@ def test_an_unreadable_recipe_stops_only_what_needs_it(farm):
     farm.recipes.add("user", "depends=(bad)")
     farm.recipes.add("picky", settings="Labels = sv48")
     plan = farm.driver.run("plan", "-p", NATIVE, farm.recipes.folder)
-    assert plan.returncode == 2 and "syntax error" in plan.stderr
+    assert plan.returncode == 0 and "syntax error" in plan.stdout
 
     result = farm.build().expect(3)
     assert states(result) == {"bad": "failed", "user": "blocked", "picky": "failed"}
@@ -145,10 +145,10 @@ def test_emulation_is_refused_where_the_ports_forbid_it(farm):
     farm.recipes.add("tooled", "makedepends=('make>=1')")
     (farm.ports / "qemu-user-makedepends-blacklist.txt").write_text("go\nmake\n")
     result = farm.build(profile="debian-riscv64").expect(3)
-    assert result.records == [] and "this machine would have to emulate, which the port forbids" in result.stderr
+    assert result.records == [] and "this machine is ruled out by qemu-user-makedepends-blacklist.txt" in result.stderr
 
     lone = farm.driver.build(farm.recipes.folder / "tooled", "--ports", farm.ports, profile="debian-riscv64")
-    assert "may not be built under emulation" in lone.expect(3).stderr
+    assert "may not be built under emulation, says qemu-user-makedepends-blacklist.txt" in lone.expect(3).stderr
 
 
 def test_what_the_profiles_repositories_hold_is_left_out(farm, tmp_path):

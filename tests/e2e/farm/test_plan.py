@@ -68,9 +68,31 @@ def test_bad_input(recipes, tmp_path):
     assert "both recipes for app" in refusal(recipes, write_srcinfo(tmp_path / "copy", "app"))
     assert plan(recipes, recipes / "app") == plan(recipes)
     (recipes / "app/.SRCINFO").write_text("pkgbase = app\nwords\n")
-    assert "app: bad .SRCINFO: line 2" in refusal(recipes)
+    assert "app: bad .SRCINFO: line 2" in refusal(recipes / "app")
     (recipes / "app/.SRCINFO").rename(recipes / "app/PKGBUILD")
-    assert "app has no .SRCINFO" in refusal(recipes)
+    assert "app has no .SRCINFO" in refusal(recipes / "app")
+
+
+def test_every_bad_srcinfo_is_named_and_the_rest_is_planned(tmp_path):
+    for name in "good", "garbled", "absent":
+        write_srcinfo(tmp_path, name)
+    (tmp_path / "garbled/.SRCINFO").write_text("pkgbase = garbled\nwords\n")
+    (tmp_path / "absent/.SRCINFO").rename(tmp_path / "absent/PKGBUILD")
+    document = plan(tmp_path)
+    assert [step["pkgbase"] for step in document["steps"]] == ["good"]
+    messages = {item["path"]: item["message"] for item in document["unreadable"]}
+    assert list(messages) == [str(tmp_path / "absent"), str(tmp_path / "garbled")]
+    assert "bad .SRCINFO: line 2" in messages[str(tmp_path / "garbled")]
+
+
+def test_trees_are_searched_as_by_port_check(tmp_path):
+    for parent, name in ("", "flat"), ("", "blob"), ("core", "nested"), ("ports", "own"), ("old", "old"):
+        write_srcinfo(tmp_path / parent, name)
+    (tmp_path / "old/old").rename(tmp_path / "old/trunk")
+    (tmp_path / "ports/blacklist.txt").write_text("blob\n")
+    document = plan("--ports", tmp_path / "ports", tmp_path)
+    assert sorted(step["pkgbase"] for step in document["steps"]) == ["flat", "nested", "old"]
+    assert document["blacklisted"] == [{"pkgbase": "blob", "list": "blacklist.txt"}]
 
 
 def assert_valid_order(parent, document):

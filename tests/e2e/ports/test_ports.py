@@ -60,6 +60,30 @@ def tree(tmp_path):
     return tmp_path
 
 
+def test_check_names_the_hunk_and_the_line_that_fail(driver, tmp_path):
+    patch = diff(tmp_path, RECIPE, RECIPE.replace("line1=x", "line1=riscv").replace("line15=x", "line15=riscv"))
+    write_pair(tmp_path, "changed", "new=1\n" * 5 + RECIPE.replace("line15=x", "line15=z"), patch)
+    write_pair(tmp_path, "shortened", RECIPE.partition("line14")[0], patch)
+    run = driver.run("port", "check", "--ports", tmp_path / "ports", *PROFILE, tmp_path / "recipes")
+    hunk = "PKGBUILD: hunk 2 (line 10 of riscv64.patch) does not fit"
+    assert patch.splitlines()[9].startswith("@@")
+    assert f"{hunk}: line 21 is 'line15=z', not 'line15=x'" in run.stdout
+    assert f"{hunk}: the file ends before line 16, 'line15=x'" in run.stdout
+
+
+def test_check_notices_a_misnamed_patch(driver, tmp_path):
+    patch = diff(tmp_path, RECIPE, RECIPE.replace("line1=x", "line1=riscv"))
+    misnamed = ["risc64.patch", "RISCV64.patch", "riscv64.path", "riscv64.diff", "port.patch"]
+    for number, name in enumerate(misnamed):
+        write_pair(tmp_path, f"misnamed{number}", RECIPE, patch, name)
+    for name in "riscv32.patch", "loong.patch":
+        write_pair(tmp_path, "other-machine", RECIPE, patch, name)
+    write_pair(tmp_path, "source", RECIPE, patch.replace("PKGBUILD", "main.c"), "fix.patch")
+    for name in "riscv64.patch", "riscv.patch":
+        write_pair(tmp_path, "both", RECIPE, patch, name)
+    assert check(driver, tmp_path) == (1, {"both": "applies", **{f"misnamed{number}": "misnamed" for number in range(5)}})
+
+
 def test_check_judges_a_whole_tree(driver, tree):
     assert check(driver, tree) == (
         1,

@@ -58,3 +58,10 @@ FLAG_FIELD(plan_entry_is_blocked, "blocked");
 ARRAY_FIELD(plan_entry_after, "after");
 TEXT_FIELD(plan_duplicate_pkgname, "pkgname");
 ARRAY_FIELD(plan_duplicate_pkgbases, "pkgbases");
+
+/* What the survey adds. */
+ARRAY_FIELD(plan_unreadable, "unreadable");
+TEXT_FIELD(plan_unreadable_path, "path");
+TEXT_FIELD(plan_unreadable_message, "message");
+ARRAY_FIELD(plan_blacklisted, "blacklisted");
+TEXT_FIELD(plan_blacklisted_list, "list"); /* beside a pkgbase */

@@ -5,6 +5,7 @@
 #include "driver/farm/ingredients.h"
 #include "model/record.h"
 #include "model/request.h"
+#include "port/port_patch.h"
 #include "recipe/srcinfo.h"
 
 enum {
@@ -46,17 +47,34 @@ static void take_srcinfo(Recipe *recipe, const char *key, const char *text, GErr
 	request_described_srcinfo_set(recipe->request, text);
 }
 
-/* The recipe still gets a step, so that it fails with a log and blocks what needs it. */
+/* What programs said in the log's last step, between its heading and the job's own error. */
+static char *find_complaints(const GString *log, const char *own_error)
+{
+	g_autofree char *text = g_utf8_make_valid(log->str, (gssize)log->len);
+	char *end = *own_error ? g_strrstr(text, own_error) : NULL;
+
+	while (end && end > text && *end != '\n')
+		end--;
+	if (end)
+		*end = '\0';
+
+	g_auto(GStrv) steps = g_regex_split_simple("^==> .*\\.\\.\\.$", text, G_REGEX_MULTILINE, 0);
+	return g_strstrip(g_strdup(*steps ? steps[g_strv_length(steps) - 1] : ""));
+}
+
+/* In a build the recipe still gets a step, so that it fails with a log and blocks what needs it. */
 static void take_fault(Recipe *recipe, const json_t *record, const GString *log)
 {
 	const char *name = request_name(recipe->request);
 	g_autofree char *text = g_strdup_printf("pkgbase = %1$s\npkgver = 0\npkgrel = 0\npkgname = %1$s\n",
 						srcinfo_name_is_valid(name) ? name : "recipe");
-	g_autofree char *tail = g_strstrip(g_utf8_make_valid(log->str, (gssize)log->len));
+	const char *message = record_error_message(record);
+	g_autofree char *summary = g_strndup(message, error_summary_length(message));
+	g_autofree char *complaints = find_complaints(log, summary);
 
 	recipe->srcinfo = srcinfo_parse(text, strlen(text), NULL);
-	g_set_error(&recipe->fault, FERRY_ERROR, record_exit_status(record),
-		    "cannot read the recipe in %s\n%s", recipe->folder, tail);
+	g_set_error(&recipe->fault, FERRY_ERROR, record_exit_status(record), "%s: %s%s%s%s", recipe->folder,
+		    summary, *complaints ? "\n" : "", complaints, message + strlen(summary));
 }
 
 static bool describe(Reader *reader, Recipe *recipe, Connection *connection, GError **error)
@@ -108,6 +126,15 @@ static bool read_recipe(Reader *reader, Recipe *recipe, Connection *connection, 
 	return true;
 }
 
+/* Moves the error to the recipe, if another host would do no better. */
+static bool blame_recipe(Recipe *recipe, GError **error)
+{
+	if (!error_is(*error, ERROR_INPUT) && !error_is(*error, ERROR_FAILED))
+		return false;
+	recipe->fault = g_steal_pointer(error);
+	return true;
+}
+
 /* After an error it leaves the recipe to the others. */
 static void *read_recipes(void *data)
 {
@@ -117,7 +144,8 @@ static void *read_recipes(void *data)
 
 	connection_set_patience(connection, MIN(PATIENCE, connection_default_patience()));
 	for (Recipe *recipe; (recipe = g_async_queue_try_pop(reading->unread));) {
-		if (!read_recipe(reader, recipe, connection, &reader->error)) {
+		if (!read_recipe(reader, recipe, connection, &reader->error) &&
+		    !blame_recipe(recipe, &reader->error)) {
 			g_async_queue_push_front(reading->unread, recipe);
 			break;
 		}
@@ -192,8 +220,15 @@ bool survey_describe(Survey *survey, const BuildSettings *settings, const GPtrAr
 	while (g_async_queue_length(unread) > 0 && readers->len && run_readers(&reading, readers, &fault))
 		;
 	reporter_progress(reporter, NULL, 0, 0);
-	if (g_async_queue_length(unread) == 0)
-		return survey_index(survey, error);
-	g_propagate_error(error, g_steal_pointer(&fault));
-	return false;
+	if (g_async_queue_length(unread) > 0) {
+		g_propagate_error(error, g_steal_pointer(&fault));
+		return false;
+	}
+	if (!survey_index(survey, error))
+		return false;
+	for (guint i = 0; i < survey->recipes->len; i++)
+		port_warn_of_misnamed(settings->profile, survey->ports,
+				      srcinfo_pkgbase(((Recipe *)survey->recipes->pdata[i])->srcinfo),
+				      reporter);
+	return true;
 }

@@ -225,5 +225,8 @@ json_t *survey_plan(const Survey *survey, const LocalRepo *repo, bool rebuild)
 	if (repo)
 		add_packages(plan, survey, local_repo_packages(repo), true);
 	add_packages(plan, survey, survey->upstream, false);
-	return plan_solve(plan);
+	json_t *document = plan_solve(plan);
+	plan_unreadable_set(document, json_incref(survey->unreadable));
+	plan_blacklisted_set(document, json_incref(survey->blacklisted));
+	return document;
 }

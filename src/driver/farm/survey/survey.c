@@ -6,6 +6,9 @@
 
 #include "base/child.h"
 #include "base/files.h"
+#include "base/secrets.h"
+#include "driver/farm/plan/plan.h"
+#include "port/lists.h"
 #include "port/port.h"
 #include "recipe/recipe.h"
 
@@ -29,8 +32,27 @@ static bool has_file(const char *folder, const char *name)
 	return file_exists(path);
 }
 
+static bool note_blacklisted(Survey *survey, const char *pkgbase)
+{
+	if (!pkgbase || !g_hash_table_contains(survey->blacklist, pkgbase))
+		return false;
+
+	json_t *entry = json_object();
+	plan_entry_pkgbase_set(entry, pkgbase);
+	plan_blacklisted_list_set(entry, PORT_BLACKLIST);
+	json_array_append_new(survey->blacklisted, entry);
+	return true;
+}
+
+/* A name that is spelt out spares the job that would read the recipe. */
 static void add_recipe(Survey *survey, const char *folder)
 {
+	g_autofree char *pkgbase =
+		g_hash_table_size(survey->blacklist) ? recipe_literal_pkgbase(folder) : NULL;
+
+	if (note_blacklisted(survey, pkgbase))
+		return;
+
 	Recipe *recipe = g_new0(Recipe, 1);
 
 	recipe->folder = g_strdup(folder);
@@ -59,6 +81,10 @@ Survey *survey_new(const char *arch, bool nocheck, const char *const *operands, 
 	survey->given = package_set_new();
 	survey->upstream = package_set_new();
 	survey->base = g_new0(char *, 1);
+	survey->blacklisted = json_array();
+	survey->unreadable = json_array();
+	if (!(survey->blacklist = port_blacklist_load(ports, error)))
+		return NULL;
 	for (const char *const *operand = operands; *operand; operand++) {
 		bool is_passed_over = ports && operands[1] && folder_is_same(*operand, ports);
 
@@ -70,11 +96,10 @@ Survey *survey_new(const char *arch, bool nocheck, const char *const *operands, 
 
 bool survey_is_folder_of_recipes(const char *folder)
 {
-	if (has_file(folder, "PKGBUILD"))
-		return false;
+	g_auto(GStrv) folders =
+		has_file(folder, "PKGBUILD") ? NULL : recipe_find_all(folder, "PKGBUILD", NULL, NULL);
 
-	g_autoptr(Survey) survey = survey_new("", false, STRINGS(folder), "PKGBUILD", NULL, NULL);
-	return survey;
+	return folders;
 }
 
 void survey_free(Survey *survey)
@@ -86,6 +111,9 @@ void survey_free(Survey *survey)
 	package_set_free(survey->given);
 	package_set_free(survey->upstream);
 	g_strfreev(survey->base);
+	g_clear_pointer(&survey->blacklist, g_hash_table_unref);
+	json_decref(survey->blacklisted);
+	json_decref(survey->unreadable);
 	g_free(survey);
 }
 
@@ -120,15 +148,12 @@ bool survey_trust_srcinfo(Survey *survey, const char *patch_name, Reporter *repo
 	for (guint i = 0; i < survey->recipes->len; i++) {
 		Recipe *recipe = survey->recipes->pdata[i];
 
-		if (!read_srcinfo(recipe, recipe->folder, error))
-			return false;
-		if (!ports)
+		if (!read_srcinfo(recipe, recipe->folder, &recipe->fault) || !ports)
 			continue;
 
 		g_autofree char *port = g_build_filename(ports, srcinfo_pkgbase(recipe->srcinfo), NULL);
 		if (has_file(port, SRCINFO_FILE)) {
-			if (!read_srcinfo(recipe, port, error))
-				return false;
+			read_srcinfo(recipe, port, &recipe->fault);
 		} else if (has_file(port, patch_name) || has_file(port, "PKGBUILD")) {
 			example = srcinfo_pkgbase(recipe->srcinfo);
 			unapplied++;
@@ -153,30 +178,69 @@ static bool has_port(const char *ports, const char *pkgbase)
 	return false;
 }
 
+static void note_unreadable(Survey *survey, const Recipe *recipe)
+{
+	json_t *entry = json_object();
+	g_autofree char *message = secrets_hide(NULL, recipe->fault->message);
+
+	plan_unreadable_path_set(entry, recipe->folder);
+	plan_unreadable_message_set(entry, message);
+	json_array_append_new(survey->unreadable, entry);
+}
+
+/* Whether the recipe stays. */
+static bool admit(Survey *survey, Recipe *recipe, GError **clash)
+{
+	const char *pkgbase = recipe->srcinfo ? srcinfo_pkgbase(recipe->srcinfo) : NULL;
+	const Recipe *earlier = pkgbase ? g_hash_table_lookup(survey->by_pkgbase, pkgbase) : NULL;
+
+	if ((earlier && folder_is_same(earlier->folder, recipe->folder)) || note_blacklisted(survey, pkgbase))
+		return false;
+	if (recipe->fault)
+		note_unreadable(survey, recipe);
+	/* The name of one with a fault may be only its folder's. */
+	if (recipe->fault && (!survey->tries_faulty || !pkgbase || earlier)) {
+		survey->status = MAX(survey->status, error_exit_status(recipe->fault));
+		return false;
+	}
+	if (earlier && !*clash)
+		error_set(clash, ERROR_INPUT, "%s and %s are both recipes for %s\nName only one of them.",
+			  earlier->folder, recipe->folder, pkgbase);
+	if (earlier)
+		return false;
+	recipe->has_port = has_port(survey->ports, pkgbase);
+	g_hash_table_insert(survey->by_pkgbase, (char *)pkgbase, recipe);
+	return true;
+}
+
+/* That of a lone recipe, or one that lies in the command, such as a bad file for -I. */
+static const char *find_common_fault(const Survey *survey)
+{
+	const json_t *first = json_array_get(survey->unreadable, 0);
+
+	document_each(entry, survey->unreadable)
+		if (!g_str_equal(plan_unreadable_message(entry), plan_unreadable_message(first)))
+			return NULL;
+	return first && !survey->recipes->len ? plan_unreadable_message(first) : NULL;
+}
+
 bool survey_index(Survey *survey, GError **error)
 {
 	g_autoptr(GPtrArray) all = g_steal_pointer(&survey->recipes);
+	GError *clash = NULL;
 
 	survey->recipes = g_ptr_array_new_with_free_func((GDestroyNotify)recipe_free);
 	g_ptr_array_set_free_func(all, NULL);
-
-	bool ok = true;
-	for (guint i = 0; i < all->len; i++) {
-		Recipe *recipe = all->pdata[i];
-		const char *pkgbase = srcinfo_pkgbase(recipe->srcinfo);
-		const Recipe *earlier = g_hash_table_lookup(survey->by_pkgbase, pkgbase);
-
-		if (!earlier) {
-			recipe->has_port = has_port(survey->ports, pkgbase);
-			g_hash_table_insert(survey->by_pkgbase, (char *)pkgbase, recipe);
-			g_ptr_array_add(survey->recipes, recipe);
-			continue;
-		}
-		if (ok && !folder_is_same(earlier->folder, recipe->folder))
-			ok = error_set(error, ERROR_INPUT,
-				       "%s and %s are both recipes for %s\nName only one of them.",
-				       earlier->folder, recipe->folder, pkgbase);
-		recipe_free(recipe);
+	for (guint i = 0; i < all->len; i++)
+		if (admit(survey, all->pdata[i], &clash))
+			g_ptr_array_add(survey->recipes, all->pdata[i]);
+		else
+			recipe_free(all->pdata[i]);
+	if (clash) {
+		g_propagate_error(error, clash);
+		return false;
 	}
-	return ok;
+
+	const char *fault = find_common_fault(survey);
+	return !fault || error_set(error, survey->status, "%s", fault);
 }

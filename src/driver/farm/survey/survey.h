@@ -15,7 +15,7 @@ typedef struct {
 	/* These are NULL where the .SRCINFO file was trusted. */
 	json_t *request;     /* to build it, but for the host and the local packages */
 	json_t *ingredients; /* the request's */
-	GError *fault;	     /* why it could not be described; `srcinfo` then has little but a name */
+	GError *fault;	     /* why it could not be read; `srcinfo` then has little but a name, or is NULL */
 	json_t *recalled;    /* what its build used, if the repository's notes of format 1 do not say */
 } Recipe;
 
@@ -23,15 +23,19 @@ typedef struct {
 	char *arch;
 	char *ports; /* or NULL */
 	bool nocheck;
+	bool tries_faulty; /* a recipe with a fault stays if it can be sent, to fail with a log */
 	GPtrArray *recipes;
 	GHashTable *by_pkgbase; /* filled by survey_index() */
 	PackageSet *given;	/* with -I */
 	PackageSet *upstream;	/* of the profile's repositories, as far as the recipes reach into them */
 	bool upstream_is_stage0;
 	GStrv base; /* what every root has */
+	GHashTable *blacklist;
+	json_t *blacklisted, *unreadable; /* as in the plan */
+	int status; /* the worst exit status among the recipes that a fault has left out */
 } Survey;
 
-/* `operands` are recipes' folders, or folders of those. `marker` is the file that a recipe has. The folder
+/* `operands` are as for recipe_find_all(). `marker` is the file that a recipe has. The folder
  * `ports` (or NULL) is passed over, since a shell pattern may well match it. */
 Survey *survey_new(const char *arch, bool nocheck, const char *const *operands, const char *marker,
 		   const char *ports, GError **error);
@@ -44,7 +48,8 @@ bool survey_is_folder_of_recipes(const char *folder);
 /* Takes each recipe's metadata from its .SRCINFO, or from its port's. Warns of ports that it cannot apply. */
 bool survey_trust_srcinfo(Survey *survey, const char *patch_name, Reporter *reporter, GError **error);
 
-/* Once all have their metadata. Two recipes of one pkgbase are bad input. */
+/* Once all have their metadata or their fault. Leaves out the blacklisted ones, and those that no job could
+ * be made for. Two recipes of one pkgbase are bad input. So is a fault that all of them have. */
 bool survey_index(Survey *survey, GError **error);
 
 /* Adds to `strings`, which frees them, what a build of the recipe installs. With `products`, also what its
@@ -72,9 +77,9 @@ json_t *survey_plan(const Survey *survey, const LocalRepo *repo, bool rebuild);
 /* The next two need hosts: a PKGBUILD is a program, and the repositories are the hosts' to reach. */
 
 /* Makes each recipe's request and learns its metadata, port applied, through describe jobs on all FarmHosts
- * that can run them. The driver caches the answers. A recipe that makepkg cannot read gets a `fault`; a
- * folder that cannot be sent is the error. `own_folders` are the local repository and the output folder, or
- * NULL: they are no part of a recipe that they lie in. */
+ * that can run them. The driver caches the answers. A recipe that cannot be sent, patched or read gets a
+ * `fault`. `own_folders` are the local repository and the output folder, or NULL: they are no part of a
+ * recipe that they lie in. */
 bool survey_describe(Survey *survey, const BuildSettings *settings, const GPtrArray *hosts,
 		     const char *const own_folders[2], Reporter *reporter, GError **error);
 
