@@ -20,6 +20,3 @@ char *port_patch_name(const Profile *profile);
  * stranger's, so its own Allow does not count, nor a Network wider than that of `users`. */
 json_t *port_load_settings(const char *recipe, const char *port, const Options *users, Reporter *reporter,
 			   GError **error);
-
-/* For port_forbids_emulation(). */
-#include "port/lists.h"

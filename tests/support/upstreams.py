@@ -20,8 +20,8 @@ def entry(name, version, **fields):
     return usual | {"csize": "1", "sha256sum": "0" * 64, "arch": "any"} | fields
 
 
-def write_database(path, entries, apart=()):
-    """The fields `apart` go into a file `depends`, as before pacman 5.1."""
+def write_database(path, entries):
+    """It is dated back, and later each time, so that a server can tell whether it has changed."""
     path.parent.mkdir(parents=True, exist_ok=True)
     stamp = path.stat().st_mtime + 10 if path.exists() else time.time() - 3600
     with tarfile.open(path, "w:gz") as archive:
@@ -29,12 +29,10 @@ def write_database(path, entries, apart=()):
             folder = tarfile.TarInfo(f"{fields['name']}-{fields['version']}")
             folder.type = tarfile.DIRTYPE
             archive.addfile(folder)
-            for name, keys in ("desc", [key for key in fields if key not in apart]), ("depends", apart):
-                blocks = ["\n".join([f"%{key.upper()}%", *fields[key].split(), "\n"]) for key in keys if fields.get(key)]
-                if data := "".join(blocks).encode():
-                    member = tarfile.TarInfo(f"{folder.name}/{name}")
-                    member.size = len(data)
-                    archive.addfile(member, io.BytesIO(data))
+            data = "".join("\n".join([f"%{key.upper()}%", *value.split(), "\n"]) for key, value in fields.items() if value).encode()
+            member = tarfile.TarInfo(f"{folder.name}/desc")
+            member.size = len(data)
+            archive.addfile(member, io.BytesIO(data))
     os.utime(path, (stamp, stamp))
 
 
@@ -47,10 +45,10 @@ class Distribution:
         (self.profile / "makepkg.conf").write_text("")
         self.offer(core=[])
 
-    def offer(self, apart=(), **repositories):
+    def offer(self, **repositories):
         """Each keyword is a repository with its entries, in order of rank."""
         for name, entries in repositories.items():
-            write_database(self.server.folder / self.name / f"{name}.db", entries, apart)
+            write_database(self.server.folder / self.name / f"{name}.db", entries)
         sections = [f"[{name}]\nSigLevel = Never\nServer = {self.server.url(self.name)}\n" for name in repositories]
         (self.profile / "pacman.conf").write_text("".join(sections))
 

@@ -14,7 +14,7 @@ static void print_entries(const json_t *entries, bool has_fetched)
 		g_autofree char *blocks = g_strdup_printf("%" G_GINT64_FORMAT, lag_entry_blocks(entry));
 		FetchStatus status = lag_entry_fetch_status(entry);
 
-		if (lag_entry_state(entry) != LAG_CURRENT || status)
+		if (lag_entry_state(entry) != LAG_CURRENT || (status && status != FETCH_UNCHANGED))
 			g_ptr_array_add(rows,
 					g_strdupv((char **)STRINGS(lag_entry_pkgbase(entry),
 								   LAG_STATES[lag_entry_state(entry)],

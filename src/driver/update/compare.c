@@ -15,6 +15,7 @@ typedef struct {
 	const GPtrArray *repository; /* upstream's that has it */
 	LagState state;
 	unsigned blocks;
+	unsigned mentions; /* in the dependencies of what is due */
 } Pkgbase;
 
 typedef struct {
@@ -134,10 +135,12 @@ static void add_needs(const Comparison *comparison, GHashTable *providers, const
 	for (line = line ? line + strlen(heading) : ""; *line && *line != '\n'; line += *line == '\n') {
 		g_autofree char *dependency = g_strndup(line, strcspn(line, "\n"));
 		g_autofree char *name = dependency_name(dependency);
-		const Pkgbase *needed = g_hash_table_lookup(comparison->makers, name) ?: g_hash_table_lookup(providers, dependency) ?: g_hash_table_lookup(providers, name);
+		Pkgbase *needed = g_hash_table_lookup(comparison->makers, name) ?: g_hash_table_lookup(providers, dependency) ?: g_hash_table_lookup(providers, name);
 
-		if (needed && needed != user)
+		if (needed && needed != user) {
 			reach_add_edge(reach, needed->index, user->index);
+			needed->mentions += lag_is_due(user->state);
+		}
 		line += strlen(dependency);
 	}
 }
@@ -174,11 +177,18 @@ static int group_of(const Pkgbase *pkgbase)
 	return lag_is_due(pkgbase->state) ? 0 : pkgbase->state == LAG_CURRENT ? 2 : 1;
 }
 
+/* The members of a cycle all block the same, and a distribution's core is one large cycle. */
 static int compare_urgency(const void *left_item, const void *right_item)
 {
 	const Pkgbase *left = *(Pkgbase *const *)left_item, *right = *(Pkgbase *const *)right_item;
 
-	return group_of(left) - group_of(right) ?: (int)right->blocks - (int)left->blocks ?: strcmp(left->name, right->name);
+	if (group_of(left) != group_of(right))
+		return group_of(left) - group_of(right);
+	if (left->blocks != right->blocks)
+		return left->blocks > right->blocks ? -1 : 1;
+	if (left->blocks && left->mentions != right->mentions)
+		return left->mentions > right->mentions ? -1 : 1;
+	return strcmp(left->name, right->name);
 }
 
 static json_t *describe(const Pkgbase *pkgbase)

@@ -134,6 +134,17 @@ static const char *find_base(const UpdateSettings *settings)
 		       ?: profile_get(settings->profile, "update", "Recipes");
 }
 
+/* One that is named may be needed for a rebuild. A checkout whose new version was built elsewhere must follow
+ * too, or its old one would be built again. */
+static bool is_wanted(const UpdateSettings *settings, const json_t *entry)
+{
+	g_autofree char *checkout = g_build_filename(settings->fetch, lag_entry_pkgbase(entry), ".git", NULL);
+	LagState state = lag_entry_state(entry);
+
+	return lag_entry_upstream(entry) &&
+	       (lag_is_due(state) || *settings->pkgbases || (state == LAG_CURRENT && file_exists(checkout)));
+}
+
 static bool fetch(const UpdateSettings *settings, json_t *entries, Reporter *reporter, GError **error)
 {
 	g_autofree char *folder = g_canonicalize_filename(settings->fetch, NULL);
@@ -146,9 +157,8 @@ static bool fetch(const UpdateSettings *settings, json_t *entries, Reporter *rep
 
 	if (lock < 0)
 		return false;
-	/* One that is named may be wanted for a rebuild. */
 	document_each(entry, entries)
-		if (lag_is_due(lag_entry_state(entry)) || (*settings->pkgbases && lag_entry_upstream(entry)))
+		if (is_wanted(settings, entry))
 			json_array_append(wanted, entry);
 
 	Fetching fetching = { settings, reporter, find_base(settings), folder,

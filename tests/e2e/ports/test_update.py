@@ -128,6 +128,11 @@ def test_what_blocks_the_most_comes_first(world):
     assert found == [("zlib", 3), ("tool", 2), ("app", 1), ("old-zlib", 0), ("plugin", 0), ("zlib-user", 0), ("middle", 0)]
 
 
+def test_in_a_cycle_what_most_name_comes_first(world):
+    world.upstream.offer(core=[entry("font", "1-1", depends="glibc"), entry("glibc", "1-1", makedepends="font"), entry("app", "1-1", depends="glibc")])
+    assert [(name, item["blocks"]) for name, item in world.update().items()] == [("glibc", 2), ("font", 2), ("app", 0)]
+
+
 def test_blocks_agree_with_a_plain_search_among_cycles(world):
     chance, names = random.Random(1), [f"p{number}" for number in range(300)]
     needs = {name: chance.sample(names, chance.choice([0, 1, 1, 3])) for name in names}
@@ -183,6 +188,14 @@ def test_fetch_never_discards_local_work(world):
 
     git(world.recipes / "committed", "rebase", "2-1")
     assert world.fetch("committed") == {"committed": "unchanged"}
+
+
+def test_a_checkout_follows_a_version_that_was_built_elsewhere(world):
+    world.release("1-1", ["a"])
+    world.fetch()
+    world.release("2-1", ["a"])
+    world.port.offer(core=[entry("a", "2-1")])
+    assert world.fetch() == {"a": "switched"} and world.pkgbuild("a") == recipe("a", "2-1")
 
 
 def test_fetch_follows_a_release_that_is_withdrawn(world):
