@@ -40,5 +40,8 @@ bool elf_file_open(ElfFile *elf, const ElfHeader *header, Span span, GError **er
 
 bool elf_file_section(const ElfFile *elf, uint64_t index, ElfSection *section, GError **error);
 
+/* `*soname` is a new string, or NULL if the file names none. */
+bool elf_file_soname(const ElfFile *elf, char **soname, GError **error);
+
 /* Appends the needed libraries, and the folders of RPATH and RUNPATH, as new strings. */
 bool elf_file_dynamic(const ElfFile *elf, GPtrArray *needed, GPtrArray *search_path, GError **error);

@@ -3,6 +3,7 @@
  * add at once. pkgferry-formats(5) describes the files. */
 #pragma once
 
+#include "base/field.h"
 #include "repo/package_set.h"
 
 enum {
@@ -17,7 +18,14 @@ LocalRepo *local_repo_open(const char *folder, const char *arch, GError **error)
 void local_repo_close(LocalRepo *repo);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LocalRepo, local_repo_close)
 
-/* The packages whose files are there. Borrowed, like all that follows. */
+/* The libraries that a pkgbase no longer has, and that packages still need: a new array of these. */
+json_t *local_repo_dropped_sonames(const LocalRepo *repo);
+TEXT_FIELD(dropped_soname, "soname");
+TEXT_FIELD(dropped_pkgbase, "pkgbase");
+ARRAY_FIELD(dropped_needed_by, "needed_by"); /* names of packages */
+
+/* The packages whose files are there, and behind them those of the repositories that it has published to.
+ * Borrowed, like all that follows. */
 const PackageSet *local_repo_packages(const LocalRepo *repo);
 
 /* Puts these RepoPackages into the store, checked against the database, and returns a request's `repository`

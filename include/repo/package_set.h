@@ -11,6 +11,10 @@ typedef struct {
 	char *base, *arch, *filename, *sha256;
 	int64_t size;
 	char *desc; /* its entry in the database */
+
+	/* Only for one that was read from a folder's database. */
+	const char *folder; /* interned */
+	bool is_public;	    /* it is in a repository that the one that was opened has published to */
 } RepoPackage;
 
 void repo_package_free(RepoPackage *package);
@@ -35,6 +39,9 @@ const RepoPackage *package_set_find(const PackageSet *set, const char *name);
 
 /* The package of that name if it satisfies the dependency, else a provider, else NULL. */
 const RepoPackage *package_set_satisfier(const PackageSet *set, const char *dependency);
+
+/* All that satisfy it, in that order. The caller frees the array. */
+GPtrArray *package_set_satisfiers(const PackageSet *set, const char *dependency);
 
 /* The packages of `set` that installing `dependencies` (strings) brings in, sorted by name. What the set does
  * not satisfy is followed through `behind`, unless that is NULL. */

@@ -15,5 +15,14 @@ char *signature_path(const char *file);
 /* Whether a signature lies beside the file. */
 bool signature_exists(const char *file);
 
+typedef enum {
+	SIGNATURE_GOOD,
+	SIGNATURE_BAD, /* of other content, of a revoked key, or no signature at all */
+	SIGNATURE_UNKNOWN_KEY,
+} SignatureVerdict;
+
+/* What gpg says of the signature beside the file, with the user's keyring. */
+SignatureVerdict signature_verify(const char *file);
+
 /* Writes that signature, unless one is there that gpg does not find to be of other content. */
 bool signing_ensure(const char *file, const char *key, GError **error);

@@ -16,6 +16,7 @@
 	ROW(update, "List what a port lacks of its upstream, and fetch the recipes") \
 	ROW(verify, "Check the files beside a record against its hashes") \
 	ROW(plan, "Order recipes by their dependencies") \
+	ROW(repo, "Check, publish and keep a pacman repository") \
 	ROW(diagnose, "Explain a build log or a CMake cache") \
 	ROW(replay, "Build again exactly as a record, bundle or package says") \
 	ROW(bundle, "Pack a build into one file that replays anywhere") \

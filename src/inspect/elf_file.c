@@ -172,19 +172,46 @@ static void add_search_path(GPtrArray *search_path, const char *text)
 		g_ptr_array_add(search_path, g_strdup(*folder));
 }
 
+/* Both are empty in a file without a dynamic section. */
+static bool find_dynamic(const ElfFile *elf, Span *dynamic, Span *strings, GError **error)
+{
+	Segment segment;
+
+	*dynamic = *strings = (Span){ 0 };
+	if (!find_segment(elf, PT_DYNAMIC, 0, &segment, error))
+		return false;
+	return segment.size == 0 ||
+	       (span_slice(elf->span, segment.offset, segment.size, dynamic, "the dynamic section", error) &&
+		find_dynamic_strings(elf, *dynamic, strings, error));
+}
+
+bool elf_file_soname(const ElfFile *elf, char **soname, GError **error)
+{
+	char text[NAME_MAX + 1];
+	uint64_t tag = DT_NEEDED, value;
+	Span dynamic, strings;
+
+	*soname = NULL;
+	if (!find_dynamic(elf, &dynamic, &strings, error))
+		return false;
+	for (uint64_t i = 0; tag != DT_NULL && tag != DT_SONAME; i++)
+		if (!read_dynamic_entry(elf, dynamic, i, &tag, &value, error))
+			return false;
+	if (tag == DT_NULL)
+		return true;
+	if (!span_read_string(strings, value, text, sizeof(text), "the soname", error))
+		return false;
+	*soname = g_strdup(text);
+	return true;
+}
+
 bool elf_file_dynamic(const ElfFile *elf, GPtrArray *needed, GPtrArray *search_path, GError **error)
 {
 	char text[SEARCH_PATH_BYTES];
 	uint64_t tag = DT_NEEDED, value;
 	Span dynamic, strings;
-	Segment segment;
 
-	if (!find_segment(elf, PT_DYNAMIC, 0, &segment, error))
-		return false;
-	if (segment.size == 0)
-		return true;
-	if (!span_slice(elf->span, segment.offset, segment.size, &dynamic, "the dynamic section", error) ||
-	    !find_dynamic_strings(elf, dynamic, &strings, error))
+	if (!find_dynamic(elf, &dynamic, &strings, error))
 		return false;
 	for (uint64_t i = 0; tag != DT_NULL; i++) {
 		if (!read_dynamic_entry(elf, dynamic, i, &tag, &value, error))

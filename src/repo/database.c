@@ -7,12 +7,14 @@
 #include "base/digest.h"
 #include "base/files.h"
 #include "recipe/srcinfo.h"
+#include "repo/archive.h"
+#include "repo/ledger.h"
 
 enum {
 	FILE_LIST_LIMIT = 256 * 1024 * 1024,
 };
 
-static bool archive_failed(struct archive *archive, ErrorCode code, const char *path, GError **error)
+bool repo_archive_failed(struct archive *archive, ErrorCode code, const char *path, GError **error)
 {
 	const char *cause = archive_error_string(archive);
 
@@ -20,20 +22,20 @@ static bool archive_failed(struct archive *archive, ErrorCode code, const char *
 			 cause ? cause : "the archive is damaged");
 }
 
-static ArchiveReader *open_archive(const char *path, GError **error)
+ArchiveReader *repo_archive_open(const char *path, GError **error)
 {
 	g_autoptr(ArchiveReader) archive = archive_read_new();
 
 	archive_read_support_format_empty(archive);
 	if (!tar_open(archive, path)) {
-		archive_failed(archive, ERROR_INPUT, path, error);
+		repo_archive_failed(archive, ERROR_INPUT, path, error);
 		return NULL;
 	}
 	return g_steal_pointer(&archive);
 }
 
-/* 1 for a member, 0 at the end, -1 for an error. A name outside the locale draws only a warning. */
-static int next_member(ArchiveReader *archive, ArchiveEntry **member, const char *path, GError **error)
+/* A name outside the locale draws only a warning. */
+int repo_archive_next(ArchiveReader *archive, ArchiveEntry **member, const char *path, GError **error)
 {
 	int status = archive_read_next_header(archive, member);
 
@@ -41,67 +43,88 @@ static int next_member(ArchiveReader *archive, ArchiveEntry **member, const char
 		return 0;
 	if ((status == ARCHIVE_OK || status == ARCHIVE_WARN) && archive_entry_pathname(*member))
 		return 1;
-	archive_failed(archive, ERROR_INPUT, path, error);
+	repo_archive_failed(archive, ERROR_INPUT, path, error);
 	return -1;
 }
 
-static char *read_text(ArchiveReader *archive, ArchiveEntry *member, const char *path, GError **error)
+static char *read_text(ArchiveReader *archive, ArchiveEntry *member, int limit, const char *path,
+		       GError **error)
 {
 	int64_t size = archive_entry_size(member);
 
-	if (size < 0 || size > LOCAL_REPO_TEXT_LIMIT) {
+	if (size < 0 || size > limit) {
 		error_set(error, ERROR_INPUT, "%s: %s is larger than %d MiB", path,
-			  archive_entry_pathname(member), LOCAL_REPO_TEXT_LIMIT >> 20);
+			  archive_entry_pathname(member), limit >> 20);
 		return NULL;
 	}
 
 	g_autofree char *text = g_malloc0(size + 1);
 	if (archive_read_data(archive, text, size) != size) {
-		archive_failed(archive, ERROR_INPUT, path, error);
+		repo_archive_failed(archive, ERROR_INPUT, path, error);
 		return NULL;
 	}
 	return g_steal_pointer(&text);
 }
 
-/* A field is its heading and the lines up to an empty one. */
-static GStrv field_values(char **lines, const char *heading)
+/* A field is its heading and the lines up to an empty one. Returns the first of those, or NULL. */
+static const char *field_find(const char *desc, const char *heading)
 {
-	g_autoptr(GStrvBuilder) values = g_strv_builder_new();
-	const char *current = NULL;
+	size_t length = strlen(heading);
 
-	for (; *lines; lines++) {
-		if (!**lines)
-			current = NULL;
-		else if (!current)
-			current = *lines;
-		else if (g_str_equal(current, heading))
-			g_strv_builder_add(values, *lines);
+	for (const char *field = desc; field; field = strstr(field, "\n\n")) {
+		field += strspn(field, "\n");
+		if (strncmp(field, heading, length) == 0 && field[length] == '\n')
+			return field + length + 1;
 	}
-	return g_strv_builder_end(values);
+	return NULL;
 }
 
-static char *field_value(char **lines, const char *heading, const char *otherwise)
+static GStrv field_values(const char *desc, const char *heading)
 {
-	g_auto(GStrv) values = field_values(lines, heading);
+	g_autoptr(GPtrArray) values = g_ptr_array_new();
 
-	return g_strdup(*values ? *values : otherwise);
+	for (const char *line = field_find(desc, heading); line && *line && *line != '\n';) {
+		const char *end = strchrnul(line, '\n');
+
+		g_ptr_array_add(values, g_strndup(line, end - line));
+		line = end + (*end != '\0');
+	}
+	g_ptr_array_add(values, NULL);
+	return (GStrv)g_ptr_array_steal(values, NULL);
+}
+
+static char *field_value(const char *desc, const char *heading, const char *otherwise)
+{
+	const char *line = field_find(desc, heading) ?: "";
+	size_t length = strcspn(line, "\n");
+
+	return length ? g_strndup(line, length) : g_strdup(otherwise);
+}
+
+GStrv repo_package_values(const RepoPackage *package, const char *heading)
+{
+	return field_values(package->desc ?: "", heading);
+}
+
+char *repo_package_path(const RepoPackage *package)
+{
+	return g_build_filename(package->folder, package->filename, NULL);
 }
 
 RepoPackage *repo_package_parse(const char *desc)
 {
-	g_auto(GStrv) lines = g_strsplit_set(desc, "\n", -1);
 	g_autoptr(RepoPackage) package = g_new0(RepoPackage, 1);
-	g_autofree char *size = field_value(lines, "%CSIZE%", "-1");
+	g_autofree char *size = field_value(desc, "%CSIZE%", "-1");
 
-	package->name = field_value(lines, "%NAME%", "");
-	package->base = field_value(lines, "%BASE%", package->name);
-	package->version = field_value(lines, "%VERSION%", "");
-	package->arch = field_value(lines, "%ARCH%", "any");
-	package->filename = field_value(lines, "%FILENAME%", "");
-	package->sha256 = field_value(lines, "%SHA256SUM%", "");
+	package->name = field_value(desc, "%NAME%", "");
+	package->base = field_value(desc, "%BASE%", package->name);
+	package->version = field_value(desc, "%VERSION%", "");
+	package->arch = field_value(desc, "%ARCH%", "any");
+	package->filename = field_value(desc, "%FILENAME%", "");
+	package->sha256 = field_value(desc, "%SHA256SUM%", "");
 	package->size = g_ascii_strtoll(size, NULL, 10);
-	package->provides = field_values(lines, "%PROVIDES%");
-	package->depends = field_values(lines, "%DEPENDS%");
+	package->provides = field_values(desc, "%PROVIDES%");
+	package->depends = field_values(desc, "%DEPENDS%");
 	package->desc = g_strdup(desc);
 	if (!srcinfo_name_is_valid(package->name) || !srcinfo_name_is_valid(package->base) ||
 	    !file_name_is_plain(package->version) || !file_name_is_plain(package->filename) ||
@@ -167,25 +190,30 @@ void repo_entry_free(RepoEntry *entry)
 	g_clear_pointer(&entry->package, repo_package_free);
 	if (entry->files)
 		g_string_free(entry->files, true);
+	json_decref(entry->libraries);
 	g_free(entry);
 }
 
-static bool scan_package(const char *path, char **pkginfo, GString *files, GError **error)
+static bool scan_package(const char *path, char **pkginfo, GString *files, LibraryScan *libraries,
+			 GError **error)
 {
-	g_autoptr(ArchiveReader) archive = open_archive(path, error);
+	g_autoptr(ArchiveReader) archive = repo_archive_open(path, error);
 	ArchiveEntry *member;
 	int status = -1;
 
-	while (archive && (status = next_member(archive, &member, path, error)) > 0) {
+	while (archive && (status = repo_archive_next(archive, &member, path, error)) > 0) {
 		const char *name = archive_entry_pathname(member);
 
 		if (files && files->len > FILE_LIST_LIMIT)
 			return error_set(error, ERROR_INPUT, "%s: its list of files is too long", path);
-		if (files && *name != '.' && !strchr(name, '\n'))
+		if (files && *name != '.' && !strchr(name, '\n')) {
 			g_string_append_printf(files, "%s\n", name);
+			if (!library_scan_add(libraries, archive, member, error))
+				return false;
+		}
 		if (*pkginfo || !g_str_equal(name, ".PKGINFO"))
 			continue;
-		*pkginfo = read_text(archive, member, path, error);
+		*pkginfo = read_text(archive, member, LOCAL_REPO_TEXT_LIMIT, path, error);
 		if (!*pkginfo || !files)
 			return *pkginfo != NULL;
 	}
@@ -197,15 +225,18 @@ RepoEntry *repo_entry_read(const char *path, const char *filename, const char *s
 {
 	g_autoptr(RepoEntry) entry = g_new0(RepoEntry, 1);
 	g_autofree char *pkginfo = NULL;
+	g_autoptr(LibraryScan) libraries = library_scan_new(path);
 
 	entry->files = with_files ? g_string_new("%FILES%\n") : NULL;
-	if (!scan_package(path, &pkginfo, entry->files, error))
+	if (!scan_package(path, &pkginfo, entry->files, libraries, error))
 		return NULL;
 	entry->package = repo_package_describe(pkginfo ?: "", filename, file_size(path), sha256);
 	if (!entry->package) {
 		error_set(error, ERROR_INPUT, "%s is not a package: it has no valid .PKGINFO", filename);
 		return NULL;
 	}
+	if (with_files)
+		entry->libraries = library_scan_finish(libraries, entry->package);
 	return g_steal_pointer(&entry);
 }
 
@@ -213,18 +244,18 @@ GPtrArray *repo_db_read(const char *path, GError **error)
 {
 	g_autoptr(GPtrArray) packages = g_ptr_array_new_with_free_func((GDestroyNotify)repo_package_free);
 
-	if (!file_exists(path))
+	if (file_size(path) < 0 && errno == ENOENT)
 		return g_steal_pointer(&packages);
 
-	g_autoptr(ArchiveReader) archive = open_archive(path, error);
+	g_autoptr(ArchiveReader) archive = repo_archive_open(path, error);
 	ArchiveEntry *member;
 	int status = -1;
 
-	while (archive && (status = next_member(archive, &member, path, error)) > 0) {
+	while (archive && (status = repo_archive_next(archive, &member, path, error)) > 0) {
 		if (!g_str_has_suffix(archive_entry_pathname(member), "/desc"))
 			continue;
 
-		g_autofree char *desc = read_text(archive, member, path, error);
+		g_autofree char *desc = read_text(archive, member, LOCAL_REPO_TEXT_LIMIT, path, error);
 		if (!desc)
 			return NULL;
 
@@ -240,71 +271,66 @@ GPtrArray *repo_db_read(const char *path, GError **error)
 	return status == 0 ? g_steal_pointer(&packages) : NULL;
 }
 
-static bool copy_kept(ArchiveReader *reader, ArchiveWriter *writer, GHashTable *removed, const char *path,
-		      GError **error)
+bool repo_db_visit_files(const char *path, FileListVisitor visit, void *data, GError **error)
 {
+	g_autoptr(ArchiveReader) archive = repo_archive_open(path, error);
 	ArchiveEntry *member;
-	int status;
+	int status = -1;
 
-	while ((status = next_member(reader, &member, path, error)) > 0) {
+	while (archive && (status = repo_archive_next(archive, &member, path, error)) > 0) {
 		const char *name = archive_entry_pathname(member);
-		g_autofree char *folder = g_strndup(name, strcspn(name, "/"));
 
-		if (!g_hash_table_contains(removed, folder) &&
-		    (archive_write_header(writer, member) < ARCHIVE_WARN || !tar_copy_data(reader, writer)))
-			return archive_failed(archive_errno(writer) ? writer : reader, ERROR_HOST, path,
-					      error);
+		if (!g_str_has_suffix(name, "/files"))
+			continue;
+
+		g_autofree char *package = g_strndup(name, strcspn(name, "/"));
+		g_autofree char *text = read_text(archive, member, FILE_LIST_LIMIT, path, error);
+		if (!text)
+			return false;
+		visit(package, (char *)field_find(text, "%FILES%") ?: strchr(text, '\0'), data);
 	}
 	return status == 0;
 }
 
-/* Without `text`, a folder. */
-static bool write_member(ArchiveWriter *writer, const RepoPackage *package, const char *name,
-			 const char *text)
+char *repo_db_sibling(const char *database, const char *kind)
 {
-	g_autofree char *path = g_strconcat(package->name, "-", package->version, "/", name, NULL);
-	g_autoptr(ArchiveEntry) member = archive_entry_new();
-	la_ssize_t size = text ? (la_ssize_t)strlen(text) : 0;
+	const char *suffix = g_strrstr(database, ".db.tar");
 
-	archive_entry_set_pathname(member, path);
-	archive_entry_set_mode(member, text ? AE_IFREG | 0644 : AE_IFDIR | 0755);
-	archive_entry_set_size(member, size);
-	return archive_write_header(writer, member) >= ARCHIVE_WARN &&
-	       (!text || archive_write_data(writer, text, size) == size);
+	return g_strdup_printf("%.*s.%s%s", (int)(suffix - database), database, kind, suffix + strlen(".db"));
 }
 
-bool repo_db_rewrite(const char *from, const char *to, GHashTable *removed, const GPtrArray *entries,
-		     bool with_files, GError **error)
+char *repo_db_name(const char *database)
 {
-	g_autoptr(ArchiveReader) reader = NULL;
-	g_autoptr(ArchiveWriter) writer = archive_write_new();
+	char *name = g_path_get_basename(database);
 
-	if (from && file_exists(from) && !(reader = open_archive(from, error)))
-		return false;
-	archive_write_set_format_pax_restricted(writer);
-	archive_write_add_filter(writer, reader ? archive_filter_code(reader, 0) : ARCHIVE_FILTER_GZIP);
-	/* Only gzip has this option. Without its time stamp, equal content gives equal bytes. */
-	archive_write_set_filter_option(writer, "gzip", "timestamp", NULL);
-	if (archive_write_open_filename(writer, to) != ARCHIVE_OK)
-		return archive_failed(writer, ERROR_HOST, to, error);
-	if (reader && !copy_kept(reader, writer, removed, from, error))
-		return false;
-	for (guint i = 0; i < entries->len; i++) {
-		const RepoEntry *entry = entries->pdata[i];
+	*g_strrstr(name, ".db.tar") = '\0';
+	return name;
+}
 
-		if (!write_member(writer, entry->package, "", NULL) ||
-		    !write_member(writer, entry->package, "desc", entry->package->desc) ||
-		    (with_files && !write_member(writer, entry->package, "files", entry->files->str)))
-			return archive_failed(writer, ERROR_HOST, to, error);
+char *package_file_parse(const char *file, char **version)
+{
+	const char *suffix = g_strrstr(file, ".pkg.tar"), *rest = suffix ? suffix + strlen(".pkg.tar") : "";
+
+	if (!suffix || *file == '.' || !file_name_is_plain(file) || (*rest && strrchr(rest, '.') != rest) ||
+	    g_str_equal(rest, ".sig"))
+		return NULL;
+
+	g_autofree char *name = g_strndup(file, suffix - file);
+	char *dashes[3];
+	for (int i = 0; i < 3; i++) {
+		if (!(dashes[i] = strrchr(name, '-')))
+			return NULL;
+		*dashes[i] = '\0';
 	}
-	return archive_write_close(writer) == ARCHIVE_OK || archive_failed(writer, ERROR_HOST, to, error);
+	*version = g_strconcat(dashes[2] + 1, "-", dashes[1] + 1, NULL);
+	return g_steal_pointer(&name);
 }
 
-bool repo_db_write(const GPtrArray *packages, const char *path, GError **error)
+char *repo_db_entry_name(const char *entry)
 {
-	g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(g_free);
+	char *name = g_strndup(entry, strcspn(entry, "/"));
 
-	for (guint i = 0; i < packages->len; i++)
-		g_ptr_array_add(entries, g_memdup2(&(RepoEntry){ packages->pdata[i] }, sizeof(RepoEntry)));
-	return repo_db_rewrite(NULL, path, NULL, entries, false, error);
+	for (int i = 0; i < 2 && strchr(name, '-'); i++)
+		*strrchr(name, '-') = '\0';
+	return name;
 }

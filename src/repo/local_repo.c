@@ -8,6 +8,7 @@
 #include "model/items.h"
 #include "recipe/srcinfo.h"
 #include "repo/database.h"
+#include "repo/listing.h"
 #include "repo/signing.h"
 #include "store/store.h"
 #include "store/tree.h"
@@ -19,7 +20,8 @@ enum {
 struct LocalRepo {
 	char *folder;
 	Fd lock;
-	PackageSet *packages;
+	Listing *listing;
+	PackageSet *packages; /* the listing's */
 	json_t *notes;
 	json_t *published; /* {name or pkgbase: {version: true}}, once it is asked for */
 };
@@ -90,17 +92,16 @@ json_t *repo_notes_load(const char *folder, GError **error)
 	return g_steal_pointer(&notes);
 }
 
-/* A folder that no writer has used has no lock, and may be read-only. */
-static bool lock_for_reading(LocalRepo *repo, GError **error)
+bool repo_lock_for_reading(const char *folder, int *lock, GError **error)
 {
-	g_autofree char *path = g_build_filename(repo->folder, LOCAL_REPO_LOCK, NULL);
+	g_autofree char *path = g_build_filename(folder, LOCAL_REPO_LOCK, NULL);
 
 	if (!file_exists(path))
 		return true;
-	repo->lock = file_open(path, O_RDONLY, 0, error);
-	if (repo->lock < 0)
+	*lock = file_open(path, O_RDONLY, 0, error);
+	if (*lock < 0)
 		return false;
-	return flock(repo->lock, LOCK_SH) == 0 ||
+	return flock(*lock, LOCK_SH) == 0 ||
 	       error_set_errno(error, errno == EINTR ? ERROR_INTERRUPTED : ERROR_HOST, "cannot lock %s",
 			       path);
 }
@@ -111,26 +112,23 @@ static bool load(LocalRepo *repo, const char *arch, GError **error)
 		return error_set(error, ERROR_INPUT,
 				 "%s is not a folder\nGive --local-repo the folder that holds the database.",
 				 repo->folder);
-	if (!lock_for_reading(repo, error))
+	if (!repo_lock_for_reading(repo->folder, &repo->lock, error))
 		return false;
 
-	g_autofree char *database = repo_db_locate(repo->folder, error);
-	g_autoptr(GPtrArray) listed = database ? repo_db_read(database, error) : NULL;
-	repo->notes = listed ? repo_notes_load(repo->folder, error) : NULL;
-	if (!repo->notes)
+	if (!listing_add(repo->listing, repo->folder, error) ||
+	    !listing_add_public(repo->listing, repo->folder, error) ||
+	    !(repo->notes = repo_notes_load(repo->folder, error)))
 		return false;
 
+	const GPtrArray *listed = package_set_list(repo->packages);
 	for (guint i = 0; i < listed->len; i++) {
-		RepoPackage *package = listed->pdata[i];
-		g_autofree char *path = local_repo_path(repo, package);
+		const RepoPackage *package = listed->pdata[i];
 
 		if (!g_str_equal(package->arch, "any") && !g_str_equal(package->arch, arch))
 			return error_set(error, ERROR_INPUT,
 					 "%s holds %s for %s, but this is for %s\n"
 					 "Keep one --local-repo for each architecture.",
-					 repo->folder, package->name, package->arch, arch);
-		if (package->size >= 0 && file_size(path) == package->size)
-			package_set_add(repo->packages, g_steal_pointer(&listed->pdata[i]));
+					 package->folder, package->name, package->arch, arch);
 	}
 	return true;
 }
@@ -141,7 +139,9 @@ LocalRepo *local_repo_open(const char *folder, const char *arch, GError **error)
 
 	repo->folder = g_strdup(folder);
 	repo->lock = -1;
-	repo->packages = package_set_new();
+	repo->listing = listing_new();
+	repo->listing->skips_absent = true;
+	repo->packages = repo->listing->packages;
 	return load(repo, arch, error) ? g_steal_pointer(&repo) : NULL;
 }
 
@@ -152,9 +152,16 @@ void local_repo_close(LocalRepo *repo)
 	fd_close(&repo->lock);
 	json_decref(repo->notes);
 	json_decref(repo->published);
-	package_set_free(repo->packages);
+	listing_free(repo->listing);
 	g_free(repo->folder);
 	g_free(repo);
+}
+
+json_t *local_repo_dropped_sonames(const LocalRepo *repo)
+{
+	g_autoptr(json_t) ledger = listing_ledger(repo->listing);
+
+	return listing_dropped_sonames(repo->listing, ledger);
 }
 
 const PackageSet *local_repo_packages(const LocalRepo *repo)
@@ -243,28 +250,43 @@ const char *local_repo_rebuild_mark(const LocalRepo *repo, const char *pkgbase)
 
 char *local_repo_path(const LocalRepo *repo, const RepoPackage *package)
 {
-	return g_build_filename(repo->folder, package->filename, NULL);
+	return g_build_filename(package->folder ?: repo->folder, package->filename, NULL);
 }
 
+static void add_published(const LocalRepo *repo, json_t *published, const char *file)
+{
+	g_autofree char *version = NULL;
+	g_autofree char *name = package_file_parse(file, &version);
+	const RepoPackage *listed = name ? package_set_find(repo->packages, name) : NULL;
+
+	if (name)
+		json_object_set_new(document_object(published, name), version, json_true());
+	if (listed)
+		json_object_set_new(document_object(published, listed->base), version, json_true());
+}
+
+/* In a public repository every file counts, signed or not. */
 static json_t *list_published(const LocalRepo *repo)
 {
-	g_autoptr(GRegex) signature = g_regex_new(
-		"^(.+)-([^-]+-[0-9.]+)-[^-]+\\.pkg\\.tar(\\.\\w+)?\\.sig\\z", G_REGEX_RAW, 0, NULL);
-	g_auto(GStrv) files = folder_list(repo->folder);
-	json_t *published = json_object();
+	json_t *published = json_object(), *sha256;
+	const char *pruned;
 
-	for (char **file = files; *file; file++) {
-		g_autoptr(GMatchInfo) match = NULL;
+	for (guint i = 0; i < repo->listing->folders->len; i++) {
+		const char *folder = repo->listing->folders->pdata[i];
+		g_autoptr(json_t) departures = departures_load(folder, NULL);
+		g_auto(GStrv) files = folder_list(folder);
 
-		if (!file_name_is_plain(*file) || !g_regex_match(signature, *file, 0, &match))
-			continue;
-		g_autofree char *name = g_match_info_fetch(match, 1);
-		g_autofree char *version = g_match_info_fetch(match, 2);
-		const RepoPackage *listed = package_set_find(repo->packages, name);
+		for (char **file = files; *file; file++) {
+			bool is_signature = g_str_has_suffix(*file, ".sig");
 
-		json_object_set_new(document_object(published, name), version, json_true());
-		if (listed)
-			json_object_set_new(document_object(published, listed->base), version, json_true());
+			if (is_signature)
+				*strrchr(*file, '.') = '\0';
+			if (is_signature || i > 0)
+				add_published(repo, published, *file);
+		}
+		json_object_foreach(departures_pruned(departures), pruned, sha256)
+			if (json_is_string(sha256) || i > 0)
+				add_published(repo, published, pruned);
 	}
 	return published;
 }
@@ -287,7 +309,7 @@ bool local_repo_exists(const char *folder)
 {
 	g_autofree char *database = repo_db_locate(folder, NULL);
 
-	return !database || file_exists(database);
+	return !database || file_size(database) >= 0;
 }
 
 bool local_repo_is_signed(const char *folder)
@@ -302,7 +324,7 @@ bool local_repo_refuse_unsigned(const char *folder, GError **error)
 	return !local_repo_is_signed(folder) ||
 	       error_set(error, ERROR_INPUT,
 			 "the database in %s is signed, and would lose its signature\n"
-			 "Give --sign, or build into another repository.",
+			 "Give --sign, or use another repository.",
 			 folder);
 }
 

@@ -122,6 +122,26 @@ static int compare_names(const void *left, const void *right)
 	return strcmp((*(RepoPackage *const *)left)->name, (*(RepoPackage *const *)right)->name);
 }
 
+GPtrArray *package_set_satisfiers(const PackageSet *set, const char *dependency)
+{
+	g_autofree char *name = dependency_name(dependency);
+	const GPtrArray *providers = g_hash_table_lookup(set->providers, name);
+	const RepoPackage *best = package_set_satisfier(set, dependency);
+	GPtrArray *all = g_ptr_array_new();
+
+	for (guint i = 0; providers && i < providers->len; i++) {
+		RepoPackage *package = providers->pdata[i];
+
+		for (char **provision = package->provides; *provision && package != best; provision++)
+			if (dependency_is_met(dependency, *provision))
+				g_ptr_array_add(all, package);
+	}
+	g_ptr_array_sort(all, compare_names);
+	if (best)
+		g_ptr_array_insert(all, 0, (void *)best);
+	return all;
+}
+
 GPtrArray *package_set_closure(const PackageSet *set, const PackageSet *behind, const GPtrArray *dependencies)
 {
 	g_autoptr(GPtrArray) queue = g_ptr_array_new();

@@ -1,13 +1,10 @@
 #include "repo/signing.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "base/child.h"
 #include "base/files.h"
-
-enum {
-	GPG_BAD_SIGNATURE = 1 /* an unknown key gives 2 */
-};
 
 const char *signing_chosen_key(void)
 {
@@ -40,14 +37,25 @@ bool signature_exists(const char *file)
 	return file_size(signature) >= 0;
 }
 
+SignatureVerdict signature_verify(const char *file)
+{
+	g_autofree char *signature = signature_path(file);
+	const Child gpg = { STRINGS("gpg", "--batch", "--no-auto-key-retrieve", "--status-fd=1", "--verify",
+				    "--", signature, file) };
+	g_autofree char *report = NULL;
+	int status = child_run(&gpg, &report, NULL, NULL);
+
+	if (status < 0 || (strstr(report, "[GNUPG:] NO_PUBKEY") && !strstr(report, "[GNUPG:] BADSIG")))
+		return SIGNATURE_UNKNOWN_KEY;
+	return status == 0 && !strstr(report, "[GNUPG:] REVKEYSIG") ? SIGNATURE_GOOD : SIGNATURE_BAD;
+}
+
 bool signing_ensure(const char *file, const char *key, GError **error)
 {
 	g_autofree char *signature = signature_path(file);
 	g_autofree char *partial = g_strdup_printf("%s.%08x.part", signature, g_random_int());
-	const Child verify = { STRINGS("gpg", "--batch", "--no-auto-key-retrieve", "--verify", "--",
-				       signature, file) };
 
-	if (file_size(signature) > 0 && child_run(&verify, NULL, NULL, NULL) != GPG_BAD_SIGNATURE)
+	if (file_size(signature) > 0 && signature_verify(file) != SIGNATURE_BAD)
 		return true;
 	g_auto(GStrv) argv = strings_join(STRINGS("gpg", "--batch", "--yes", "--no-armor", "--output",
 						  partial, *key ? "--local-user" : NULL, key),

@@ -48,6 +48,9 @@ typedef struct {
 
 FarmDisplay farm_display(Console *console, json_t *records);
 
+void repo_print_check(const json_t *report, bool is_publish);
+void repo_print_changes(const json_t *report, bool is_dry_run);
+
 void port_print_notes(const GString *notes);
 void port_print_verdicts(const json_t *verdicts);
 /* All that `update` prints. */
