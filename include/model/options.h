@@ -44,6 +44,7 @@ char *bind_host_path(const Bind *bind);
 typedef struct {
 	const char *copy;
 	bool nocheck, keep_going, skippgpcheck, namcap, sign, ccache;
+	bool offline;
 	Network network;
 	unsigned allow; /* of Allowance */
 	TwinMode twins;

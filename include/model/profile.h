@@ -18,6 +18,7 @@ typedef struct {
 	const char *name;
 	const char *arch; /* makepkg's CARCH */
 	const Machine *machine;
+	bool is_offline; /* its roots must do with what the host has; not in the document */
 } Profile;
 
 /* Loads a profile by name, or from a folder if the name holds a '/' or no profile has it. Its files go

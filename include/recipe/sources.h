@@ -42,6 +42,9 @@ bool sources_are_signed(const GPtrArray *sources);
 
 bool source_has_checksum(const Source *source);
 
+/* Whether a repository's fragment names something that does not move, such as a tag. */
+bool source_is_fixed(const Source *source);
+
 /* What a version control system is asked for: the URL without "git+", the fragment and "?signed". */
 char *source_repository(const Source *source);
 

@@ -17,6 +17,8 @@ typedef struct {
 /* The name of its folder in mirrors/. */
 char *mirror_name(const char *protocol, const char *url, const Identity *identity);
 
+bool mirror_is_whole(const char *name);
+
 /* Locks the mirror, waiting if need be. A clone that a killed job left half-made is removed. Unless
  * `survives_kills`, the clone counts as half-made from now until mirror_seal(). */
 Mirror *mirror_take(const char *name, const char *url, bool survives_kills, const Identity *identity,

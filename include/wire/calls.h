@@ -48,6 +48,7 @@ INTEGER_FIELD(call_size, "size");
 INTEGER_FIELD(call_offset, "offset");
 FLAG_FIELD(call_waits, "wait");
 FLAG_FIELD(call_is_from_shell, "from_shell");
+FLAG_FIELD(call_is_offline, "offline"); /* beside a profile */
 FLAG_FIELD(call_is_package, "is_package");
 ARRAY_FIELD(call_files, "files");
 ARRAY_FIELD(call_urls, "urls");

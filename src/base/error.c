@@ -26,6 +26,7 @@ static const struct {
 	{ CAUSE_GPU_ABSENT, "gpu-absent" },
 	{ CAUSE_TEST_FAILURE, "test-failure" },
 	{ CAUSE_TEST_TIMEOUT, "test-timeout" },
+	{ CAUSE_OFFLINE, "offline" },
 	{ CAUSE_NOT_OFFERED, "missing-dependency" },
 };
 

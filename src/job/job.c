@@ -28,7 +28,13 @@ Job *job_new(json_t *record, const Identity *identity, Reporter *reporter, GErro
 		job->identity.builder_gid = getegid();
 	}
 	job->profile = profile_from_document(request_profile(job->request), error);
-	return job->profile ? g_steal_pointer(&job) : NULL;
+	if (!job->profile)
+		return NULL;
+	job->profile->is_offline = job->options.offline;
+	/* Many recipes download as they build. */
+	if (job->options.offline)
+		job->options.network = NETWORK_OFF;
+	return g_steal_pointer(&job);
 }
 
 void job_free(Job *job)

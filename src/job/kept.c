@@ -35,6 +35,8 @@ KeptJob *kept_open(json_t *record, const char *twins, Reporter *reporter, GError
 	    !(kept->job = job_new(record, &identity, reporter, error)))
 		return NULL;
 	Job *job = kept->job;
+	/* --offline was for the command that started the job. */
+	job->profile->is_offline = false;
 	json_decref(job->pinned);
 	job->pinned = json_incref(record_installed(record));
 	if (twins)

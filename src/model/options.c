@@ -21,6 +21,8 @@ const Option option_table[] = {
 	  "keep-going", "Let make and ninja go on after an error, to find them all", 'k' },
 	{ MEMBER(skippgpcheck), VALUE_FLAG, OPTION_INHERITED, NULL, NULL,
 	  "skippgpcheck", "Do not verify the sources' PGP signatures" },
+	{ MEMBER(offline), VALUE_FLAG, OPTION_DESCRIBES | OPTION_GPU_TEST, NULL, NULL,
+	  "offline", "Download nothing; fail with a list of what is missing" },
 	{ MEMBER(namcap), VALUE_FLAG, OPTION_INHERITED, NULL, NULL,
 	  "namcap", "Check the recipe and the packages with namcap" },
 	{ MEMBER(sign), VALUE_FLAG, OPTION_DRIVERS, NULL, NULL,

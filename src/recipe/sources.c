@@ -215,3 +215,8 @@ bool sources_skip_check(const Options *options, const char *flag)
 			return true;
 	return options->skippgpcheck && g_str_equal(flag, "--skippgpcheck");
 }
+
+bool source_is_fixed(const Source *source)
+{
+	return g_regex_match_simple("#(commit|revision|tag)=", source->url, G_REGEX_RAW, 0);
+}

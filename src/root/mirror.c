@@ -8,6 +8,8 @@
 #include "base/lock.h"
 #include "base/paths.h"
 
+#define SEAL_NAME "whole"
+
 void mirror_free(Mirror *mirror)
 {
 	fd_close(&mirror->lock);
@@ -23,6 +25,14 @@ char *mirror_name(const char *protocol, const char *url, const Identity *identit
 	return digest_of_data(key, strlen(key));
 }
 
+bool mirror_is_whole(const char *name)
+{
+	g_autofree char *seal = paths_cache("mirrors", name, SEAL_NAME, NULL);
+	g_autofree char *clone = paths_cache("mirrors", name, "srcdest", MIRROR_NAME, NULL);
+
+	return file_exists(seal) && file_exists(clone);
+}
+
 Mirror *mirror_take(const char *name, const char *url, bool survives_kills, const Identity *identity,
 		    Reporter *reporter, GError **error)
 {
@@ -31,7 +41,7 @@ Mirror *mirror_take(const char *name, const char *url, bool survives_kills, cons
 	g_autofree char *what = g_strconcat("the mirror of ", url, NULL);
 	g_autoptr(Mirror) mirror = g_new(Mirror, 1);
 
-	*mirror = (Mirror){ g_build_filename(top, "srcdest", NULL), g_build_filename(top, "whole", NULL),
+	*mirror = (Mirror){ g_build_filename(top, "srcdest", NULL), g_build_filename(top, SEAL_NAME, NULL),
 			    lock_take(lock_path, LOCK_EXCLUSIVE, what, reporter, error) };
 	if (mirror->lock < 0 || (!file_exists(mirror->seal) && !folder_remove(top, error)) ||
 	    !folder_make(mirror->folder, error))

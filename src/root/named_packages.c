@@ -7,6 +7,7 @@
 #include "root/packages.h"
 #include "root/stage0/stage0.h"
 #include "store/download.h"
+#include "store/offline.h"
 #include "store/store.h"
 
 enum {
@@ -69,11 +70,13 @@ static GArray *download_each(const RootSource *source, GArray *wanted, const cha
 		g_autofree char *stem = signatures ? g_strdup(one->file) : file_stem(one->package);
 		char *file = g_strconcat(stem, ending, NULL);
 		GStrv urls = packages_archive_urls(source->profile, file);
+		g_auto(GStrv) everywhere =
+			packages_archive_urls(&(Profile){ source->profile->document }, file);
 		Download download = { file,
 				      urls,
 				      .allow_local = true,
 				      .optional = true,
-				      .alias = g_strjoinv(" ", urls),
+				      .alias = g_strjoinv(" ", everywhere),
 				      .data = one };
 		g_array_append_val(downloads, download);
 	}
@@ -173,7 +176,11 @@ static bool settle_the_rest(const RootSource *source, const GArray *wanted, bool
 			continue;
 		g_string_append_printf(list, " %s", stem);
 		g_strv_builder_add(names, one->package.name);
+		if (source->profile->is_offline && !allow_drift)
+			offline_lacks(error, "package", "%s %s", one->package.name, one->package.version);
 	}
+	if (list->len && source->profile->is_offline && !allow_drift)
+		return false;
 	if (list->len && allow_drift)
 		reporter_warn(source->reporter, "taking the present versions in place of%s", list->str);
 	return !list->len || allow_drift ||

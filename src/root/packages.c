@@ -5,6 +5,7 @@
 #include "model/items.h"
 #include "model/request.h"
 #include "store/download.h"
+#include "store/offline.h"
 #include "store/store.h"
 #include "store/tree.h"
 #include <string.h>
@@ -18,7 +19,7 @@ const json_t *packages_repository(const Profile *profile, const json_t *package)
 }
 
 /* Takes the servers, and turns each into the file's URL. */
-static GStrv join_urls(GStrv urls, const char *name, const char *suffix)
+static GStrv join_urls(const Profile *profile, GStrv urls, const char *name, const char *suffix)
 {
 	g_autofree char *file = g_uri_escape_string(name, ":+@", FALSE);
 
@@ -26,18 +27,18 @@ static GStrv join_urls(GStrv urls, const char *name, const char *suffix)
 		g_autofree char *server = *url;
 		*url = g_strconcat(server, g_str_has_suffix(server, "/") ? "" : "/", file, suffix, NULL);
 	}
-	return urls;
+	return profile->is_offline ? offline_keep_allowed(urls) : urls;
 }
 
 GStrv packages_urls(const Profile *profile, const json_t *package, const char *suffix)
 {
-	return join_urls(document_strings(repository_servers(packages_repository(profile, package))),
+	return join_urls(profile, document_strings(repository_servers(packages_repository(profile, package))),
 			 package_from_json(package).file, suffix);
 }
 
 GStrv packages_archive_urls(const Profile *profile, const char *file)
 {
-	return join_urls(profile_get_list(profile, "profile", "Archive"), file, "");
+	return join_urls(profile, profile_get_list(profile, "profile", "Archive"), file, "");
 }
 
 static void clear_download(void *download)
@@ -53,6 +54,7 @@ static bool is_stored(const char *sha256, bool verify)
 bool packages_fetch(const RootSource *source, const json_t *packages, bool verify, GError **error)
 {
 	g_autoptr(GArray) downloads = g_array_new(FALSE, TRUE, sizeof(Download));
+	g_autoptr(GError) lacking = NULL;
 	int64_t total = 0;
 
 	g_array_set_clear_func(downloads, clear_download);
@@ -66,11 +68,18 @@ bool packages_fetch(const RootSource *source, const json_t *packages, bool verif
 				      .allow_local = true };
 		g_array_append_val(downloads, download);
 		total += download.size;
-		if (!*download.urls)
+		if (!*download.urls && source->profile->is_offline &&
+		    !packages_is_users_own(package.document))
+			offline_lacks(&lacking, "package", "%s %s", package.name, package.version);
+		else if (!*download.urls)
 			return error_set(error, ERROR_HOST,
 					 "the stored copy of %s is corrupt or gone\nRun the command again, "
 					 "which sends it anew.",
 					 download.name);
+	}
+	if (lacking) {
+		g_propagate_error(error, g_steal_pointer(&lacking));
+		return false;
 	}
 	if (!downloads->len)
 		return true;

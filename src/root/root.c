@@ -138,7 +138,8 @@ Root *root_assemble(const RootSource *source, const Root *parent, const char *co
 
 	Root *root = try_to_assemble(source, parent, (const char *const *)all, false, &resolved, &fault);
 	/* A mirror may have moved on since its database was read, or a converted package be corrupt. */
-	if (!root && resolved && error_is(fault, ERROR_HOST) && error_cause(fault) != CAUSE_DISK_FULL) {
+	if (!root && resolved && error_is(fault, ERROR_HOST) && error_cause(fault) != CAUSE_DISK_FULL &&
+	    !source->profile->is_offline) {
 		reporter_warn(source->reporter, "%.*s; trying again with fresh databases",
 			      error_summary_length(fault->message), fault->message);
 		g_clear_error(&fault);

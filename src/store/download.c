@@ -9,11 +9,14 @@
 
 enum {
 	PARALLEL_REQUESTS = 6,
-	OPEN_LIMIT = 64, /* counts the files that other jobs are fetching too */
-	TRIES = 3,	 /* in a row for one URL, with no new byte */
-	RETRY_DELAY_MS = 500,
+	OPEN_LIMIT = 64,    /* counts the files that other jobs are fetching too */
+	TRIES = 4,	    /* in a row for one URL, with no new byte */
+	RETRY_MS = 3000,    /* these two as in makepkg's curl line */
+	RECONNECT_MS = 300, /* where nothing listens, which curl does not try again at all */
+	RETRY_AFTER_LIMIT_SECONDS = 60 * 60,
 	POLL_MS = 100,
 	STALL_SECONDS = 30,
+	LONG_STALL_SECONDS = 5 * 60, /* on a further try: the server may be making the file */
 	ANSWERS_SHOWN = 8,
 };
 
@@ -21,6 +24,7 @@ typedef struct {
 	const char *url;
 	int failures; /* TRIES: given up */
 	char *answer;
+	gint64 not_before;
 } MirrorTally;
 
 typedef struct {
@@ -31,7 +35,6 @@ typedef struct {
 	Partial *partial;
 	UrlAttempt *attempt; /* NULL between requests */
 	int64_t most_bytes;
-	gint64 not_before;
 	bool has_waited, got_wrong_content, is_over;
 } Transfer;
 
@@ -40,7 +43,7 @@ typedef struct {
 	Reporter *reporter;
 	GPtrArray *transfers;	/* the open ones */
 	GHashTable *unreliable; /* servers that broke or stalled; they are asked last */
-	gint64 stall_seconds;
+	gint64 stall_seconds;	/* 0: the defaults */
 	size_t requests, files_left;
 	int64_t bytes_done, bytes_unopened;
 } Batch;
@@ -109,13 +112,15 @@ static char *server_of(const char *url)
 static MirrorTally *choose_mirror(const Batch *batch, const Transfer *transfer)
 {
 	MirrorTally *best = NULL;
-	int least = 2 * TRIES;
+	gint64 now = g_get_monotonic_time();
+	int least = 0;
 
 	for (size_t i = 0; i < transfer->mirror_count; i++) {
 		MirrorTally *mirror = &transfer->mirrors[i];
 		g_autofree char *server = server_of(mirror->url);
 		int doubt = 2 * mirror->failures + g_hash_table_contains(batch->unreliable, server);
-		if (doubt < least) {
+		gint64 later = best ? MAX(mirror->not_before, now) - MAX(best->not_before, now) : -1;
+		if (mirror->failures < TRIES && (later < 0 || (later == 0 && doubt < least))) {
 			least = doubt;
 			best = mirror;
 		}
@@ -176,28 +181,43 @@ static bool keep(Transfer *transfer, const UrlAttempt *attempt, GError **error)
 	return true;
 }
 
-static void blame_mirror(Batch *batch, Transfer *transfer, const char *answer, bool may_pass)
+/* A negative pause gives the mirror up. */
+static void blame_mirror(Batch *batch, Transfer *transfer, const char *answer, gint64 pause_ms)
 {
 	MirrorTally *mirror = transfer->current;
 
 	g_free(mirror->answer);
 	mirror->answer = g_strdup(answer);
-	if (!may_pass) {
+	if (pause_ms < 0) {
 		mirror->failures = TRIES;
 		return;
 	}
 	mirror->failures = transfer->partial->size > transfer->most_bytes ? 0 : mirror->failures + 1;
 	transfer->most_bytes = MAX(transfer->most_bytes, transfer->partial->size);
 	g_hash_table_add(batch->unreliable, server_of(mirror->url));
+	mirror->not_before =
+		g_get_monotonic_time() + G_TIME_SPAN_MILLISECOND * (mirror->failures ? pause_ms : 0);
 
 	const MirrorTally *next = choose_mirror(batch, transfer);
 	if (!next)
 		return;
 	g_autofree char *url = secrets_hide(NULL, mirror->url);
-	reporter_note(batch->reporter, "%s: %s; trying %s", url, answer,
-		      next == mirror ? "again" : "the next mirror");
-	transfer->not_before =
-		g_get_monotonic_time() + G_TIME_SPAN_MILLISECOND * RETRY_DELAY_MS * next->failures;
+	if (next == mirror && mirror->failures && pause_ms >= RETRY_MS)
+		reporter_note(batch->reporter, "%s: %s; trying again in %d s", url, answer,
+			      (int)(pause_ms / 1000));
+	else
+		reporter_note(batch->reporter, "%s: %s; trying %s", url, answer,
+			      next == mirror ? "again" : "the next mirror");
+}
+
+static gint64 pause_after(const UrlAttempt *attempt, CURLcode code)
+{
+	curl_off_t asked = 0;
+
+	if (code == CURLE_COULDNT_CONNECT)
+		return RECONNECT_MS;
+	curl_easy_getinfo(attempt->handle, CURLINFO_RETRY_AFTER, &asked);
+	return MAX(CLAMP(asked, 0, RETRY_AFTER_LIMIT_SECONDS) * 1000, RETRY_MS);
 }
 
 static bool end_request(Batch *batch, Transfer *transfer, CURLcode code, GError **error)
@@ -218,13 +238,14 @@ static bool end_request(Batch *batch, Transfer *transfer, CURLcode code, GError 
 	if (result == ATTEMPT_COMPLETE && verify(transfer, &attempt->fault))
 		return keep(transfer, attempt, error);
 	if (result == ATTEMPT_BROKEN || result == ATTEMPT_REFUSED) {
-		blame_mirror(batch, transfer, attempt->fault->message, result == ATTEMPT_BROKEN);
+		blame_mirror(batch, transfer, attempt->fault->message,
+			     result == ATTEMPT_BROKEN ? pause_after(attempt, code) : -1);
 		return true;
 	}
 	/* After a resumed request the fault may lie in the older bytes, so the URL gets another turn. */
 	if (attempt->offset == 0) {
 		transfer->got_wrong_content = true;
-		blame_mirror(batch, transfer, attempt->fault->message, false);
+		blame_mirror(batch, transfer, attempt->fault->message, -1);
 	}
 	return partial_restart(transfer->partial, NULL, error);
 }
@@ -253,8 +274,7 @@ static bool claim(Batch *batch, Transfer *transfer, GError **error)
 /* Takes the next step of a transfer that has no request under way, if it is time for one. */
 static bool advance(Batch *batch, Transfer *transfer, GError **error)
 {
-	if (transfer->is_over || transfer->attempt || batch->requests == PARALLEL_REQUESTS ||
-	    g_get_monotonic_time() < transfer->not_before)
+	if (transfer->is_over || transfer->attempt || batch->requests == PARALLEL_REQUESTS)
 		return true;
 	if (!transfer->partial->is_ours && !claim(batch, transfer, error))
 		return false;
@@ -263,6 +283,8 @@ static bool advance(Batch *batch, Transfer *transfer, GError **error)
 	transfer->current = choose_mirror(batch, transfer);
 	if (!transfer->current)
 		return give_up(transfer, error);
+	if (g_get_monotonic_time() < transfer->current->not_before)
+		return true;
 	transfer->attempt = attempt_new(transfer->download, transfer->current->url, transfer->partial);
 	curl_easy_setopt(transfer->attempt->handle, CURLOPT_PRIVATE, transfer);
 	curl_multi_add_handle(batch->multi, transfer->attempt->handle);
@@ -293,10 +315,14 @@ static bool end_stalled(Batch *batch, gint64 now, GError **error)
 	for (guint i = 0; i < batch->transfers->len; i++) {
 		Transfer *transfer = batch->transfers->pdata[i];
 		UrlAttempt *attempt = transfer->attempt;
-		if (!attempt || now - attempt->last_heard < batch->stall_seconds * G_USEC_PER_SEC)
+		if (!attempt)
 			continue;
-		g_snprintf(attempt->complaint, sizeof(attempt->complaint), "stalled for %d s",
-			   (int)batch->stall_seconds);
+		gint64 limit = batch->stall_seconds
+				       ?: transfer->current->answer ? LONG_STALL_SECONDS
+								    : STALL_SECONDS;
+		if (now - attempt->last_heard < limit * G_USEC_PER_SEC)
+			continue;
+		g_snprintf(attempt->complaint, sizeof(attempt->complaint), "stalled for %d s", (int)limit);
 		if (!end_request(batch, transfer, CURLE_OPERATION_TIMEDOUT, error))
 			return false;
 	}
@@ -377,7 +403,6 @@ static bool read_stall_time(gint64 *seconds, GError **error)
 {
 	const char *text = g_getenv("PKGFERRY_STALL_TIMEOUT");
 
-	*seconds = STALL_SECONDS;
 	return !text || !*text || (settings_parse_duration(text, seconds) && *seconds > 0) ||
 	       error_set(error, ERROR_INPUT, "PKGFERRY_STALL_TIMEOUT is '%s'\nSet it to a time such as 90s.",
 			 text);

@@ -213,7 +213,9 @@ static bool mentions(const char *message, const char *name)
 /* Refuses the candidates that a failure names; or all, if it names none. */
 static void refuse_culprits(Twins *twins, const GError *fault)
 {
-	g_autofree char *cause = g_strndup(fault->message, error_summary_length(fault->message));
+	g_autofree char *cause = error_cause(fault) == CAUSE_OFFLINE
+					 ? g_strdup("--offline forbids downloading it")
+					 : g_strndup(fault->message, error_summary_length(fault->message));
 	bool found = false;
 
 	for (guint i = 0; i < twins->candidates->len && error_is(fault, ERROR_FAILED); i++) {

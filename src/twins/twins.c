@@ -110,6 +110,8 @@ Twins *twins_new(const TwinsBuild *build, const char *kit, GError **error)
 	twins->table = load_table(twins->build.profile, error);
 	if (twins->table)
 		twins->profile = profile_from_document(twins->build.twin_profile, error);
+	if (twins->profile)
+		twins->profile->is_offline = build->profile->is_offline;
 	if (!twins->profile || !twins_kit_write(twins->kit, twins->files, error) ||
 	    !twins_kit_reset_runs(twins->kit, twins->build.identity, error))
 		return NULL;

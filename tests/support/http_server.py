@@ -16,6 +16,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from time import monotonic
 
 
 @dataclass
@@ -23,6 +24,7 @@ class Status:
     """Answers with this status and no file."""
 
     code: int
+    headers: dict | None = None
 
 
 @dataclass
@@ -74,6 +76,7 @@ class Request:
     headers: dict
     status: int = 0
     sent: int = 0  # bytes of the body
+    time: float = field(default_factory=monotonic)
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -94,8 +97,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.entry = Request(self.command, path, dict(self.headers))
         fault = self.server.note(self.entry)
         match fault:
-            case Status(code):
-                return self.answer(code)
+            case Status(code, headers):
+                return self.answer(code, headers)
             case Redirect(location):
                 return self.answer(302, {"Location": location})
             case Body(data):

@@ -125,6 +125,14 @@ def test_the_next_mirror_takes_over(client, server, fault):
     assert client.fetch(server.url("a"), server.url("b"), sha256=SHA256, size=len(DATA), stall="1") == DATA
 
 
+def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(client, server):
+    server.script("/a", Status(429, {"Retry-After": 4}), Status(503))
+    process = client.start({"urls": [server.url("a")]})
+    assert client.finish(process) == [DATA]
+    first, second, third = (request.time for request in server.requests)
+    assert second - first >= 4 and third - second >= 3
+
+
 def test_a_stalled_mirror_is_not_asked_for_every_file(client, server):
     downloads = []
     with HttpServer(server.folder) as stalled:

@@ -120,5 +120,8 @@ json_t *answer_offers(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **err
 	g_autoptr(Profile) profile = profile_from_document(call_profile(call), error);
 	g_auto(GStrv) dependencies = document_strings(call_dependencies(call));
 
-	return profile ? offers_find(profile, (const char *const *)dependencies, error) : NULL;
+	if (!profile)
+		return NULL;
+	profile->is_offline = call_is_offline(call);
+	return offers_find(profile, (const char *const *)dependencies, error);
 }

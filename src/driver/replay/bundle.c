@@ -33,9 +33,9 @@ static bool pack_repositories(PastBuild *past, Connection *local, json_t *lackin
 	files_each(source, record_sources(past->record)) {
 		if (!source.commit)
 			continue;
-		/* The job may itself have been the replay of a bundle. */
+		/* From $SRCDEST or a bundle. */
 		json_t *brought = tree_find(request_repositories(record_request(past->record)), source.name);
-		if (json_array_append(past->repositories, brought) == 0)
+		if (!source.mirror && json_array_append(past->repositories, brought) == 0)
 			continue;
 		json_t *call = call_new(CALL_PACK, NULL);
 		call_url_set(call, source.url ?: "");

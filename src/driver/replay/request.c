@@ -6,6 +6,7 @@
 #include "model/options.h"
 #include "model/record.h"
 #include "model/request.h"
+#include "store/offline.h"
 #include "store/tree.h"
 
 json_t *replay_request_pin(const PastBuild *past)
@@ -117,6 +118,11 @@ static json_t *find_lacking(PastBuild *past, Connection *connection, json_t *req
 	g_autoptr(json_t) needs = supply_list_needs(request);
 	g_autoptr(json_t) lacking = supply_host(past, connection, request, needs, error);
 
+	/* Without its clone, the job fetches the recorded commit. */
+	files_each(need, lacking)
+		if (g_str_equal(need_kind(need.document), "repositories"))
+			tree_remove(request_repositories(request), need.name);
+	supply_drop(lacking, "repositories");
 	/* Rules do not change what is built, so today's will do. */
 	if (supply_drop(lacking, "rules") && !build_request_set_rules(request, error))
 		return NULL;
@@ -149,6 +155,12 @@ static bool supply(PastBuild *past, bool allow_drift, Connection *connection, js
 	}
 	if (!json_array_size(lacking))
 		return lacking != NULL;
+	g_auto(Options) options = options_resolve(request);
+	if (options.offline) {
+		files_each(need, lacking)
+			offline_lacks(error, need_kind(need.document), "%s", need.name);
+		return false;
+	}
 	g_autofree char *list = supply_describe(lacking);
 	return error_set(error, ERROR_HOST, "the replay needs what can no longer be had:%s\n%s", list,
 			 allow_drift ? "Name a folder that has these files, or replay a bundle."

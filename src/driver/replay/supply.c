@@ -5,6 +5,7 @@
 #include "base/interrupt.h"
 #include "base/secrets.h"
 #include "driver/jobs/jobs.h"
+#include "model/options.h"
 #include "model/request.h"
 #include "root/packages.h"
 #include "root/stage0/stage0.h"
@@ -179,12 +180,13 @@ json_t *supply_host(PastBuild *past, Connection *connection, const json_t *reque
 		    GError **error)
 {
 	g_autoptr(json_t) lacking = json_copy((json_t *)needs);
+	g_auto(Options) options = options_resolve(request);
 	bool is_origin = past->host && g_strcmp0(past->host->name, connection_host(connection)->name) == 0;
 
 	if (!narrow(connection, &lacking, error) || !send_found(past, connection, false, &lacking, error) ||
-	    !download(connection, &lacking, error) ||
+	    (!options.offline && !download(connection, &lacking, error)) ||
 	    (!is_origin && !send_found(past, connection, true, &lacking, error)) ||
-	    !convert(connection, request, &lacking, error))
+	    (!options.offline && !convert(connection, request, &lacking, error)))
 		return NULL;
 	supply_drop(lacking, JOBS_OWN_DOWNLOAD);
 	return g_steal_pointer(&lacking);

@@ -123,6 +123,8 @@ Profile *build_options_profile(const BuildOptions *options, Connection *connecti
 			  profile->name, profile->arch, arch);
 		return NULL;
 	}
+	if (profile)
+		profile->is_offline = options->given.offline;
 	const char *gpu_host = options->given.gpu_host;
 	if (profile && gpu_host && !delivery_check_gpu_host(gpu_host, profile, error))
 		return NULL;

@@ -7,6 +7,7 @@
 #include "base/paths.h"
 #include "diagnose/rules.h"
 #include "driver/jobs/jobs.h"
+#include "driver/request/clones.h"
 #include "gpu/settings.h"
 #include "model/record.h"
 #include "model/request.h"
@@ -141,10 +142,12 @@ static bool add_from_srcdest(json_t *request, const Profile *profile, Connection
 	for (guint i = 0; sources && i < sources->len; i++) {
 		const Source *source = sources->pdata[i];
 		g_autofree char *path = g_build_filename(srcdest, source->name, NULL);
-		if (source->kind != SOURCE_VCS && g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
-		    !tree_find(request_recipe(request), source->name) &&
-		    !tree_find(request_port(request), source->name) &&
-		    !tree_add_file(request_sources_open(request), source->label, path, error))
+		if (source->kind == SOURCE_VCS)
+			clones_offer(request, source, path, connection_reporter(connection));
+		else if (g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
+			 !tree_find(request_recipe(request), source->name) &&
+			 !tree_find(request_port(request), source->name) &&
+			 !tree_add_file(request_sources_open(request), source->label, path, error))
 			return false;
 	}
 	return true;
@@ -255,6 +258,7 @@ json_t *build_request_describe(const json_t *request, Connection *connection, GE
 	request_action_set(describe, ACTION_DESCRIBE);
 	request_options_set(describe, options_with(request_options(request), OPTION_DESCRIBES));
 	request_install_set(describe, NULL);
+	request_repositories_set(describe, NULL);
 	/* It is short, so it waits in no queue. */
 	request_launcher_set(describe, json_object());
 	request_renew(describe, connection_host(connection)->name);

@@ -9,6 +9,7 @@
 #include "job/folder.h"
 #include "job/sources/sources.h"
 #include "store/download.h"
+#include "store/offline.h"
 #include "store/store.h"
 #include "store/tree.h"
 
@@ -130,16 +131,45 @@ static bool leave_to_makepkg(Job *job, const Source *source, GError **error)
 		source->url, source->name, is_file ? "bind its folder with -D" : "pass --network prepare");
 }
 
+/* The digest of the file that the driver has sent for it, or NULL. */
+static const char *sent_file(const Job *job, const Source *source)
+{
+	const json_t *all = request_sources(job->request);
+
+	return file_from_json(tree_find(all, source->label) ?: tree_find(all, source->name)).sha256;
+}
+
+/* The digest of an earlier download that is still intact, or NULL. */
+static char *find_downloaded(const Job *job, const Source *source)
+{
+	const char *pin = file_pin(job, source);
+	g_autofree char *alias = alias_for(job, source);
+	g_autofree char *known = pin ? g_strdup(pin) : alias_find(alias);
+
+	/* This removes a corrupt file, however well it kept its size and time. */
+	return digest_is_valid(known) && store_verify(known) ? g_steal_pointer(&known) : NULL;
+}
+
+bool source_file_is_remote(const Job *job, const Source *source)
+{
+	g_autofree char *startdir = job_work_path(job->id, "startdir");
+	g_autofree char *path = g_build_filename(startdir, source->name, NULL);
+	struct stat status;
+
+	if (source->kind == SOURCE_LOCAL || offline_allows(source->url) || lstat(path, &status) == 0 ||
+	    sent_file(job, source))
+		return false;
+	g_autofree char *known = find_downloaded(job, source);
+	return !known;
+}
+
 /* Provides a file that needs no download, or else adds it to `wanted`. */
 static bool provide_at_hand(Job *job, Source *source, GPtrArray *wanted, GHashTable *entries, GError **error)
 {
 	g_autofree char *startdir = job_work_path(job->id, "startdir");
 	g_autofree char *path = g_build_filename(startdir, source->name, NULL);
 	g_auto(Fd) fd = file_open_beneath(startdir, source->name, NULL);
-	const json_t *all_sent = request_sources(job->request);
-	const char *sent =
-		file_from_json(tree_find(all_sent, source->label) ?: tree_find(all_sent, source->name))
-			.sha256;
+	const char *sent = sent_file(job, source);
 
 	if (fd >= 0)
 		return admit(job, source, fd, "recipe", entries, error);
@@ -198,19 +228,18 @@ static Download prepare_download(const Job *job, Source *source, bool optional)
 	const char *pin = file_pin(job, source);
 	Download download = {
 		.name = source->label,
-		.urls = g_memdup2((char *[]){ source->url, NULL }, 2 * sizeof(char *)),
+		.urls = g_memdup2((char *[]){ job->options.offline ? NULL : source->url, NULL },
+				  2 * sizeof(char *)),
 		.expected_sha256 = digest_is_valid(pin) ? pin : NULL,
 		.optional = optional && !pin,
 		.alias = pin ? NULL : alias_for(job, source),
-		.revalidate = !pin && !source_has_checksum(source),
+		.revalidate = !pin && !source_has_checksum(source) && !job->options.offline,
 		.check = source_has_checksum(source) ? check_download : NULL,
 		.data = source,
 	};
-	g_autofree char *known =
-		download.alias ? alias_find(download.alias) : g_strdup(download.expected_sha256);
+	g_autofree char *known = find_downloaded(job, source);
 
-	/* This removes a corrupt file, however well it kept its size and time. */
-	if (!known || !store_verify(known))
+	if (!known)
 		reporter_note(job->reporter, "Downloading %s...", source->label);
 	else if (download.revalidate)
 		reporter_note(job->reporter, "Checking %s, which has no checksum, for changes...",

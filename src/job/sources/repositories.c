@@ -6,6 +6,7 @@
 #include "job/sources/sources.h"
 #include "root/mirror.h"
 #include "sandbox/network.h"
+#include "store/offline.h"
 #include "store/store.h"
 #include "store/tree.h"
 
@@ -45,14 +46,20 @@ static const char *client_package(const char *protocol)
 	return protocol;
 }
 
+static bool is_in_recipe(const Fetch *fetch)
+{
+	g_autofree char *startdir = job_work_path(fetch->job->id, "startdir");
+	g_autofree char *path = g_build_filename(startdir, fetch->source->name, NULL);
+
+	return file_exists(path);
+}
+
 /* What a path means depends on the job's binds, and makepkg prefers a clone in the recipe's folder. */
 static bool is_shareable(const Fetch *fetch)
 {
-	g_autofree char *startdir = job_work_path(fetch->job->id, "startdir");
-	g_autofree char *in_recipe = g_build_filename(startdir, fetch->source->name, NULL);
 	g_autofree char *url = source_repository(fetch->source);
 
-	return !file_exists(in_recipe) &&
+	return !is_in_recipe(fetch) &&
 	       g_regex_match_simple("^((https?|git|svn|bzr)://|lp:)", url, G_REGEX_RAW, 0);
 }
 
@@ -64,6 +71,7 @@ static bool assemble_tools(Fetch *fetch, json_t *profile_document, GError **erro
 	fetch->profile = profile_from_document(profile_document, error);
 	if (!fetch->profile)
 		return false;
+	fetch->profile->is_offline = job->options.offline;
 	const RootSource source = { fetch->profile, &job->identity, &job->features,
 				    .reporter = job->reporter };
 	g_auto(GStrv) base_names = profile_get_list(fetch->profile, "profile", "Base");
@@ -114,7 +122,7 @@ static bool run_fetch(const Fetch *fetch, const char *srcdest, const char *entry
 	/* The recipe has written to the builder's home, and a clone of its own can name commands to run. */
 	sandbox_setenv(sandbox, "HOME", "/tmp");
 	/* As for a download, which runs no code of the recipe either. */
-	if (is_shareable(fetch))
+	if (is_shareable(fetch) && !fetch->job->options.offline)
 		network_open(sandbox, SANDBOX_NETWORK_HOST);
 	else if (fetch->job->options.network != NETWORK_OFF)
 		job_sandbox_connect(fetch->job, sandbox);
@@ -122,10 +130,12 @@ static bool run_fetch(const Fetch *fetch, const char *srcdest, const char *entry
 				       fetch->job->reporter, error);
 	if (status <= 0)
 		return status == 0;
+	if (status == STATUS_NOT_UPDATED && fetch->job->options.offline)
+		return true;
 	if (status == STATUS_NOT_UPDATED)
 		return error_set(error, ERROR_FAILED | CAUSE_DOWNLOAD_404,
 				 "cannot update %s, and the clone at hand may be out of date\n%s, or pin a "
-				 "commit or a tag that the clone has.",
+				 "commit or a tag that the clone has. --offline takes the clone as it is.",
 				 source->url,
 				 is_shareable(fetch) ? "Check the host's network"
 						     : "Remove the clone from the recipe's folder");
@@ -144,11 +154,12 @@ static bool fetch_through_mirror(Fetch *fetch, const char *srcdest, GError **err
 	g_autofree char *entry = g_strconcat(MIRROR_NAME "::", source->url, NULL);
 	g_autofree char *copy = g_build_filename(srcdest, source->name, NULL);
 	fetch->mirror = mirror_name(source->protocol, url, &job->identity);
-	g_autoptr(Mirror) mirror = mirror_take(fetch->mirror, url, g_str_equal(source->protocol, "git"),
-					       &job->identity, job->reporter, error);
+	g_autoptr(Mirror) mirror =
+		mirror_take(fetch->mirror, url, job->options.offline || g_str_equal(source->protocol, "git"),
+			    &job->identity, job->reporter, error);
 
-	return mirror && run_fetch(fetch, mirror->folder, entry, error) && mirror_seal(mirror, error) &&
-	       mirror_copy(mirror, copy, &job->identity, error);
+	return mirror && (job->options.offline || run_fetch(fetch, mirror->folder, entry, error)) &&
+	       mirror_seal(mirror, error) && mirror_copy(mirror, copy, &job->identity, error);
 }
 
 /* Returns the commit that the job's copy now gives, "" if it gives none, or NULL on an error. */
@@ -171,7 +182,7 @@ static char *settle(const Fetch *fetch, const char *srcdest, GError **error)
 	return g_strdup("");
 }
 
-/* The digest of the clone that a bundle has brought, or NULL. */
+/* The digest of the clone that came from $SRCDEST or with a bundle, or NULL. */
 static const char *packed_clone(const Fetch *fetch)
 {
 	return file_from_json(tree_find(request_repositories(fetch->job->request), fetch->source->label))
@@ -193,16 +204,56 @@ static bool unpack_clone(const Fetch *fetch, const char *srcdest, GError **error
 						       fetch->source->url));
 }
 
+static bool has_mirror(const Fetch *fetch)
+{
+	g_autofree char *url = source_repository(fetch->source);
+	g_autofree char *name = mirror_name(fetch->source->protocol, url, &fetch->job->identity);
+
+	return is_shareable(fetch) && mirror_is_whole(name);
+}
+
+bool source_repository_is_remote(const Job *job, const Source *source)
+{
+	const Fetch fetch = { (Job *)job, source };
+	g_autofree char *url = source_repository(source);
+
+	return !packed_clone(&fetch) && !is_in_recipe(&fetch) && !offline_allows(url) && !has_mirror(&fetch);
+}
+
+/* Whether the job's copy has what the source pins, so that no server could add to it. */
+static bool is_fixed(const Fetch *fetch, const char *srcdest)
+{
+	g_autoptr(Sandbox) sandbox = open_sandbox(fetch, srcdest, NULL);
+	const Source *source = fetch->source;
+
+	return sandbox &&
+	       source_script_run(sandbox, STRINGS("is_fixed", source->protocol, source->entry, fetch->pin),
+				 NULL, NULL) == 0;
+}
+
 static bool obtain(Fetch *fetch, const char *srcdest, GError **error)
 {
 	g_autofree char *planted = g_build_filename(srcdest, fetch->source->name, NULL);
+	bool is_offline = fetch->job->options.offline;
 
 	if (!folder_remove(planted, error))
 		return false;
-	if (packed_clone(fetch))
-		return unpack_clone(fetch, srcdest, error);
-	return fetch->tools ? fetch_through_mirror(fetch, srcdest, error)
-			    : run_fetch(fetch, srcdest, fetch->source->entry, error);
+	if (packed_clone(fetch)) {
+		if (!unpack_clone(fetch, srcdest, error))
+			return false;
+		/* Offline, the user's clone stands for its server. */
+		if (is_fixed(fetch, srcdest) ||
+		    (is_offline && !(has_mirror(fetch) && (*fetch->pin || source_is_fixed(fetch->source)))))
+			return true;
+		reporter_note(fetch->job->reporter, "The clone that was sent lacks that commit");
+		if (!folder_remove(planted, error))
+			return false;
+	}
+	if (is_shareable(fetch) && !is_offline)
+		find_tools(fetch);
+	return fetch->tools || (is_offline && has_mirror(fetch))
+		       ? fetch_through_mirror(fetch, srcdest, error)
+		       : run_fetch(fetch, srcdest, fetch->source->entry, error);
 }
 
 /* With --allow-drift, a pinned commit that is gone gives way to the present one. */
@@ -229,6 +280,9 @@ static bool provide(Fetch *fetch, GHashTable *entries, GError **error)
 	g_autofree char *commit = settle_or_drift(fetch, srcdest, error);
 	if (!commit)
 		return false;
+	if (fetch->job->options.offline && (!*commit || (*fetch->pin && !g_str_equal(commit, fetch->pin))))
+		return offline_lacks(error, "commit", "%s of %s", *fetch->pin ? fetch->pin : source->url,
+				     source->label);
 	if (*fetch->pin && !g_str_equal(commit, fetch->pin))
 		return error_set(error, ERROR_HOST,
 				 "%s no longer gives the recorded commit %s\nPass --allow-drift to build "
@@ -255,8 +309,6 @@ bool source_repositories_provide(Job *job, const GPtrArray *sources, GHashTable 
 			continue;
 		reporter_step(job->reporter, "Fetching the repository %s...", source->name);
 		g_auto(Fetch) fetch = { job, source, source_pin(job, source).commit ?: "" };
-		if (!packed_clone(&fetch) && is_shareable(&fetch))
-			find_tools(&fetch);
 		if (!provide(&fetch, entries, error))
 			return false;
 	}

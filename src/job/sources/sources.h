@@ -20,6 +20,13 @@ void source_files_distrust(const Job *job, const GPtrArray *sources);
 /* The same as source_files_provide() for repositories. */
 bool source_repositories_provide(Job *job, const GPtrArray *sources, GHashTable *entries, GError **error);
 
+/* Whether only a download could provide it. */
+bool source_file_is_remote(const Job *job, const Source *source);
+bool source_repository_is_remote(const Job *job, const Source *source);
+
+/* Adds the sources that only a download could provide to the list of offline_lacks(). */
+void sources_list_lacking(const Job *job, GError **error);
+
 /* A source's entry in `pinned.sources`, or an empty one. */
 File source_pin(const Job *job, const Source *source);
 

@@ -3,6 +3,7 @@
 
 #include "job/ccache.h"
 #include "job/resume.h"
+#include "job/sources/sources.h"
 #include "root/root.h"
 
 static bool note_root(Job *job, const Root *root)
@@ -91,6 +92,9 @@ bool stage_root(Job *job, GError **error)
 		job->root = root_assemble(&source, job->base, (const char *const *)names, error);
 	else
 		job->root = root_from_packages(&source, job->base, job->base->installed, error);
+	/* One run should name all that is missing. */
+	if (!job->root && names && error_cause(*error) == CAUSE_OFFLINE)
+		sources_list_lacking(job, error);
 	if (!note_root(job, job->root))
 		return false;
 	if (names)

@@ -1,6 +1,7 @@
 #include "job/sources/sources.h"
 #include "base/embed.h"
 #include "job/stages/stages.h"
+#include "store/offline.h"
 #include "store/store.h"
 
 EMBED_FILE(sources_script, "src/job/scripts/sources.sh");
@@ -22,6 +23,20 @@ File source_pin(const Job *job, const Source *source)
 		if (g_strv_contains(STRINGS(source->label, source->name), pin.name))
 			return pin;
 	return file_from_json(NULL);
+}
+
+void sources_list_lacking(const Job *job, GError **error)
+{
+	bool checksums = !sources_skip_check(&job->options, "--skipchecksums");
+	g_autoptr(GPtrArray) sources = sources_list(job->srcinfo, job->profile->arch, checksums, NULL);
+
+	for (guint i = 0; sources && i < sources->len; i++) {
+		const Source *source = sources->pdata[i];
+		bool is_clone = source->kind == SOURCE_VCS;
+		if (is_clone ? source_repository_is_remote(job, source) : source_file_is_remote(job, source))
+			offline_lacks(error, is_clone ? "clone" : "source", "%s (%s)", source->label,
+				      source->url);
+	}
 }
 
 #define SENT_KEYS SANDBOX_RUN "/keys"
@@ -84,6 +99,10 @@ bool stage_sources(Job *job, GError **error)
 		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)json_decref);
 
 	if (!sources)
+		return false;
+	if (job->options.offline)
+		sources_list_lacking(job, error);
+	if (*error)
 		return false;
 	bool ok = source_files_provide(job, sources, entries, error) &&
 		  source_repositories_provide(job, sources, entries, error);

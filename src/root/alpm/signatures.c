@@ -49,6 +49,7 @@ static bool gather(const Repositories *repositories, const json_t *packages, GEr
 	g_autofree Download *downloads = g_new0(Download, json_array_size(packages));
 	g_autoptr(GPtrArray) urls = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
 	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) aliases = g_ptr_array_new_with_free_func(g_free);
 
 	packages_each(package, packages) {
 		g_autofree char *file = work_path(repositories, package, "");
@@ -61,9 +62,14 @@ static bool gather(const Repositories *repositories, const json_t *packages, GEr
 			return false;
 		if (size)
 			continue;
+		char *alias = g_strconcat(package.sha256, ".sig", NULL);
+		g_ptr_array_add(aliases, alias);
 		downloads[urls->len] =
 			(Download){ package.file, packages_urls(source->profile, package.document, ".sig"),
-				    .allow_local = true, .optional = true };
+				    .allow_local = true, .optional = true, .alias = alias };
+		/* The keys may change while the host is offline, and then the last signature is checked
+		 * again. */
+		downloads[urls->len].revalidate = *downloads[urls->len].urls != NULL;
 		g_ptr_array_add(urls, downloads[urls->len].urls);
 		g_ptr_array_add(paths, g_steal_pointer(&path));
 	}

@@ -10,6 +10,7 @@
 #include "base/paths.h"
 #include "model/items.h"
 #include "repo/database.h"
+#include "store/offline.h"
 #include "store/store.h"
 #include "store/tree.h"
 
@@ -21,7 +22,7 @@ typedef struct {
 	const json_t *repository;
 	const char *keyring;
 	const char *folder;
-	bool refresh;
+	bool refresh, is_offline;
 } Update;
 
 static char *database_path(const char *folder, const char *name, const char *suffix)
@@ -51,13 +52,17 @@ static bool update_from(const Update *update, const char *server, bool force, GE
 {
 	const char *name = repository_name(update->repository);
 	g_autofree char *sync = g_build_filename(update->folder, "sync", NULL);
-	g_autofree char *stale_lock = g_build_filename(update->folder, "db.lck", NULL);
+	/* A download from nothing goes elsewhere, so that its failure leaves the old database to --offline.
+	 */
+	g_autofree char *folder = g_build_filename(update->folder, force ? "fresh" : NULL, NULL);
+	g_autofree char *fetched = g_build_filename(folder, "sync", NULL);
+	g_autofree char *stale_lock = g_build_filename(folder, "db.lck", NULL);
 	g_autofree char *complaint = NULL;
 
 	unlink(stale_lock);
-	if (force && !folder_remove(sync, error))
+	if (force && !(folder_remove(folder, error) && folder_make(folder, error)))
 		return false;
-	alpm_handle_t *handle = handle_open("/", update->folder, update->keyring, error);
+	alpm_handle_t *handle = handle_open("/", folder, update->keyring, error);
 	if (!handle)
 		return false;
 	alpm_db_t *database =
@@ -74,7 +79,7 @@ static bool update_from(const Update *update, const char *server, bool force, GE
 		error_set(error, (is_unreachable ? ERROR_LINK : ERROR_HOST) | error_cause_in(complaint),
 			  "%s: %s", server, complaint ? complaint : alpm_strerror(alpm_errno(handle)));
 	alpm_release(handle);
-	return ok;
+	return ok && (!force || (folder_remove(sync, error) && file_rename(fetched, sync, error)));
 }
 
 /* A server that has lately stood in for the first goes first, so that a stall does not cost every job. */
@@ -83,6 +88,8 @@ static GStrv order_servers(const Update *update, const char *detour)
 	GStrv servers = document_strings(repository_servers(update->repository));
 	struct stat status;
 
+	if (update->is_offline)
+		return offline_keep_allowed(servers);
 	if (update->refresh || stat(detour, &status) < 0 || time(NULL) - status.st_mtime > DETOUR_SECONDS)
 		return servers;
 	g_autofree char *chosen = file_read(detour, PATH_MAX, NULL, NULL);
@@ -118,6 +125,11 @@ static json_t *update_database(void *data, Reporter *reporter, GError **error)
 	g_auto(GStrv) servers = order_servers(update, detour);
 	g_autoptr(GError) fault = NULL;
 
+	if (update->is_offline && !*servers) {
+		g_autofree char *database = database_path(update->folder, name, "");
+		return file_exists(database) || offline_lacks(error, "database", "%s", name) ? json_true()
+											     : NULL;
+	}
 	if (*servers && update_cached(update, *servers, &fault))
 		return json_true();
 	for (char **server = servers; *server && server[1]; server++) {
@@ -150,9 +162,10 @@ static bool add_synced(Repositories *repositories, json_t *repository, bool refr
 	g_auto(Fd) lock = lock_take(lock_path, LOCK_EXCLUSIVE, what, reporter, error);
 	if (lock < 0)
 		return false;
-	g_autoptr(json_t) updated =
-		relay_call(update_database, &(Update){ repository, repositories->keyring, folder, refresh },
-			   reporter, error);
+	g_autoptr(json_t) updated = relay_call(update_database,
+					       &(Update){ repository, repositories->keyring, folder, refresh,
+							  repositories->source->profile->is_offline },
+					       reporter, error);
 	if (!updated)
 		return false;
 	for (const char *const *suffix = STRINGS("", ".sig"); *suffix; suffix++) {
@@ -202,9 +215,21 @@ Repositories *repositories_open(const RootSource *source, bool refresh, GError *
 		return NULL;
 	if (json_array_size(configured) && !(repositories->keyring = keyring_prepare(source->profile, error)))
 		return NULL;
-	document_each(repository, configured)
-		if (!add_synced(repositories, repository, refresh, error))
+	g_autoptr(GError) lacking = NULL;
+	document_each(repository, configured) {
+		g_autoptr(GError) fault = NULL;
+		if (add_synced(repositories, repository, refresh, &fault))
+			continue;
+		if (error_cause(fault) != CAUSE_OFFLINE) {
+			g_propagate_error(error, g_steal_pointer(&fault));
 			return NULL;
+		}
+		offline_lacks(&lacking, "database", "%s", repository_name(repository));
+	}
+	if (lacking) {
+		g_propagate_error(error, g_steal_pointer(&lacking));
+		return NULL;
+	}
 	return g_steal_pointer(&repositories);
 }
 

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/lock.h"
 #include "base/paths.h"
+#include "store/offline.h"
 
 struct Apt {
 	const Profile *profile;
@@ -42,6 +43,11 @@ char *apt_folder(const Profile *profile)
 	g_autofree char *hex = digest_hex(digest);
 	g_autofree char *name = g_strdup_printf("%s-%.12s", profile->machine->name, hex);
 	return paths_cache("stage0", name, NULL);
+}
+
+bool apt_is_offline(const Profile *profile)
+{
+	return profile->is_offline && !offline_allows(setting(profile, "Mirror"));
 }
 
 char *apt_lists_digest(const char *folder)
@@ -107,7 +113,7 @@ static bool write_configuration(const Apt *apt, const char *path, GError **error
 		"APT { Architecture \"%s\"; Architectures { \"%s\"; }; Install-Recommends \"false\";\n"
 		"  Sandbox::User \"root\"; Update::Error-Mode \"any\"; };\n"
 		"Acquire { Languages \"none\"; PDiffs \"false\"; AllowReleaseInfoChange \"true\";\n"
-		"  Retries \"2\"; };\n"
+		"  Retries \"3\"; };\n"
 		"Debug::NoLocking \"true\";\n%s",
 		setting(apt->profile, "Architecture"), setting(apt->profile, "Architecture"), network);
 	return file_write(path, text, -1, 0600, error);
@@ -274,6 +280,8 @@ static char *copy_keyring(const Apt *apt, GError **error)
 
 bool apt_update(Apt *apt, GError **error)
 {
+	if (apt_is_offline(apt->profile))
+		return offline_lacks(error, "database", "Debian's lists for %s", apt->profile->name);
 	g_autofree char *mirror = find_mirror(apt->profile, error);
 	g_autofree char *keyring = mirror ? copy_keyring(apt, error) : NULL;
 

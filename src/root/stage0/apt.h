@@ -13,6 +13,9 @@ char *apt_folder(const Profile *profile);
 /* A digest of the lists in that folder, or NULL if it has none. Needs no lock. */
 char *apt_lists_digest(const char *folder);
 
+/* Whether --offline puts the profile's mirror out of reach. */
+bool apt_is_offline(const Profile *profile);
+
 /* Waits for the folder's lock, and holds it until it is closed. */
 Apt *apt_open(const Profile *profile, Reporter *reporter, GError **error);
 void apt_close(Apt *apt);

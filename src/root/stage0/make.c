@@ -14,6 +14,7 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/relay.h"
+#include "store/offline.h"
 #include "store/store.h"
 
 enum {
@@ -226,6 +227,13 @@ bool stage0_make(const Stage0Source *source, const GPtrArray *packages, GError *
 	}
 	if (lacking->len == 0)
 		return true;
+	if (apt_is_offline(source->profile)) {
+		for (unsigned i = 0; i < lacking->len; i++) {
+			const DebianPackage *package = ((Stage0Package *)lacking->pdata[i])->debian;
+			offline_lacks(error, "package", "%s %s", package->name, package->version);
+		}
+		return false;
+	}
 
 	g_autofree char *size = g_format_size(total);
 	reporter_step(source->reporter, "Converting %u of Debian's packages for %s (%s)...", lacking->len,

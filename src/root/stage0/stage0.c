@@ -64,6 +64,8 @@ static bool lists_are_due(const Request *request)
 	g_autofree char *lists = apt_lists_digest(request->folder);
 	gint64 limit = DEFAULT_REFRESH_SECONDS;
 
+	if (apt_is_offline(request->profile))
+		return !lists;
 	if (setting)
 		settings_parse_duration(setting, &limit);
 	/* A mirror that is down should not cost every job its time-outs. */

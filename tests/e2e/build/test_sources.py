@@ -9,6 +9,7 @@ import tarfile
 import pytest
 from support.http_server import Body, Cut, HttpServer, Stall, Status
 from support.machines import package_file, write_recipe
+from support.repository import Repository, built, git_recipe
 from support.signer import Signer
 
 KINDS = ["ck", "md5", "sha1", "sha224", "sha256", "sha384", "sha512", "b2"]
@@ -149,34 +150,6 @@ def test_sources_at_the_driver_are_sent(driver, lapras, server, tmp_path):
 
     (srcdest / "b-1").write_text("stale")
     assert "b-1 from $SRCDEST does not match" in driver.build(recipe, env={"SRCDEST": srcdest}).expect(1).text
-
-
-class Repository:
-    def __init__(self, server):
-        name = os.urandom(8).hex()
-        self.folder, self.url = server.folder / name, f"git+{server.url(name)}/.git"
-        self.folder.mkdir()
-        self.git("init", "-q", "-b", "main")
-
-    def git(self, *args):
-        command = ["git", "-C", self.folder, "-c", "user.name=Test", "-c", "user.email=test@example.org", *args]
-        return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
-
-    def commit(self, text, *options):
-        (self.folder / "file").write_text(text)
-        self.git("add", "file")
-        self.git("commit", "-qm", text, *options)
-        self.git("update-server-info")
-        return self.git("rev-parse", "HEAD")
-
-
-def git_recipe(folder, url, more=""):
-    body = f"makedepends=(git)\nsource=('code::{url}')\nmd5sums=(SKIP)\n"
-    return write_recipe(folder, body + 'package() { cp code/file "$pkgdir"; }\n' + more)
-
-
-def built(result):
-    return package_file(result.packages[0], "file").decode(), entries(result)["code"]["commit"]
 
 
 def test_git_mirror_is_updated_and_out_of_a_recipes_reach(driver, lapras, server, tmp_path):

@@ -50,6 +50,7 @@ static json_t *ask(const Host *host, const Profile *profile, json_t *dependencie
 		return NULL;
 	json_t *call = call_new(CALL_OFFERS, NULL);
 	call_profile_set(call, json_incref(profile->document));
+	call_is_offline_set(call, profile->is_offline);
 	call_dependencies_set(call, json_incref(dependencies));
 	return connection_call(connection, call, error);
 }
