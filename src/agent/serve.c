@@ -62,13 +62,14 @@ static CallFunction *const answers[] = { CALLS(ANSWER) };
 
 typedef struct {
 	Wire *wire;
-	GAsyncQueue *stop;
+	GAsyncQueue *started, *stop;
 } Pinger;
 
 static void *ping(void *data)
 {
 	const Pinger *pinger = data;
 
+	g_async_queue_push(pinger->started, data);
 	while (!g_async_queue_timeout_pop(pinger->stop, WIRE_PING_MS * 1000) &&
 	       wire_send_data(pinger->wire, "", 0, NULL))
 		;
@@ -77,8 +78,9 @@ static void *ping(void *data)
 
 static json_t *answer(Wire *wire, const json_t *call, GError **error)
 {
+	g_autoptr(GAsyncQueue) started = g_async_queue_new();
 	g_autoptr(GAsyncQueue) stop = g_async_queue_new();
-	Pinger pinger = { wire, stop };
+	Pinger pinger = { wire, started, stop };
 
 	if (call_kind(call) == CALL_UNKNOWN) {
 		error_set(error, ERROR_HOST, "the pkgferry %s on %s does not know the call '%s'\nUpgrade it.",
@@ -86,6 +88,9 @@ static json_t *answer(Wire *wire, const json_t *call, GError **error)
 		return NULL;
 	}
 	GThread *thread = g_thread_new("ping", ping, &pinger);
+	/* A thread allocates only as it starts. A call that forked then would inherit the allocator's lock,
+	 * held. */
+	g_async_queue_pop(started);
 	json_t *reply = answers[call_kind(call)](wire, call, error);
 	g_async_queue_push(stop, &pinger);
 	g_thread_join(thread);
