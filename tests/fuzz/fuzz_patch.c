@@ -2,6 +2,7 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "port/misfit.h"
 #include "port/patch.h"
 #include "recipe/mentions.h"
 
@@ -14,7 +15,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	g_autoptr(Mentions) mentions = mentions_new();
 
 	for (guint i = 0; i < patch->parts->len; i++) {
-		const char *path = ((PatchPart *)patch->parts->pdata[i])->new_path;
+		const PatchPart *part = patch->parts->pdata[i];
+		const char *path = part->new_path;
+		if (part->hunk_lines->len)
+			g_free(misfit_describe(input->str, g_array_index(part->hunk_lines, guint, 0),
+					       part->message));
 		g_assert_true(!path ||
 			      (*path != '/' && !g_str_has_prefix(path, "../") && !strstr(path, "/../")));
 	}

@@ -2,7 +2,9 @@
 
 import json
 import random
+import socketserver
 import subprocess
+import threading
 
 import pytest
 from support.http_server import HttpServer, Status
@@ -188,6 +190,24 @@ def test_fetch_never_discards_local_work(world):
 
     git(world.recipes / "committed", "rebase", "2-1")
     assert world.fetch("committed") == {"committed": "unchanged"}
+
+
+def test_recipes_come_from_a_git_daemon_too(world):
+    class Daemon(socketserver.BaseRequestHandler):
+        def handle(self):
+            command = ["git", "daemon", "--inetd", "--export-all", f"--base-path={world.server.folder}/git"]
+            subprocess.run(command, stdin=self.request, stdout=self.request, check=False)
+
+    with socketserver.TCPServer(("127.0.0.1", 0), Daemon) as daemon:
+        threading.Thread(target=daemon.serve_forever, args=(0.02,), daemon=True).start()
+        settings = world.upstream.profile / "profile.conf"
+        settings.write_text(settings.read_text().replace(world.server.url("git"), f"git://127.0.0.1:{daemon.server_address[1]}/"))
+        for version, status in ("1-1", "cloned"), ("2-1", "switched"):
+            world.release(version, ["a"])
+            assert world.fetch() == {"a": status}
+        world.upstream.offer(core=[entry("a", "3-1")])
+        assert world.fetch(status=1) == {"a": "failed"} and world.pkgbuild("a") == recipe("a", "2-1")
+        daemon.shutdown()
 
 
 def test_a_checkout_follows_a_version_that_was_built_elsewhere(world):
