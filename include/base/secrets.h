@@ -33,6 +33,9 @@ char *secrets_hide_in_name(const char *name);
 /* A copy, with each string hidden. */
 json_t *secrets_hide_document(const Secrets *known, const json_t *document);
 
+/* Whether a file or a text has a URL with something to hide, or seems to set a password, a token or a key. */
+bool secrets_may_hold(const char *data, size_t size);
+
 /* Whether something in a URL has been hidden. */
 bool secrets_are_hidden(const char *url);
 

@@ -19,6 +19,7 @@ typedef struct {
 	const char *arch; /* makepkg's CARCH */
 	const Machine *machine;
 	bool is_offline; /* its roots must do with what the host has; not in the document */
+	json_t *ignored; /* as in request_ignored(), if it was loaded from folders */
 } Profile;
 
 /* Loads a profile by name, or from a folder if the name holds a '/' or no profile has it. Its files go

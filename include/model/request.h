@@ -62,6 +62,10 @@ ARRAY_FIELD(request_repository, "inputs", "repository");     /* the local one: i
 ARRAY_FIELD(request_repositories, "inputs", "repositories"); /* a bundle's */
 ARRAY_FIELD(request_packages, "inputs", "packages");	     /* to test on a GPU */
 
+/* "recipe/PATH", or the same with port, hooks or profile, for each of their files that git ignores. The
+ * requests of 0.1.0 lack it. */
+ARRAY_FIELD(request_ignored, "ignored");
+
 OBJECT_FIELD(request_pinned, "pinned");
 ARRAY_FIELD(request_pinned_installed, "pinned", "installed"); /* exactly these Packages, with no resolving */
 ARRAY_FIELD(request_pinned_named, "pinned", "named");	      /* packages by name and version alone */

@@ -14,6 +14,7 @@ typedef struct {
 	bool is_draft;		       /* so no checkout around it counts */
 	/* Found. */
 	json_t *recipe_tree, *port_tree;
+	json_t *ignored;  /* those that travel though git ignores them, as in request_ignored() */
 	bool is_in_doubt; /* a file that stays behind may be a source; only the .SRCINFO can tell */
 } RecipeFiles;
 

@@ -294,6 +294,25 @@ char *secrets_hide_in_name(const char *name)
 	return g_string_free(g_string_append(copy.shown, copy.copied), false);
 }
 
+static void note_one(const char *item G_GNUC_UNUSED, const char *start G_GNUC_UNUSED,
+		     const char *end G_GNUC_UNUSED, void *found)
+{
+	*(bool *)found = true;
+}
+
+bool secrets_may_hold(const char *data, size_t size)
+{
+	static const char settings[] = "(?:token|secret|passw(?:or)?d|_pass|_pw|(?:api|access|secret|private)"
+				       "_?key|credentials?|[?&](?:key|sig|auth))=\\\\?[\"']?[^\\s\"'$(]{4}|"
+				       "\\bauthorization: |PRIVATE KEY( BLOCK)?-----";
+	bool found = size > G_MAXINT;
+
+	if (!found)
+		visit_urls(data, size, note_one, &found);
+	g_autoptr(GRegex) regex = g_regex_new(settings, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+	return found || g_regex_match_full(regex, data, (gssize)size, 0, 0, NULL, NULL);
+}
+
 bool secrets_are_hidden(const char *url)
 {
 	return strstr(url, URL_MARK) && strstr(url, SECRETS_MASK);

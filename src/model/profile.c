@@ -35,6 +35,7 @@ Profile *profile_from_document(json_t *document, GError **error)
 void profile_free(Profile *profile)
 {
 	json_decref(profile->document);
+	json_decref(profile->ignored);
 	g_free(profile);
 }
 

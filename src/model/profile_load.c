@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/checkout.h"
 #include "base/child.h"
 #include "base/files.h"
 #include "base/paths.h"
@@ -158,13 +159,18 @@ static bool is_hidden(TreeFilter *filter G_GNUC_UNUSED, const char *path, bool i
 }
 
 /* A profile is the user's own configuration, so its links are followed. */
-static bool merge_files(json_t *files, const char *folder, GError **error)
+static bool merge_files(json_t *files, json_t *ignored, const char *folder, GError **error)
 {
 	g_autoptr(json_t) own = tree_from_folder(folder, &(TreeFilter){ is_hidden }, error);
+	g_autofree char *shipped = paths_data("profiles/");
+	g_autoptr(GHashTable) unshared =
+		g_str_has_prefix(folder, shipped) ? NULL : checkout_ignored_in(folder);
 
 	document_each(entry, own) {
 		const char *path = document_text(entry, "path");
 		g_autofree char *file = g_build_filename(folder, path, NULL);
+		if (unshared && checkout_covers(unshared, path))
+			json_array_append_new(ignored, json_sprintf("profile/%s", path));
 		if (!tree_add_file(files, path, file, error))
 			return false;
 	}
@@ -172,7 +178,7 @@ static bool merge_files(json_t *files, const char *folder, GError **error)
 }
 
 /* Adds a folder to the document, on top of the one that it extends. */
-static bool merge_folder(json_t *document, const char *folder, int depth, GError **error)
+static bool merge_folder(json_t *document, json_t *ignored, const char *folder, int depth, GError **error)
 {
 	g_autofree char *path = g_build_filename(folder, "profile.conf", NULL);
 	g_autoptr(GKeyFile) file = load_settings(path, error);
@@ -187,11 +193,11 @@ static bool merge_folder(json_t *document, const char *folder, int depth, GError
 		g_autofree char *parent = find_folder(extends, folder, error);
 		if (!parent)
 			g_prefix_error(error, "%s: ", path);
-		if (!parent || !merge_folder(document, parent, depth + 1, error))
+		if (!parent || !merge_folder(document, ignored, parent, depth + 1, error))
 			return false;
 	}
 	merge_settings(document_object(document, "settings"), file);
-	return merge_files(document_array(document, "files"), folder, error);
+	return merge_files(document_array(document, "files"), ignored, folder, error);
 }
 
 static bool append_shell_file(GString *whole, const json_t *entry, GError **error)
@@ -307,9 +313,9 @@ static bool add_repositories(Profile *profile, GError **error)
 Profile *profile_load(const char *name, GError **error)
 {
 	g_autofree char *folder = find_folder(name, NULL, error);
-	g_autoptr(json_t) document = json_object();
+	g_autoptr(json_t) document = json_object(), ignored = json_array();
 
-	if (!folder || !merge_folder(document, folder, 0, error) ||
+	if (!folder || !merge_folder(document, ignored, folder, 0, error) ||
 	    !join_makepkg_conf(document_array(document, "files"), error))
 		return NULL;
 	g_autofree char *own_name = g_path_get_basename(folder);
@@ -318,6 +324,7 @@ Profile *profile_load(const char *name, GError **error)
 	if (!profile)
 		return NULL;
 
+	profile->ignored = g_steal_pointer(&ignored);
 	g_autofree char *makepkg_conf = profile_file(profile, "makepkg.conf");
 	g_autofree char *pacman_conf = profile_file(profile, "pacman.conf");
 	if (!makepkg_conf || !(pacman_conf || profile_is_stage0(profile))) {

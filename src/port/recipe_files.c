@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/checkout.h"
 #include "base/child.h"
 #include "base/files.h"
 #include "model/items.h"
@@ -59,84 +60,14 @@ static bool has_entry(const char *folder, const char *name)
 	return file_exists(path);
 }
 
-static bool is_in_checkout(const char *folder)
-{
-	g_autofree char *path = realpath(folder, NULL);
-
-	for (char *slash; path && *path; *slash = '\0') {
-		slash = strrchr(path, '/');
-		if (has_entry(path, ".git"))
-			return true;
-	}
-	return false;
-}
-
-/* The checkout may be a stranger's, so none of its settings may start a program. */
-static char *run_git(const char *folder, const char *const *options, GError **error)
-{
-	g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "LC_ALL", "C", TRUE);
-	g_autofree char *out = NULL;
-	g_autofree char *err = NULL;
-
-	/* In a hook of git's, these are about another checkout. */
-	for (const char *const *name = STRINGS("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"); *name; name++)
-		environment = g_environ_unsetenv(environment, *name);
-	environment = g_environ_setenv(environment, "GIT_ALLOW_PROTOCOL", "none", TRUE);
-	g_auto(GStrv) argv =
-		strings_join(STRINGS("git", "-c", "core.fsmonitor=", "-c", "safe.directory=*"), options);
-	int status =
-		child_run(&(Child){ (const char *const *)argv, folder, (const char *const *)environment },
-			  &out, &err, error);
-
-	if (status == 0 || (status > 0 && matches("not a git repository|invalid gitfile", err)))
-		return g_steal_pointer(&out);
-	/* Some versions of git say so of a folder deep in an ignored one. */
-	if (status > 0 && strstr(err, "not superset of"))
-		return g_strdup("./\n");
-	if (status > 0)
-		error_set(error, ERROR_INPUT, "%s\nMend the checkout, or copy the recipe out of it.",
-			  g_strstrip(err));
-	g_prefix_error(error, "cannot tell which files git ignores in %s: ", folder);
-	return NULL;
-}
-
-static void add_listed(GHashTable *set, const char *below, const char *list, bool with_folders)
-{
-	g_auto(GStrv) lines = g_strsplit(list, "\n", -1);
-
-	for (char **line = lines; *line && **line; line++) {
-		bool is_quoted = **line == '"';
-		g_autofree char *raw = g_strndup(*line + is_quoted, strlen(*line) - (is_quoted ? 2 : 0));
-		g_autofree char *name = is_quoted ? g_strcompress(raw) : g_strdup(raw);
-		g_autofree char *path = g_build_filename(below, name, NULL);
-
-		if (g_str_has_suffix(path, "/"))
-			path[strlen(path) - 1] = '\0';
-		g_hash_table_add(set, g_strdup(path));
-		for (char *slash; with_folders && (slash = strrchr(path, '/'));) {
-			*slash = '\0';
-			g_hash_table_add(set, g_strdup(path));
-		}
-	}
-}
-
 static void ask_git(Selection *selection, const char *below)
 {
-	g_autofree char *folder = g_build_filename(selection->top, below, NULL);
-	g_autofree char *tracked =
-		selection->fault ? NULL : run_git(folder, STRINGS("ls-files"), &selection->fault);
-	g_autofree char *ignored = tracked ? run_git(folder,
-						     STRINGS("ls-files", "--others", "--ignored",
-							     "--exclude-standard", "--directory"),
-						     &selection->fault)
-					   : NULL;
+	bool is_all = false;
 
-	if (!ignored)
-		return;
-	add_listed(selection->tracked, below, tracked, true);
-	add_listed(selection->ignored, below, ignored, false);
-	/* The folder itself is ignored. */
-	if (g_str_has_prefix(ignored, "./\n"))
+	if (!selection->fault &&
+	    checkout_add_tracked(selection->tracked, selection->top, below, &selection->fault) &&
+	    checkout_add_ignored(selection->ignored, selection->top, below, &is_all, &selection->fault) &&
+	    is_all)
 		g_hash_table_insert(selection->held, g_strdup(*below ? below : "."),
 				    GINT_TO_POINTER(HELD_IGNORED));
 }
@@ -245,9 +176,15 @@ static json_t *select_files(RecipeFiles *files, const Mentions *mentions, const 
 			      held = set_new();
 	Selection selection = { { skips }, files, mentions, folder, ignored, tracked, with_results, held };
 
-	if (!files->is_draft && is_in_checkout(folder))
+	if (!files->is_draft && checkout_surrounds(folder))
 		ask_git(&selection, "");
 	g_autoptr(json_t) tree = tree_from_folder(folder, &selection.filter, error);
+	files_each(file, tree)
+		if (checkout_covers(ignored, file.name) && !g_hash_table_contains(tracked, file.name))
+			json_array_append_new(files->ignored,
+					      json_sprintf("%s/%s",
+							   folder == files->recipe ? "recipe" : "port",
+							   file.name));
 	files->is_in_doubt |= selection.left_a_file && mentions->is_incomplete;
 	if (tree && selection.fault)
 		g_propagate_error(error, g_error_copy(selection.fault));
@@ -345,6 +282,7 @@ void recipe_files_clear(RecipeFiles *files)
 {
 	g_clear_pointer(&files->recipe_tree, json_decref);
 	g_clear_pointer(&files->port_tree, json_decref);
+	g_clear_pointer(&files->ignored, json_decref);
 	files->is_in_doubt = false;
 }
 
@@ -354,6 +292,7 @@ bool recipe_files_read(RecipeFiles *files, GError **error)
 	if (!recipe_check(files->recipe, error))
 		return false;
 	g_autoptr(Mentions) mentions = read_mentions(files);
+	files->ignored = json_array();
 	if (!(files->recipe_tree = select_files(files, mentions, files->recipe, error)))
 		return false;
 	const char *link = file_from_json(tree_find(files->recipe_tree, "PKGBUILD")).link;

@@ -57,6 +57,9 @@ json_t *excerpt_parts(const char *log, size_t size, int64_t key_line)
 #define DATA_FILE "data.js"
 #define OWN_MARK "<meta name=\"generator\" content=\"pkgferry report\">"
 
+/* Without it, a browser guesses the encoding of a plain log, since few servers name one. */
+#define UTF8_MARK "\xef\xbb\xbf"
+
 #define PAGE_FOLDER "src/report/page/"
 
 EMBED_FILE(page_index_html, PAGE_FOLDER "index.html");
@@ -65,6 +68,8 @@ EMBED_FILE(page_model_js, PAGE_FOLDER "model.js");
 EMBED_FILE(page_widgets_js, PAGE_FOLDER "widgets.js");
 EMBED_FILE(page_graph_js, PAGE_FOLDER "graph.js");
 EMBED_FILE(page_lists_js, PAGE_FOLDER "lists.js");
+EMBED_FILE(page_repository_js, PAGE_FOLDER "repository.js");
+EMBED_FILE(page_visits_js, PAGE_FOLDER "visits.js");
 EMBED_FILE(page_package_js, PAGE_FOLDER "package.js");
 EMBED_FILE(page_log_js, PAGE_FOLDER "log.js");
 EMBED_FILE(page_main_js, PAGE_FOLDER "main.js");
@@ -73,9 +78,12 @@ EMBED_FILE(page_main_js, PAGE_FOLDER "main.js");
 static const struct {
 	const char *name, *text;
 } page_files[] = {
-	{ "index.html", page_index_html }, { "report.css", page_report_css }, { "model.js", page_model_js },
-	{ "widgets.js", page_widgets_js }, { "graph.js", page_graph_js },     { "lists.js", page_lists_js },
-	{ "package.js", page_package_js }, { "log.js", page_log_js },	      { "main.js", page_main_js },
+	{ "index.html", page_index_html }, { "report.css", page_report_css },
+	{ "model.js", page_model_js },	   { "widgets.js", page_widgets_js },
+	{ "graph.js", page_graph_js },	   { "lists.js", page_lists_js },
+	{ "package.js", page_package_js }, { "log.js", page_log_js },
+	{ "main.js", page_main_js },	   { "repository.js", page_repository_js },
+	{ "visits.js", page_visits_js },
 };
 
 static bool is_own_folder(const char *folder)
@@ -142,7 +150,8 @@ static GMappedFile *write_plain(const char *path, int fd, const Secrets *known, 
 		folder_remove(path, error) ? file_open(path, O_RDWR | O_CREAT | O_EXCL, 0644, error) : -1;
 
 	if (copy < 0 ||
-	    !(secrets_copy(known, fd, copy) || error_set_errno(error, ERROR_HOST, "cannot write %s", path)))
+	    !((fd_write_all(copy, UTF8_MARK, strlen(UTF8_MARK)) && secrets_copy(known, fd, copy)) ||
+	      error_set_errno(error, ERROR_HOST, "cannot write %s", path)))
 		return NULL;
 	return g_mapped_file_new_from_fd(copy, false, error);
 }
@@ -157,8 +166,8 @@ bool site_add_log(const char *folder, const char *name, int fd, const Secrets *k
 	if (!file)
 		return false;
 
-	size_t size = g_mapped_file_get_length(file);
-	const char *text = size ? g_mapped_file_get_contents(file) : "";
+	size_t size = g_mapped_file_get_length(file) - strlen(UTF8_MARK);
+	const char *text = g_mapped_file_get_contents(file) + strlen(UTF8_MARK);
 	digest_add_fd(digest, fd, 0, -1);
 	g_autofree char *found = digest_hex(digest);
 	g_autoptr(json_t) log =
@@ -171,9 +180,13 @@ bool site_has_log(const char *folder, const char *name, int64_t changed)
 {
 	g_autofree char *plain = log_path(folder, name, ".txt");
 	g_autofree char *script = log_path(folder, name, ".js");
+	g_auto(Fd) fd = file_open(plain, O_RDONLY, 0, NULL);
+	char head[sizeof(UTF8_MARK)] = "";
 	struct stat status;
 
-	return stat(script, &status) == 0 && status.st_mtime > changed && file_exists(plain);
+	/* One without the mark is from a release that hid no secrets. */
+	return stat(script, &status) == 0 && status.st_mtime > changed && fd >= 0 &&
+	       read(fd, head, strlen(UTF8_MARK)) > 0 && g_str_equal(head, UTF8_MARK);
 }
 
 static void remove_other_logs(const char *folder, GHashTable *kept)
@@ -191,12 +204,30 @@ static void remove_other_logs(const char *folder, GHashTable *kept)
 	}
 }
 
-bool site_close(const char *folder, const json_t *data, GHashTable *logs, GError **error)
+static void remove_other_replay_files(const char *folder, GHashTable *kept)
+{
+	g_autofree char *replays = g_build_filename(folder, SITE_REPLAY_FOLDER, NULL);
+	g_auto(GStrv) files = folder_list(replays);
+
+	for (char **file = files; *file; file++) {
+		g_autofree char *name = g_strndup(*file, strcspn(*file, "."));
+		g_autofree char *path = g_build_filename(replays, *file, NULL);
+		bool is_record =
+			job_id_is_valid(name) && g_str_equal(*file + strlen(name), SITE_RECORD_SUFFIX);
+		if ((is_record || digest_is_valid(name)) && !g_hash_table_contains(kept, *file))
+			unlink(path);
+	}
+	rmdir(replays);
+}
+
+bool site_close(const char *folder, const json_t *data, GHashTable *logs, GHashTable *replay_files,
+		GError **error)
 {
 	g_autofree char *path = g_build_filename(folder, DATA_FILE, NULL);
 
 	if (!write_script(path, "const report = ", data, ";\n", error))
 		return false;
 	remove_other_logs(folder, logs);
+	remove_other_replay_files(folder, replay_files);
 	return true;
 }

@@ -3,6 +3,11 @@
 
 #include "base/secrets.h"
 
+/* It has records by their job's stem, and their files by digest. The suffix is not that of a job's own
+ * record, so that no report takes a site for results. */
+#define SITE_REPLAY_FOLDER "replay"
+#define SITE_RECORD_SUFFIX ".json"
+
 /* Makes the folder and writes the page's own files. A folder where they would replace someone else's is
  * bad input. */
 bool site_open(const char *folder, GError **error);
@@ -15,8 +20,10 @@ bool site_add_log(const char *folder, const char *name, int fd, const Secrets *k
 /* Whether the log was published after this time, in seconds since the epoch. */
 bool site_has_log(const char *folder, const char *name, int64_t changed);
 
-/* Publishes the page's data, then removes every log whose name is not in the set. */
-bool site_close(const char *folder, const json_t *data, GHashTable *logs, GError **error);
+/* Publishes the page's data, then removes every log and every file for replays whose name is not in its set.
+ */
+bool site_close(const char *folder, const json_t *data, GHashTable *logs, GHashTable *replay_files,
+		GError **error);
 
 /* An excerpt is as much of a log as a browser shows at ease. */
 enum {

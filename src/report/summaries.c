@@ -1,6 +1,7 @@
 #include "report/summaries.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/child.h"
 #include "base/files.h"
@@ -17,7 +18,7 @@ enum {
 typedef struct {
 	GHashTable *jobs; /* the stem of a job's id to its Summary */
 	Reporter *reporter;
-	int skipped;
+	Inputs *found;
 } Search;
 
 static json_t *short_text(const char *text)
@@ -25,6 +26,31 @@ static json_t *short_text(const char *text)
 	if (g_utf8_strlen(text, -1) <= MOST_CHARACTERS)
 		return json_string(text);
 	return json_sprintf("%.*s…", (int)(g_utf8_offset_to_pointer(text, MOST_CHARACTERS) - text), text);
+}
+
+json_t *summary_pick(const json_t *object, const char *const *keys)
+{
+	json_t *picked = json_object();
+
+	for (; *keys; keys++) {
+		const char *text = document_string(object, *keys);
+		g_autofree char *shown = text ? secrets_hide(NULL, text) : NULL;
+		if (shown)
+			json_object_set_new(picked, *keys, short_text(shown));
+	}
+	return picked;
+}
+
+json_t *summary_message(const char *text)
+{
+	g_autofree char *shown = secrets_hide(NULL, text);
+
+	if (!strchr(shown, '/'))
+		return short_text(shown);
+	g_autoptr(GRegex) folders =
+		g_regex_new("(?<![^\\s'\"(])/(?:[^\\s/]+/)+(?=[^\\s/]+/[^\\s/])", 0, 0, NULL);
+	g_autofree char *brief = g_regex_replace_literal(folders, shown, -1, 0, "…/", 0, NULL);
+	return short_text(brief ?: "");
 }
 
 /* Sets the first of the two texts that is not empty. */
@@ -102,8 +128,7 @@ static void hide_secrets(json_t *summary, const json_t *urls)
 static json_t *cut_down(const json_t *record)
 {
 	const char *host = job_id_host(record_job(record));
-	g_autofree char *file = record_file_name(record, ".ferry.json");
-	json_t *summary = json_pack("{ss sb sI}", "record", file, "stage0", record_stage0(record), "memory",
+	json_t *summary = json_pack("{sb sI}", "stage0", record_stage0(record), "memory",
 				    (json_int_t)record_peak_memory(record));
 
 	set_text(summary, "job", record_job(record), "");
@@ -135,6 +160,7 @@ static Summary *summary_new(const json_t *record, const char *path)
 		.record = json_object(),
 		.urls = json_array(),
 		.stem = job_id_stem(record_job(record)),
+		.path = g_strdup(path),
 		.folder = g_path_get_dirname(path),
 		.arch = g_strdup(document_text(
 			json_object_get(profile_settings(request_profile(request)), "profile"), "Arch")),
@@ -142,6 +168,7 @@ static Summary *summary_new(const json_t *record, const char *path)
 	};
 	record_log_set(summary->record, json_incref(record_log(record)));
 	record_recipe_set(summary->record, json_incref(record_recipe(record)));
+	record_artifacts_set(summary->record, json_incref(record_artifacts(record)));
 	files_each(source, record_sources(record))
 		json_array_append_new(summary->urls, json_string(source.url));
 	hide_secrets(summary->shown, summary->urls);
@@ -156,6 +183,7 @@ static void summary_free(void *data)
 	json_decref(summary->record);
 	json_decref(summary->urls);
 	g_free(summary->stem);
+	g_free(summary->path);
 	g_free(summary->folder);
 	g_free(summary->arch);
 	g_free(summary->order);
@@ -185,6 +213,21 @@ static bool add_record(Search *search, const char *path, GError **error)
 	return true;
 }
 
+static int64_t time_of_change(const char *path)
+{
+	struct stat status;
+
+	return path && stat(path, &status) == 0 && S_ISREG(status.st_mode)
+		       ? status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000
+		       : -1;
+}
+
+static void add_document(GHashTable *documents, const char *name, const char *path)
+{
+	if (time_of_change(path) > time_of_change(g_hash_table_lookup(documents, name)))
+		g_hash_table_replace(documents, g_strdup(name), g_strdup(path));
+}
+
 static void search_folder(Search *search, const char *folder)
 {
 	g_auto(GStrv) names = folder_list(folder);
@@ -198,7 +241,9 @@ static void search_folder(Search *search, const char *folder)
 			if (add_record(search, path, &fault))
 				continue;
 			reporter_warn(search->reporter, "leaving out %s", fault->message);
-			search->skipped++;
+			search->found->skipped++;
+		} else if (g_str_has_prefix(*name, "pkgferry-") && g_str_has_suffix(*name, ".json")) {
+			add_document(search->found->documents, *name, path);
 		} else if (g_file_test(path, G_FILE_TEST_IS_DIR) &&
 			   !g_file_test(path, G_FILE_TEST_IS_SYMLINK)) {
 			search_folder(search, path);
@@ -211,24 +256,30 @@ static int newest_first(const void *a, const void *b)
 	return strcmp((*(Summary *const *)b)->order, (*(Summary *const *)a)->order);
 }
 
-GPtrArray *summaries_collect(const char *const *inputs, Reporter *reporter, int *skipped, GError **error)
+void inputs_clear(Inputs *found)
+{
+	g_clear_pointer(&found->summaries, g_ptr_array_unref);
+	g_clear_pointer(&found->documents, g_hash_table_unref);
+}
+
+bool summaries_collect(Inputs *found, const char *const *paths, Reporter *reporter, GError **error)
 {
 	g_autoptr(GHashTable) jobs = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, summary_free);
-	Search search = { jobs, reporter };
+	Search search = { jobs, reporter, found };
 	GHashTableIter each;
 	void *summary;
 
-	for (; *inputs; inputs++) {
-		if (g_file_test(*inputs, G_FILE_TEST_IS_DIR))
-			search_folder(&search, *inputs);
-		else if (!add_record(&search, *inputs, error))
-			return NULL;
+	found->summaries = g_ptr_array_new_with_free_func(summary_free);
+	found->documents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	for (; *paths; paths++) {
+		if (g_file_test(*paths, G_FILE_TEST_IS_DIR))
+			search_folder(&search, *paths);
+		else if (!add_record(&search, *paths, error))
+			return false;
 	}
-	GPtrArray *summaries = g_ptr_array_new_with_free_func(summary_free);
 	for (g_hash_table_iter_init(&each, jobs); g_hash_table_iter_next(&each, NULL, &summary);)
-		g_ptr_array_add(summaries, summary);
+		g_ptr_array_add(found->summaries, summary);
 	g_hash_table_steal_all(jobs);
-	g_ptr_array_sort(summaries, newest_first);
-	*skipped = search.skipped;
-	return summaries;
+	g_ptr_array_sort(found->summaries, newest_first);
+	return true;
 }

@@ -18,9 +18,6 @@ PastBuild *past_build_new(json_t *record, const char *path, Reporter *reporter, 
 void past_build_free(PastBuild *past);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PastBuild, past_build_free)
 
-/* Whether the job got as far as a whole root, so that `installed` is all that its build needs. */
-bool past_build_has_root(const PastBuild *past);
-
 /* Whether a File is in the driver's store, or can be put there from one of
  * the folders. */
 bool past_build_find_here(const PastBuild *past, const json_t *document);

@@ -4,6 +4,7 @@
 #include "cli/session.h"
 #include "cli/view/print.h"
 #include "driver/replay/bundle.h"
+#include "model/public_record.h"
 #include "model/record.h"
 
 int cmd_bundle(char **argv, GError **error)
@@ -32,7 +33,7 @@ int cmd_bundle(char **argv, GError **error)
 				 "%s is a folder or a record\nGive -o the name of a new file.", output);
 	if (paths[1])
 		g_ptr_array_add(past->folders, g_strdup(paths[1]));
-	if (!past_build_has_root(past))
+	if (!record_has_root(past->record))
 		reporter_warn(
 			session->reporter,
 			"the job ended before its root was whole, so its replay needs the repositories");

@@ -4,23 +4,12 @@
 #include "driver/farm/farm.h"
 #include "report/report.h"
 
-/* The plan that a farm has left in the first of these folders that has one, or NULL. */
-static char *find_plan(const char *const *folders)
-{
-	for (; *folders; folders++) {
-		g_autofree char *path = g_build_filename(*folders, FARM_PLAN_FILE, NULL);
-
-		if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
-			return g_steal_pointer(&path);
-	}
-	return NULL;
-}
-
 int cmd_report(char **argv, GError **error)
 {
 	g_autofree char *output = NULL;
 	g_autofree char *plan = NULL;
 	g_autofree char *title = NULL;
+	g_autofree char *replay = NULL;
 	const Usage usage = {
 		"[RECORD|FOLDER...]",
 		"Writes a static status page from records. Without any, it searches $PKGDEST, or\n"
@@ -31,6 +20,9 @@ int cmd_report(char **argv, GError **error)
 		TEXT_OPTION("plan", 0, plan,
 			    "Add the recipes that have no record, from the output of 'plan --json'", "FILE"),
 		TEXT_OPTION("title", 0, title, "The page's heading", "TEXT"),
+		TEXT_OPTION("replay", 0, replay,
+			    "Also publish what a replay of these jobs needs (default: none)",
+			    "none|failures|all"),
 		{ NULL },
 	};
 	g_auto(GStrv) inputs = options_parse(argv, &usage, entries, NULL, error);
@@ -41,9 +33,11 @@ int cmd_report(char **argv, GError **error)
 		return error_set(error, ERROR_INPUT, "the site needs a folder\nName one with -o DIR.");
 	const char *const *places =
 		*inputs ? (const char *const *)inputs : STRINGS(build_options_output(NULL, "."));
-	if (!plan)
-		plan = find_plan(places);
-	const ReportSettings settings = { output, places, plan, title };
+	ReportSettings settings = { output, places, plan, FARM_PLAN_FILE, title };
+	while (replay && g_strcmp0(replay_choices[settings.replays], replay) != 0)
+		if (!replay_choices[++settings.replays])
+			return error_set(error, ERROR_INPUT,
+					 "--replay cannot be '%s'\nGive none, failures or all.", replay);
 	g_autoptr(Console) console = console_new(stdout);
 	return report_write(&settings, console_reporter(console), error) ? 0 : ERROR_FAILED;
 }

@@ -8,6 +8,7 @@
 #include "base/digest.h"
 #include "base/files.h"
 #include "base/interrupt.h"
+#include "driver/replay/from_site.h"
 #include "driver/replay/request.h"
 #include "driver/replay/supply.h"
 #include "model/record.h"
@@ -317,6 +318,6 @@ PastBuild *replay_bundle_or_record(const char *path, Reporter *reporter, GError 
 {
 	if (replay_bundle_recognise(path))
 		return read_bundle(path, reporter, error);
-	json_t *record = record_load(path, error);
+	json_t *record = site_record_load(path, reporter, error);
 	return record ? past_build_new(record, path, reporter, error) : NULL;
 }

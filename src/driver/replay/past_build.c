@@ -85,14 +85,6 @@ PastBuild *past_build_new(json_t *record, const char *path, Reporter *reporter, 
 	return g_steal_pointer(&past);
 }
 
-bool past_build_has_root(const PastBuild *past)
-{
-	document_each(stage, record_stages(past->record))
-		if (g_str_equal(stage_time_name(stage), "root"))
-			return g_strcmp0(record_stage(past->record), "root") != 0;
-	return false;
-}
-
 /* A folder of ports has the file one level down. */
 static char *find_in_folders(const PastBuild *past, const File *file)
 {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "driver/replay/bundle.h"
+#include "driver/replay/from_site.h"
 #include "driver/replay/request.h"
 #include "driver/replay/verdict.h"
 #include "inspect/package_diff.h"
@@ -47,11 +48,15 @@ static bool load(Replay *replay, const char *path, GError **error)
 	Reporter *reporter = connection_reporter(replay->connection);
 	g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
 	char head[HEAD_SIZE + 1] = "";
-	ssize_t size = fd < 0 ? -1 : read(fd, head, HEAD_SIZE);
+	bool is_remote = site_address_recognise(path);
 
-	if (size < 0)
+	if (is_remote && replay->options->given.offline)
+		return error_set(error, ERROR_INPUT,
+				 "--offline downloads no record\nCopy the site's folder replay, and name the "
+				 "record there.");
+	if (!is_remote && (fd < 0 || read(fd, head, HEAD_SIZE) < 0))
 		return error_set_errno(error, ERROR_INPUT, "cannot read %s", path);
-	if (!record_recognise(path, head) && !replay_bundle_recognise(path))
+	if (!is_remote && !record_recognise(path, head) && !replay_bundle_recognise(path))
 		return load_buildinfo(replay, path, strstr(head, "pkgname") != NULL, error);
 	replay->past = replay_bundle_or_record(path, reporter, error);
 	return replay->past != NULL;

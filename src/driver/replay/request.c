@@ -4,6 +4,7 @@
 #include "driver/replay/supply.h"
 #include "driver/request/build_request.h"
 #include "model/options.h"
+#include "model/public_record.h"
 #include "model/record.h"
 #include "model/request.h"
 #include "store/offline.h"
@@ -27,7 +28,7 @@ json_t *replay_request_pin(const PastBuild *past)
 	if (request_allows_drift(request))
 		request_allows_drift_set(request, false);
 	request_repository_set(request, json_incref(record_local_repository(past->record)));
-	if (past_build_has_root(past)) {
+	if (record_has_root(past->record)) {
 		request_pinned_installed_set(request, json_incref(record_installed(past->record)));
 		request_pinned_named_set(request, NULL);
 		/* Those of their packages that the job used are among the pinned ones. */
@@ -178,11 +179,13 @@ json_t *replay_request_new(PastBuild *past, const ReplaySettings *settings, Conn
 	if (!settle_openings(past, settings, request, error))
 		return NULL;
 	json_object_update(request_options_open(request), (json_t *)settings->options);
-	if (settings->profile)
+	if (settings->profile) {
 		request_profile_set(request, json_incref(settings->profile->document));
+		json_array_extend(request_ignored(request), settings->profile->ignored);
+	}
 	if (settings->allow_drift)
 		request_allows_drift_set(request, true);
-	if (!past_build_has_root(past))
+	if (!record_has_root(past->record))
 		reporter_warn(reporter,
 			      "the job ended before its root was whole, so packages are resolved anew");
 	if (record_resumed_from(past->record))

@@ -5,6 +5,7 @@
 #include "driver/jobs/output.h"
 #include "inspect/package_diff.h"
 #include "model/compare.h"
+#include "model/public_record.h"
 #include "model/record.h"
 #include "recipe/buildinfo.h"
 
@@ -201,6 +202,10 @@ json_t *replay_verdict_of_record(PastBuild *past, const json_t *replayed, const 
 	g_autoptr(json_t) changes = compare_records(old, replayed);
 	json_t *verdict;
 
+	/* A status page does not tell it. */
+	for (size_t i = record_offered(old) ? json_array_size(changes) : 0; i--;)
+		if (g_str_equal(change_kind(json_array_get(changes, i)), "environment"))
+			json_array_remove(changes, i);
 	if (built && builds)
 		verdict = compare_artifacts(past, replayed, output);
 	else if (built || builds)

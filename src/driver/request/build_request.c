@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/checkout.h"
 #include "base/child.h"
 #include "base/files.h"
 #include "base/paths.h"
@@ -184,8 +185,13 @@ static bool add_hooks(json_t *request, GError **error)
 				: json_array();
 		if (!tree)
 			return false;
+		g_autoptr(GHashTable) ignored =
+			*folder == own && json_array_size(tree) ? checkout_ignored_in(own) : NULL;
 		files_each(entry, tree) {
 			g_autofree char *file = g_build_filename(*folder, entry.name, NULL);
+			if (ignored && checkout_covers(ignored, entry.name))
+				json_array_append_new(request_ignored_open(request),
+						      json_sprintf("hooks/%s", entry.name));
 			if (!tree_add_file(hooks, entry.name, file, error))
 				return false;
 		}
@@ -287,6 +293,7 @@ static bool set_files(json_t *request, RecipeFiles *files, GError **error)
 	if (!recipe_files_read(files, error))
 		return false;
 	request_recipe_set(request, json_incref(files->recipe_tree));
+	json_array_extend(request_ignored_open(request), files->ignored);
 	if (files->port)
 		request_port_set(request, json_incref(files->port_tree));
 	return true;
@@ -360,6 +367,7 @@ json_t *build_request_new(const BuildSettings *settings, const char *folder, Con
 		request_new(ACTION_BUILD, pkgbase ? pkgbase : fallback, connection_host(connection)->name);
 
 	request_profile_set(request, json_incref(settings->profile->document));
+	json_array_extend(request_ignored_open(request), settings->profile->ignored);
 	if (settings->options)
 		request_options_set(request, json_deep_copy(settings->options));
 	request_repository_set(request, json_deep_copy(settings->repository));

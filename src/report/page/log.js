@@ -8,35 +8,49 @@ function logLine(job, number, text) {
 	const line = printable(text);
 	const kinds = ["line", line.startsWith("==> ") && "step", number === job.line && "key"];
 	return html("div", { id: `line-${number}`, class: kinds.filter(Boolean).join(" ") },
-		html("a", { href: logAddress(job, number) }, number), html("span", {}, line));
+		html("a", { href: logAddress(job, number), tabindex: -1 }, number), html("span", {}, line));
+}
+
+// The note that stands for the lines that the page lacks, and says which was asked for.
+function explainAbsence(number) {
+	const gap = inView(".gap").find((node) => number >= node.dataset.first && number <= node.dataset.last);
+	const note = html("b", { class: "absent", role: "status" },
+		gap ? ` Line ${number} is one of them.` : `This log has no line ${number}.`);
+	(gap ?? awaitedLog.node.appendChild(html("div", { class: "gap past-end" }))).append(note);
+	return note.parentNode;
 }
 
 function goToLine(job, query) {
-	const wanted = document.getElementById(`line-${query.get("line")}`);
-	document.querySelector(".line.chosen")?.classList.remove("chosen");
-	wanted?.classList.add("chosen");
-	const line = wanted ?? document.querySelector(".line.key") ?? document.querySelector(".log > :last-child");
-	line?.scrollIntoView({ block: "center" });
+	inView(".chosen").forEach((node) => node.classList.remove("chosen"));
+	inView(".past-end, .absent").forEach((node) => node.remove());
+	const number = Number(query.get("line")) || job.line;
+	const line = number ? element(`line-${number}`) ?? explainAbsence(number) : awaitedLog.node.lastChild;
+	line.classList.toggle("chosen", query.has("line"));
+	line.scrollIntoView({ block: line.offsetHeight < innerHeight / 3 ? "center" : "start" });
 }
 
 function showLog(log) {
 	if (awaitedLog?.job.log !== log.name)
 		return;
 	const { job, node } = awaitedLog;
-	const gap = (text) => html("div", { class: "gap" }, text);
+	const gap = (text, attributes) => html("div", { class: "gap", ...attributes }, text);
 	let next = 1;
 	node.replaceChildren();
 	if (log.altered)
 		node.append(gap("This log does not match the hash in its record."));
 	for (const part of log.parts) {
 		if (part.first > next)
-			node.append(gap(`${count(part.first - next, "line")} left out here; the plain text has them all.`));
+			node.append(gap(`${count(part.first - next, "line")} left out here; the plain text has them all.`,
+				{ "data-first": next, "data-last": part.first - 1 }));
 		fill(node, {}, part.lines.map((text, index) => logLine(job, part.first + index, text)));
 		next = part.first + part.lines.length;
 	}
 	if (next === 1)
 		node.append(gap("The log is empty."));
+	awaitedLog.isLoaded = true;
 	goToLine(job, route().query);
+	if (visit.top !== undefined)
+		returnTo(visit);
 }
 
 function logView(query) {
@@ -65,6 +79,7 @@ function logView(query) {
 function scrollOpenLog(query) {
 	if (!awaitedLog?.node.isConnected || awaitedLog.job.job !== query.get("job"))
 		return false;
-	goToLine(awaitedLog.job, query);
+	if (awaitedLog.isLoaded)
+		goToLine(awaitedLog.job, query);
 	return true;
 }

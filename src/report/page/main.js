@@ -1,9 +1,13 @@
 // The frame of the page: tabs, totals, filters, and which view the address asks for.
 "use strict";
 
+const countLag = () => report.lag?.packages.filter((lag) => lag.state === "outdated" || lag.state === "missing").length;
+
 const LISTS = new Map([
 	["failures", { title: "Failures", render: failuresView }],
 	["packages", { title: "Packages", render: packagesView }],
+	["upstream", { title: "Upstream", render: upstreamView, isOfRepository: true, badge: countLag() }],
+	["problems", { title: "Problems", render: problemsView, isOfRepository: true, badge: report.check?.problems.length }],
 	["graph", { title: "Graph", render: graphView }],
 	["times", { title: "Times", render: timesView }],
 ]);
@@ -15,7 +19,8 @@ const filters = element("filters");
 
 function route() {
 	const [, view, query] = location.hash.match(/^#?([^?]*)\??(.*)$/);
-	const home = packages.some(isFailure) ? "failures" : "packages";
+	const home = packages.some((pkg) => isFailure(pkg) || pkg.obstacles.length) || report.unreadable ? "failures"
+		: packages.length ? "packages" : report.lag ? "upstream" : "problems";
 	return { view: LISTS.has(view) || DETAILS.has(view) ? view : home, query: new URLSearchParams(query) };
 }
 
@@ -36,33 +41,63 @@ function showTotals(query) {
 			html("b", {}, size.toLocaleString("en")), " ", stateLabel(state)))), bar(parts));
 }
 
+// Whatever the view and the other filters, a name leads to its package.
+function showNames(query) {
+	const text = searchWords(query).join(" ");
+	const found = text ? searchNames(text) : [];
+	replace("names", found.length > 0 && [quiet("By name: "), separated(found.slice(0, 8).map((pkg) => [
+		html("a", { href: packageAddress(pkg) }, pkg.name), manyProfiles && pkg.profile && quiet(` (${pkg.profile})`)])),
+		found.length > 8 && quiet(` and ${(found.length - 8).toLocaleString("en")} more`)]);
+}
+
 function showList(view, query) {
+	const { render, isOfRepository } = LISTS.get(view);
 	const shown = filterPackages(query);
 	for (const field of filters.elements)
 		if (field.value !== (query.get(field.name) ?? ""))
 			field.value = query.get(field.name) ?? "";
+	element("overview").classList.toggle("text-only", Boolean(isOfRepository));
 	element("clear").href = address(view);
-	element("clear").hidden = shown.length === packages.length;
+	element("clear").hidden = [...filters.elements].every((field) => !query.get(field.name));
+	for (const tab of element("tabs").children)
+		tab.href = address(tab.dataset.view, {}, query);
 	showTotals(query);
-	replace("view", shown.length ? LISTS.get(view).render(shown, query) : card("No package matches the filters"));
+	showNames(query);
+	replace("view", isOfRepository ? render(query) : shown.length ? render(shown, query) : card("No package matches the filters"));
 }
 
-function show() {
+function draw() {
 	const { view, query } = route();
-	if (view === "log" && scrollOpenLog(query))
-		return;
-	const isList = LISTS.has(view);
-	element("overview").hidden = !isList;
-	replace("tabs", [...LISTS].map(([name, { title }]) =>
-		html("a", { href: address(name, {}, isList ? query : ""), "aria-current": name === view && "page" }, title)));
-	if (isList)
+	tablesMade = 0;
+	element("overview").hidden = !LISTS.has(view);
+	for (const tab of element("tabs").children)
+		tab.ariaCurrent = tab.dataset.view === view ? "page" : null;
+	if (LISTS.has(view))
 		showList(view, query);
 	else
 		replace("view", DETAILS.get(view)(query));
 	document.title = [view === "package" && query.get("name"), report.title].filter(Boolean).join(" · ");
-	scrollTo(0, 0);
 }
 
+function navigate() {
+	const { view, query } = route();
+	leaveVisit();
+	const last = visit;
+	const isReturn = enterVisit();
+	const sorts = !isReturn && document.activeElement.matches("th a");
+	if (sorts)
+		visit.rows = [...last.rows];
+	const staysInLog = view === "log" && scrollOpenLog(query);
+	if (!staysInLog)
+		draw();
+	if (isReturn || sorts)
+		returnTo(sorts ? last : visit);
+	else if (!staysInLog)
+		scrollTo(0, 0);
+}
+
+replace("tabs", [...LISTS].map(([name, { title, badge }]) => html("a", { href: address(name), "data-view": name }, title,
+	badge > 0 && html("span", { class: "badge" }, badge.toLocaleString("en")))));
 for (const [name, valuesOf] of Object.entries(FACETS)) {
 	const values = distinct(packages.flatMap(valuesOf));
 	fill(filters.elements[name], { hidden: values.length < (name === "target" || name === "cause" ? 1 : 2) && "" },
@@ -72,22 +107,31 @@ for (const [name, valuesOf] of Object.entries(FACETS)) {
 for (const type of ["input", "change"]) {
 	filters.addEventListener(type, ({ target }) => {
 		const { view, query } = route();
-		if (target.value === (query.get(target.name) ?? ""))
+		if (!LISTS.has(view) || history.state?.id !== visit.id || target.value === (query.get(target.name) ?? ""))
 			return;
-		history.replaceState(null, "", address(view, { [target.name]: target.value }, query));
-		show();
+		visit.rows = [];
+		history.replaceState({ id: visit.id }, "", address(view, { [target.name]: target.value }, query));
+		draw();
 	});
 }
-filters.addEventListener("submit", (event) => event.preventDefault());
+filters.addEventListener("submit", (event) => {
+	event.preventDefault();
+	element("names").querySelector("a")?.click();
+});
 addEventListener("keydown", (event) => {
 	if (event.key === "/" && !element("overview").hidden && document.activeElement !== filters.elements.q) {
 		event.preventDefault();
 		filters.elements.q.focus();
 	}
 });
-addEventListener("hashchange", show);
+addEventListener("hashchange", navigate);
+// A link to the present address starts no navigation, though the reader may have scrolled away from its line.
+addEventListener("click", ({ target }) => {
+	if (target.closest("a")?.href === location.href && route().view === "log")
+		scrollOpenLog(route().query);
+});
 
 replace("title", report.title);
 replace("generated", `${moment(report.generated)} UTC`,
 	report.skipped > 0 && `, ${count(report.skipped, "unreadable record")} left out`);
-show();
+navigate();

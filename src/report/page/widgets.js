@@ -5,7 +5,7 @@ function fill(node, attributes, children) {
 	for (const [name, value] of Object.entries(attributes))
 		if (value !== undefined && value !== false)
 			node.setAttribute(name, value);
-	for (const child of children.flat(3))
+	for (const child of children.flat(Infinity))
 		if (child || child === 0)
 			node.append(child);
 	return node;
@@ -64,7 +64,7 @@ const tags = (texts) => texts.map((text) => html("span", { class: "tag" }, text)
 
 function packageLink(pkg) {
 	return [html("a", { href: packageAddress(pkg) }, pkg.name), " ",
-		tags([manyProfiles && pkg.profile, pkg.regressed && "built before"].filter(Boolean))];
+		tags([manyProfiles && pkg.profile, pkg.regression && "built before"].filter(Boolean))];
 }
 
 function keyLine(job) {
@@ -102,18 +102,30 @@ function stageTable(stages) {
 	], stages);
 }
 
+let tablesMade = 0;
+
 // Columns are {title, cell, class, order}. Rows past the first `step` are made only when asked for.
 function table(columns, rows, step = 100) {
+	const number = tablesMade++;
 	const body = html("tbody");
-	const more = html("button", { class: "more", type: "button" });
+	const more = html("button", { class: "more", type: "button" }, "Show more");
+	const footer = html("div", { class: "footer" }, more, quiet());
+	// On a narrow screen a row has no heads above it, and its cells show their own.
+	const cell = (column, row) => html("td", { class: column.class, "data-title": column.label ?? column.title }, column.cell(row));
 	const extend = (size) => {
-		for (const row of rows.slice(body.rows.length, body.rows.length + size))
-			body.append(html("tr", {}, columns.map((column) => html("td", { class: column.class }, column.cell(row)))));
-		more.textContent = `Show more (${(rows.length - body.rows.length).toLocaleString("en")} left)`;
-		more.hidden = body.rows.length === rows.length;
+		for (const row of rows.slice(body.rows.length, size))
+			body.append(html("tr", {}, columns.map((column) => cell(column, row))));
+		footer.lastChild.textContent = `${body.rows.length.toLocaleString("en")} of ${rows.length.toLocaleString("en")} shown`;
+		footer.hidden = body.rows.length === rows.length;
 	};
-	more.addEventListener("click", () => extend(250));
-	extend(step);
+	more.addEventListener("click", () => {
+		const first = body.rows.length;
+		extend(visit.rows[number] = first + 250);
+		body.rows[first].querySelector("a")?.focus({ preventScroll: true });
+	});
+	extend(visit.rows[number] ?? step);
 	const heads = columns.map((column) => html("th", { class: column.class, "aria-sort": column.order }, column.title));
-	return [html("table", {}, html("thead", {}, html("tr", {}, heads)), body), more];
+	return [html("table", {}, html("thead", {}, html("tr", {}, heads)), body), footer];
 }
+
+const separated = (items, separator = ", ") => items.flatMap((item, index) => index ? [separator, item] : [item]);

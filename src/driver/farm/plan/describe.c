@@ -179,6 +179,22 @@ static void add_step(Writer *writer, Node *recipe)
 	recipe->step = (int)json_array_size(steps) - 1;
 }
 
+/* "after" tells only of steps, and passes over a cycle. */
+static void add_needs(Writer *writer, const Node *recipe)
+{
+	writer->walk++;
+	node_each_edge(edge, recipe) {
+		Node *needed = edge->to && !edge->is_base ? edge->to->recipe : NULL;
+
+		if (!needed || g_str_equal(needed->name, recipe->name) || needed->mark == writer->walk)
+			continue;
+		needed->mark = writer->walk;
+		json_array_append_new(
+			document_array(document_object(writer->document, "needs"), recipe->name),
+			json_string(needed->name));
+	}
+}
+
 static void add_group(Writer *writer, Group *group)
 {
 	if (group->is_cycle)
@@ -193,6 +209,8 @@ static void add_group(Writer *writer, Group *group)
 			continue;
 		for (guint i = 0; group->causes && i < group->causes->len; i++)
 			add_name(group->causes->pdata[i], "blocks", node->name);
+		if (!node->first_build)
+			add_needs(writer, node);
 		if (node->state == RECIPE_WANTED && !group->is_cycle)
 			add_step(writer, node);
 		else if (node->state == RECIPE_HELD || node->state == RECIPE_CURRENT)
