@@ -18,11 +18,13 @@ LocalRepo *local_repo_open(const char *folder, const char *arch, GError **error)
 void local_repo_close(LocalRepo *repo);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LocalRepo, local_repo_close)
 
-/* The libraries that a pkgbase no longer has, and that packages still need: a new array of these. */
-json_t *local_repo_dropped_sonames(const LocalRepo *repo);
+/* The libraries that a pkgbase no longer has, and that packages still need: a new array of these. `upstream`
+ * has the profile's packages, which ours may have hidden, or is NULL. */
+json_t *local_repo_dropped_sonames(const LocalRepo *repo, const PackageSet *upstream);
 TEXT_FIELD(dropped_soname, "soname");
 TEXT_FIELD(dropped_pkgbase, "pkgbase");
 ARRAY_FIELD(dropped_needed_by, "needed_by"); /* names of packages */
+#define DROPPED_SONAME_FORMAT "%s no longer has %s, which is needed by %s"
 
 /* The packages whose files are there, and behind them those of the repositories that it has published to.
  * Borrowed, like all that follows. */

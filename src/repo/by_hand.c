@@ -166,7 +166,7 @@ static bool shorten_ledger(const char *folder, GError **error)
 		return false;
 
 	g_autoptr(json_t) ledger = listing_ledger(listing);
-	g_autoptr(json_t) dropped = listing_dropped_sonames(listing, ledger);
+	g_autoptr(json_t) dropped = listing_dropped_sonames(listing, ledger, NULL);
 	const GPtrArray *packages = package_set_list(listing->packages);
 
 	ledger_load(own, folder);

@@ -122,10 +122,31 @@ bool check_run(Check *check, GError **error)
 	return check_needs(check, error) && check_file_conflicts(check, error) && check_stage0(check, error);
 }
 
+static int compare_findings(const void *left, const void *right)
+{
+	return g_strcmp0(repo_finding_package(*(json_t *const *)left),
+			 repo_finding_package(*(json_t *const *)right));
+}
+
+static json_t *sort_by_package(const json_t *findings)
+{
+	g_autoptr(GPtrArray) list = g_ptr_array_new();
+	json_t *sorted = json_array();
+
+	document_each(finding, findings)
+		g_ptr_array_add(list, finding);
+	g_ptr_array_sort(list, compare_findings);
+	for (guint i = 0; i < list->len; i++)
+		json_array_append(sorted, list->pdata[i]);
+	return sorted;
+}
+
 void check_conclude(const Check *check, const char *folder)
 {
 	g_autofree char *path = g_build_filename(folder, REPO_CHECK_FILE, NULL);
 
+	repo_report_problems_set(check->report, sort_by_package(repo_report_problems(check->report)));
+	repo_report_notes_set(check->report, sort_by_package(repo_report_notes(check->report)));
 	repo_report_is_ok_set(check->report, !json_array_size(repo_report_problems(check->report)));
 	document_save(check->report, path, NULL);
 }

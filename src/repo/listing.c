@@ -1,7 +1,9 @@
 #include "repo/listing.h"
 
+#include "base/child.h"
 #include "base/files.h"
 #include "repo/ledger.h"
+#include <string.h>
 
 #define DEPARTURES_FILE "pkgferry-departures.json"
 
@@ -155,6 +157,23 @@ static json_t *find_former_sonames(const Listing *listing, json_t *ledger)
 	return former;
 }
 
+/* Of a package that one of ours hides, only its provides tell: libz.so=1-64 stands for libz.so.1. */
+static void add_hidden_upstream(json_t *former, const RepoPackage *package, const PackageSet *upstream)
+{
+	const RepoPackage *hidden = upstream ? package_set_find(upstream, package->name) : NULL;
+
+	for (char **provision = hidden ? hidden->provides : NULL; provision && *provision; provision++) {
+		g_autofree char *soname = g_strdup(*provision);
+		char *equals = strstr(soname, ".so=");
+
+		if (!equals || !strchr(equals, '-'))
+			continue;
+		equals[strlen(".so")] = '.';
+		*strrchr(soname, '-') = '\0';
+		json_object_set_new(document_object(former, soname), package->base, json_true());
+	}
+}
+
 static void forget_present(json_t *former, const RepoPackage *package, const json_t *line)
 {
 	document_each(name, line_sonames(line))
@@ -188,12 +207,14 @@ static const char *find_loss(const Listing *listing, json_t *ledger, const RepoP
 	return owner;
 }
 
-json_t *listing_dropped_sonames(const Listing *listing, json_t *ledger)
+json_t *listing_dropped_sonames(const Listing *listing, json_t *ledger, const PackageSet *upstream)
 {
 	const GPtrArray *packages = package_set_list(listing->packages);
 	g_autoptr(json_t) former = find_former_sonames(listing, ledger);
 	g_autoptr(json_t) losses = json_object();
 
+	for (guint i = 0; i < packages->len; i++)
+		add_hidden_upstream(former, packages->pdata[i], upstream);
 	/* As a rule what is known settles it, and no package has to be read. */
 	for (guint i = 0; i < packages->len; i++)
 		forget_present(former, packages->pdata[i],
@@ -222,7 +243,13 @@ json_t *listing_dropped_sonames(const Listing *listing, json_t *ledger)
 
 	g_auto(GStrv) keys = document_sorted_keys(losses);
 	json_t *dropped = json_array();
-	for (char **key = keys; *key; key++)
-		json_array_append(dropped, json_object_get(losses, *key));
+	for (char **key = keys; *key; key++) {
+		json_t *loss = json_object_get(losses, *key);
+		g_auto(GStrv) names = document_strings(dropped_needed_by(loss));
+
+		qsort(names, g_strv_length(names), sizeof(*names), strings_compare);
+		dropped_needed_by_set(loss, document_new_strings((const char *const *)names));
+		json_array_append(dropped, loss);
+	}
 	return dropped;
 }

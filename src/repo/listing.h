@@ -37,4 +37,4 @@ json_t *listing_ledger(const Listing *listing);
 
 /* [{soname, pkgbase, needed_by[]}]: the libraries that a pkgbase no longer has, and that packages still need.
  */
-json_t *listing_dropped_sonames(const Listing *listing, json_t *ledger);
+json_t *listing_dropped_sonames(const Listing *listing, json_t *ledger, const PackageSet *upstream);

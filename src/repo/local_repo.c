@@ -157,11 +157,11 @@ void local_repo_close(LocalRepo *repo)
 	g_free(repo);
 }
 
-json_t *local_repo_dropped_sonames(const LocalRepo *repo)
+json_t *local_repo_dropped_sonames(const LocalRepo *repo, const PackageSet *upstream)
 {
 	g_autoptr(json_t) ledger = listing_ledger(repo->listing);
 
-	return listing_dropped_sonames(repo->listing, ledger);
+	return listing_dropped_sonames(repo->listing, ledger, upstream);
 }
 
 const PackageSet *local_repo_packages(const LocalRepo *repo)

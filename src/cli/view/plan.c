@@ -1,6 +1,7 @@
 #include "cli/view/results.h"
 
 #include "cli/view/print.h"
+#include "repo/local_repo.h"
 
 enum {
 	NAMES_SHOWN = 8,
@@ -148,8 +149,20 @@ static void print_unreadable(FILE *stream, const json_t *plan)
 	}
 }
 
+static void print_dropped_sonames(FILE *stream, const json_t *plan)
+{
+	document_each(loss, json_object_get(plan, "dropped_sonames")) {
+		g_auto(GStrv) users = document_strings(dropped_needed_by(loss));
+		g_autofree char *names = g_strjoinv(", ", users);
+
+		print(stream, HEADING(YELLOW, DROPPED_SONAME_FORMAT), dropped_pkgbase(loss),
+		      dropped_soname(loss), names);
+	}
+}
+
 void plan_print_omissions(FILE *stream, const json_t *plan)
 {
+	print_dropped_sonames(stream, plan);
 	print_held(stream, plan);
 	print_blacklisted(stream, plan);
 	print_unreadable(stream, plan);

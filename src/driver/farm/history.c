@@ -61,13 +61,13 @@ static GHashTable *usage_on_hosts(const Farm *farm)
 }
 
 /* A step that was never timed takes the mean. */
-void history_recall(Farm *farm, const LocalRepo *repo)
+void history_recall(Farm *farm, const LocalRepo *repo, guint first)
 {
 	g_autoptr(GHashTable) on_hosts = usage_on_hosts(farm);
 	double total = 0;
 	unsigned known = 0;
 
-	for (guint i = 0; i < farm->steps->len; i++) {
+	for (guint i = first; i < farm->steps->len; i++) {
 		Step *step = farm->steps->pdata[i];
 		const json_t *usage = local_repo_usage(repo, step->name);
 		const json_t *job = g_hash_table_lookup(on_hosts, step->name);
@@ -81,7 +81,7 @@ void history_recall(Farm *farm, const LocalRepo *repo)
 		total += step->place.chain;
 		known += step->place.chain > 0;
 	}
-	for (guint i = 0; i < farm->steps->len; i++) {
+	for (guint i = first; i < farm->steps->len; i++) {
 		Step *step = farm->steps->pdata[i];
 
 		if (step->place.chain <= 0)

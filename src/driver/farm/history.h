@@ -21,8 +21,9 @@ FLAG_FIELD(usage_needs_native, "needs", "native");
 INTEGER_FIELD(usage_needs_memory, "needs", "memory");
 INTEGER_FIELD(usage_needs_address_bits, "needs", "address_bits");
 
-/* Gives each step its last peak, its own duration as its chain, and the needs that some host can meet. */
-void history_recall(Farm *farm, const LocalRepo *repo);
+/* Gives each step from the index `first` on its last peak, its own duration as its chain, and the needs that
+ * some host can meet. */
+void history_recall(Farm *farm, const LocalRepo *repo, guint first);
 
 /* The usage after the step's job on `host` has come to this record. */
 json_t *history_after(const Farm *farm, const Step *step, const FarmHost *host, const json_t *record,

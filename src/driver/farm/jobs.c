@@ -167,6 +167,7 @@ bool step_publish(const Farm *farm, const Step *step, const FarmHost *host, json
 		/* Nobody installs from an unnamed repository. */
 		.sign_key = farm->options->local_repo ? farm->sign_key ?: note.sign_key : NULL,
 		.run = farm->run,
+		.upstream = farm->survey->upstream,
 		.rebuild = step->rebuild,
 		.is_recheck = plan_entry_is_recheck(step->entry),
 		.is_unchanged = step->is_unchanged,

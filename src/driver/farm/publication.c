@@ -26,6 +26,17 @@ static json_t *find_stamps(const LocalRepo *repo, const char *pkgbase, const jso
 	return stamps;
 }
 
+/* If the packages still need one of these, building them once more will not help. */
+static json_t *list_outlived(const LocalRepo *repo, const PackageSet *upstream)
+{
+	g_autoptr(json_t) dropped = local_repo_dropped_sonames(repo, upstream);
+	json_t *outlived = json_array_size(dropped) ? json_object() : NULL;
+
+	document_each(loss, dropped)
+		document_set_string(outlived, dropped_soname(loss), dropped_pkgbase(loss));
+	return outlived;
+}
+
 static json_t *describe_build(const Publication *publication, const char *pkgbase, const json_t *record,
 			      GError **error)
 {
@@ -41,12 +52,13 @@ static json_t *describe_build(const Publication *publication, const char *pkgbas
 	g_autofree char *stem = job_id_stem(record_job(record));
 	const char *kept = publication->is_recheck ? built_stamp(local_repo_build(repo, pkgbase)) : NULL;
 
-	return json_pack("{ss ss so ss ss ss* so sb sb sb sb}", "job", record_job(record), "version",
+	return json_pack("{ss ss so ss ss ss* so sb sb sb sb so*}", "job", record_job(record), "version",
 			 record_version(record), "used", ingredients_of_record(record), "stamp", kept ?: stem,
 			 "run", publication->run ?: stem, "rebuild", publication->rebuild, "against",
 			 find_stamps(repo, pkgbase, record), "nocheck", options.nocheck, "stage0",
 			 profile_is_stage0(profile), "resumed", record_resumed_from(record) != NULL,
-			 "unchanged", publication->is_unchanged);
+			 "unchanged", publication->is_unchanged, "outlived",
+			 list_outlived(repo, publication->upstream));
 }
 
 bool publication_add(const Publication *publication, json_t *record, GError **error)

@@ -299,6 +299,8 @@ static void take_record(Farm *farm, const Task *task)
 		step_fail(farm, task->step, status, message);
 	renew_recheck(farm, task->step);
 	farm->observer->collected(farm->observer, record, step_output(farm, task->step));
+	if (status == 0)
+		sonames_follow(farm);
 }
 
 static void take_build(Farm *farm, Task *task)

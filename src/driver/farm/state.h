@@ -88,7 +88,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Task, task_free)
 /* steps.c: the steps and their states */
 
 bool farm_make_steps(Farm *farm, GError **error);
+/* `entry` has to outlive it. */
+Step *step_new(const Farm *farm, json_t *entry, LocalRepo *repo);
 void step_free(Step *step);
+void step_wait_for(Step *step, Step *earlier);
 /* Settles `published` and `key`, by what the repository holds now. */
 void step_find_key(const Farm *farm, Step *step, LocalRepo *repo);
 /* `reason` may be NULL. A step that fails or is blocked blocks its dependents. */
@@ -112,6 +115,13 @@ json_t *step_submit(const Farm *farm, const Step *step, char **job, Connection *
 void step_adopt(const Farm *farm, Step *step);
 /* Notes a collected job in the repository, and adds its packages if they are good. */
 bool step_publish(const Farm *farm, const Step *step, const FarmHost *host, json_t *record, GError **error);
+
+/* sonames.c: what follows when a build drops a library */
+
+/* After a build: names the packages that need a dropped soname, and adds steps for their recipes. */
+void sonames_follow(Farm *farm);
+/* Adds to `published` the versions of such packages of the step, even unsigned ones. */
+void sonames_add_taken(const Farm *farm, Step *step, const LocalRepo *repo);
 
 /* workers.c */
 

@@ -120,9 +120,12 @@ void step_find_key(const Farm *farm, Step *step, LocalRepo *repo)
 
 	json_decref(step->published);
 	step->published = local_repo_published(repo, step->name, (const char *const *)pkgnames);
+	if (farm->sign_key)
+		sonames_add_taken(farm, step, repo);
 
-	g_autoptr(json_t) identity = json_pack("[s O O b s?]", farm->repo_id, step->recipe->ingredients,
-					       step->published, step->nocheck, step->rebuild);
+	g_autoptr(json_t) identity =
+		json_pack("[s O O b s?]", farm->repo_id, step->recipe->ingredients, step->published,
+			  step->nocheck, step->rebuild ?: plan_entry_soname(step->entry));
 	g_free(step->key);
 	step->key = document_digest(identity);
 }
@@ -140,7 +143,13 @@ static void find_purpose(Step *step, const LocalRepo *repo)
 	step->is_unchanged = used && !change && !step->rebuild;
 }
 
-static Step *step_new(const Farm *farm, json_t *entry, LocalRepo *repo)
+void step_wait_for(Step *step, Step *earlier)
+{
+	g_ptr_array_add(step->after, earlier);
+	g_ptr_array_add(earlier->dependents, step);
+}
+
+Step *step_new(const Farm *farm, json_t *entry, LocalRepo *repo)
 {
 	Step *step = g_new0(Step, 1);
 
@@ -152,14 +161,12 @@ static Step *step_new(const Farm *farm, json_t *entry, LocalRepo *repo)
 	step->dependents = g_ptr_array_new();
 	find_purpose(step, repo);
 	step_find_key(farm, step, repo);
-	document_each(index, plan_entry_after(entry)) {
-		Step *earlier = farm->steps->pdata[json_integer_value(index)];
 
-		g_ptr_array_add(step->after, earlier);
-		g_ptr_array_add(earlier->dependents, step);
-	}
 	find_needs(farm, step);
 	note_state(step, STEP_WAITING, NULL);
+	/* A lone recipe is tried anyway, so that its failure has a log and a record. */
+	if (plan_entry_is_blocked(entry) && !farm->shows_log)
+		note_state(step, STEP_BLOCKED, "a dependency is missing or in a cycle");
 	return step;
 }
 
@@ -200,7 +207,8 @@ static bool refuse_unsigned(const Farm *farm, const LocalRepo *repo, GError **er
 		const RepoPackage *package = packages->pdata[i];
 		g_autofree char *path = local_repo_path(repo, package);
 
-		if (g_hash_table_contains(planned, package->base) && signature_exists(path))
+		if (!package->is_public && g_hash_table_contains(planned, package->base) &&
+		    signature_exists(path))
 			return error_set(error, ERROR_INPUT,
 					 "%s is signed, and an unsigned build does not take its place\n"
 					 "Give --sign, or build into another repository.",
@@ -254,11 +262,10 @@ bool farm_make_steps(Farm *farm, GError **error)
 		Step *step = step_new(farm, entry, repo);
 
 		g_ptr_array_add(farm->steps, step);
-		/* A lone recipe is tried anyway, so that its failure has a log and a record. */
-		if (plan_entry_is_blocked(entry) && !farm->shows_log)
-			note_state(step, STEP_BLOCKED, "a dependency is missing or in a cycle");
+		document_each(index, plan_entry_after(entry))
+			step_wait_for(step, farm->steps->pdata[json_integer_value(index)]);
 	}
-	history_recall(farm, repo);
+	history_recall(farm, repo, 0);
 	add_up_chains(farm);
 	return refuse_duplicates(farm->plan, error) && refuse_unsigned(farm, repo, error);
 }

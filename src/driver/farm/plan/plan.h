@@ -50,12 +50,14 @@ ARRAY_FIELD(plan_steps, "steps");
 ARRAY_FIELD(plan_held, "held");
 ARRAY_FIELD(plan_cycles, "cycles");
 ARRAY_FIELD(plan_duplicates, "duplicates");
+ARRAY_FIELD(plan_dropped_sonames, "dropped_sonames"); /* as local_repo_dropped_sonames() lists them */
 TEXT_FIELD(plan_entry_pkgbase, "pkgbase");
 OPTIONAL_FIELD(plan_entry_reason, "reason");
 FLAG_FIELD(plan_entry_is_nocheck, "nocheck");
 FLAG_FIELD(plan_entry_is_recheck, "recheck");
 FLAG_FIELD(plan_entry_is_blocked, "blocked");
 ARRAY_FIELD(plan_entry_after, "after");
+OPTIONAL_FIELD(plan_entry_soname, "soname"); /* the dropped one, if nothing else makes it stale */
 TEXT_FIELD(plan_duplicate_pkgname, "pkgname");
 ARRAY_FIELD(plan_duplicate_pkgbases, "pkgbases");
 

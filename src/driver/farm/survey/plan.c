@@ -1,5 +1,6 @@
 /* Decides which recipes the repositories already hold, and plans the others. */
 #include <alpm.h>
+#include <string.h>
 
 #include "driver/farm/ingredients.h"
 #include "driver/farm/plan/plan.h"
@@ -180,8 +181,37 @@ static const char *find_lack(const Survey *survey, const LocalRepo *repo, const 
 	return recipe->has_port ? "the profile's package may lack what its port changes" : NULL;
 }
 
+/* A package that was added by hand may be ahead of the recipe, whose build would then be a step back. */
+static bool is_ahead(const RepoPackage *package, const Recipe *recipe)
+{
+	g_autofree char *version = srcinfo_version(recipe->srcinfo);
+
+	*strchrnul(version, '-') = '\0';
+	return alpm_pkg_vercmp(package->version, version) > 0;
+}
+
+json_t *survey_relinks(const Survey *survey, const LocalRepo *repo, const json_t *dropped)
+{
+	json_t *relinks = json_object();
+
+	document_each(loss, dropped) {
+		document_each(name, dropped_needed_by(loss)) {
+			const RepoPackage *package =
+				package_set_find(local_repo_packages(repo), json_string_value(name));
+			const Recipe *recipe = g_hash_table_lookup(survey->by_pkgbase, package->base);
+			const json_t *build = held_build(repo, package->base);
+
+			if (recipe && (build ? !json_object_get(built_outlived(build), dropped_soname(loss))
+					     : !is_ahead(package, recipe)))
+				document_set_string(relinks, package->base, dropped_soname(loss));
+		}
+	}
+	return relinks;
+}
+
+/* A recipe that is wanted anyway is taken out of `relinks`. */
 static void add_recipe(Plan *plan, const Survey *survey, const LocalRepo *repo, const Recipe *recipe,
-		       bool rebuild)
+		       bool rebuild, json_t *relinks)
 {
 	const char *pkgbase = srcinfo_pkgbase(recipe->srcinfo);
 	const json_t *build = repo && recipe->ingredients ? local_repo_build(repo, pkgbase) : NULL;
@@ -197,6 +227,11 @@ static void add_recipe(Plan *plan, const Survey *survey, const LocalRepo *repo, 
 	else
 		reason = build ? find_staleness(survey, repo, recipe, build)
 			       : g_strdup(find_lack(survey, repo, recipe));
+	if (reason)
+		json_object_del(relinks, pkgbase);
+	else if (json_object_get(relinks, pkgbase))
+		reason = g_strdup_printf("it needs %s, which the repository no longer has",
+					 document_text(relinks, pkgbase));
 	plan_add_recipe(plan, recipe->srcinfo, reason ? RECIPE_WANTED : state, reason);
 }
 
@@ -217,9 +252,11 @@ static void add_packages(Plan *plan, const Survey *survey, const PackageSet *set
 json_t *survey_plan(const Survey *survey, const LocalRepo *repo, bool rebuild)
 {
 	g_autoptr(Plan) plan = plan_new(survey->arch, survey->nocheck);
+	json_t *dropped = repo ? local_repo_dropped_sonames(repo, survey->upstream) : json_array();
+	g_autoptr(json_t) relinks = survey_relinks(survey, repo, dropped);
 
 	for (guint i = 0; i < survey->recipes->len; i++)
-		add_recipe(plan, survey, repo, survey->recipes->pdata[i], rebuild);
+		add_recipe(plan, survey, repo, survey->recipes->pdata[i], rebuild, relinks);
 	plan_add_base(plan, (const char *const *)survey->base);
 	add_packages(plan, survey, survey->given, true);
 	if (repo)
@@ -228,5 +265,8 @@ json_t *survey_plan(const Survey *survey, const LocalRepo *repo, bool rebuild)
 	json_t *document = plan_solve(plan);
 	plan_unreadable_set(document, json_incref(survey->unreadable));
 	plan_blacklisted_set(document, json_incref(survey->blacklisted));
+	plan_dropped_sonames_set(document, dropped);
+	document_each(entry, plan_steps(document))
+		plan_entry_soname_set(entry, document_string(relinks, plan_entry_pkgbase(entry)));
 	return document;
 }

@@ -71,6 +71,10 @@ json_t *survey_recall(Survey *survey, const LocalRepo *repo, const char *output)
 /* What the repository's build of the recipe used, or NULL. Borrowed. */
 const json_t *survey_used(const LocalRepo *repo, const Recipe *recipe);
 
+/* {pkgbase: soname} for the recipes to build again because their packages need one of the `dropped` sonames.
+ */
+json_t *survey_relinks(const Survey *survey, const LocalRepo *repo, const json_t *dropped);
+
 /* The plan's document. `repo` may be NULL. With `rebuild`, no recipe is left out. */
 json_t *survey_plan(const Survey *survey, const LocalRepo *repo, bool rebuild);
 
