@@ -10,6 +10,14 @@
 
 typedef struct Diagnoser Diagnoser;
 
+/* What is known of a build besides its log. Each pointer may be NULL. */
+typedef struct {
+	guint facts;
+	const char *arch;
+	const char *const *flags;  /* the compilers' flags that its profile sets */
+	const char *const *listed; /* its sources' names and its validpgpkeys */
+} KnownBuild;
+
 /* The rules must outlive it. */
 Diagnoser *diagnoser_new(const Rules *rules);
 void diagnoser_free(Diagnoser *diagnoser);
@@ -21,8 +29,8 @@ void diagnoser_feed(Diagnoser *diagnoser, const char *data, size_t size);
 /* Call once. With `has_failed` the build is known to have failed, whatever its log says. */
 json_t *diagnoser_finish(Diagnoser *diagnoser, bool has_failed);
 
-/* All of the above, for what a reader gives. */
-json_t *diagnose_log(const Rules *rules, LogReader *reader, bool has_failed);
+/* All of the above, for what a reader gives. `known` may be NULL. */
+json_t *diagnose_log(const Rules *rules, LogReader *reader, const KnownBuild *known, bool has_failed);
 
 /* A diagnosis with every field of the contract, and nothing found. */
 json_t *diagnosis_new(const char *status);
@@ -34,3 +42,7 @@ void diagnosis_add_warning(json_t *diagnosis, const char *kind, const char *text
  * `mounts` names the subfolders to look in, which the build saw at its top; NULL is the whole folder. */
 void diagnosis_search_tree(json_t *diagnosis, const char *folder, const char *const *mounts,
 			   const char *arch);
+
+/* Adds the failing tests that test runners noted in the build tree, if the failure may be a test's. Where all
+ * of them ran out of time, the cause becomes test-timeout. */
+void diagnosis_read_test_logs(json_t *diagnosis, const char *folder);

@@ -26,6 +26,7 @@ struct Download {
 	void *data;	 /* for `check` */
 	bool has_failed; /* a result: no URL gave the file */
 	bool differs;	 /* a result: it has failed, and a URL answered with the wrong content */
+	bool is_gone;	 /* a result: the last URL that was tried said that it has no such file */
 };
 
 /* Fetches what the store lacks. On failure the error names the file and what each URL answered. No thread

@@ -15,6 +15,7 @@ static const struct {
 	{ CAUSE_PATCH_FAILS, "patch-fails" },
 	{ CAUSE_MISSING_SOURCE_FILE, "missing-source-file" },
 	{ CAUSE_DOWNLOAD_404, "download-404" },
+	{ CAUSE_DOWNLOAD_FAILED, "download-failed" },
 	{ CAUSE_CHECKSUM_MISMATCH, "checksum-mismatch" },
 	{ CAUSE_PGP_UNKNOWN_KEY, "pgp-unknown-key" },
 	{ CAUSE_TWIN_DIFFERENCE, "twin-difference" },

@@ -41,6 +41,7 @@ Diagnoser *diagnoser_new(const Rules *rules)
 	diagnoser->matches = g_new0(guint, rules->patterns->len);
 	diagnoser->findings = findings_new();
 	diagnoser->warnings = json_array();
+	diagnoser->tests = json_array();
 	diagnoser->gpu_targets = json_object();
 	diagnoser->failed_gpu_targets = json_object();
 	silences_init(&diagnoser->silences, SLOWEST_STEPS);
@@ -55,6 +56,7 @@ void diagnoser_free(Diagnoser *diagnoser)
 	g_free(diagnoser->matches);
 	findings_free(diagnoser->findings);
 	json_decref(diagnoser->warnings);
+	json_decref(diagnoser->tests);
 	g_free(diagnoser->stage);
 	g_free(diagnoser->failed_stage);
 	json_decref(diagnoser->likely_lines);
@@ -100,8 +102,9 @@ static bool pattern_matches(const Pattern *pattern, Slice content, Match *match)
 	return !rule->unless || !slice_match(content, rule->unless, NULL);
 }
 
-static char *match_group(const Match *match, const char *name)
+static char *match_group(const void *data, const char *name)
 {
+	const Match *match = data;
 	for (size_t i = 0; i < G_N_ELEMENTS(match->found); i++) {
 		g_autofree char *text =
 			match->found[i] ? g_match_info_fetch_named(match->found[i], name) : NULL;
@@ -109,28 +112,6 @@ static char *match_group(const Match *match, const char *name)
 			return slice_text((Slice){ text, text + strlen(text) }, SUBJECT_LIMIT);
 	}
 	return NULL;
-}
-
-/* Replaces {name} by what that group matched, and {name|words} by the words if it matched nothing. */
-static char *fill_in(const char *template, const Match *match)
-{
-	GString *text = g_string_new(NULL);
-
-	for (const char *at = template; *at; at++) {
-		const char *close = *at == '{' ? strchr(at, '}') : NULL;
-		if (!close) {
-			g_string_append_c(text, *at);
-			continue;
-		}
-		g_autofree char *name = g_strndup(at + 1, close - at - 1);
-		char *otherwise = strchrnul(name, '|');
-		if (*otherwise)
-			*otherwise++ = '\0';
-		g_autofree char *value = match_group(match, name);
-		g_string_append(text, value ? value : otherwise);
-		at = close;
-	}
-	return g_string_free(text, false);
 }
 
 /* From `at` some words towards `limit`, which may lie on either side. */
@@ -187,20 +168,27 @@ static void add_error(Diagnoser *diagnoser, const Rule *rule, Slice line, const 
 	finding->line = window->line;
 	finding->position = window->position;
 	find_place(diagnoser, line, match, finding);
-	if (!findings_add(diagnoser->findings, finding)) {
+	bool is_kept = findings_add(diagnoser->findings, finding);
+	if (finding->subject && rule_is_of_a_test(rule) && !failed_tests_are_full(diagnoser->tests))
+		failed_tests_add(diagnoser->tests, finding->subject,
+				 g_str_equal(rule->cause, "test-timeout"));
+	if (!is_kept) {
 		finding_free(finding);
 		return;
 	}
 	finding->text = quote_line(window, match);
-	finding->hint = rule->text ? fill_in(rule->text, match) : NULL;
+	finding->hints = g_ptr_array_new_with_free_func(g_free);
+	for (guint i = 0; i < rule->hints->len; i++)
+		g_ptr_array_add(finding->hints,
+				hint_fill_in(g_array_index(rule->hints, Hint, i).text, match_group, match));
 	finding->stage = g_strdup(diagnoser->stage);
 	finding->context = excerpt_following(window, line);
 }
 
 static void add_warning(Diagnoser *diagnoser, const Rule *rule, const Match *match)
 {
-	g_autofree char *text =
-		rule->text ? fill_in(rule->text, match) : quote_line(&diagnoser->window, match);
+	g_autofree char *text = (rule->text ? hint_fill_in(rule->text, match_group, match) : NULL)
+					?: quote_line(&diagnoser->window, match);
 	int of_its_kind = 0;
 
 	document_each(warning, diagnoser->warnings)
@@ -230,6 +218,8 @@ static bool is_spent(const Diagnoser *diagnoser, guint index)
 {
 	const Rule *rule = ((Pattern *)diagnoser->rules->patterns->pdata[index])->rule;
 
+	if (rule->except & diagnoser->known.facts)
+		return true;
 	if (rule->type == RULE_MARK)
 		return marks_are_spent(diagnoser, rule, diagnoser->matches[index]);
 	return rule->type == RULE_WARNING && diagnoser->matches[index] >= WARNING_MATCH_LIMIT;
@@ -351,12 +341,14 @@ json_t *diagnoser_finish(Diagnoser *diagnoser, bool has_failed)
 	return verdict_make(diagnoser, has_failed);
 }
 
-json_t *diagnose_log(const Rules *rules, LogReader *reader, bool has_failed)
+json_t *diagnose_log(const Rules *rules, LogReader *reader, const KnownBuild *known, bool has_failed)
 {
 	g_autoptr(Diagnoser) diagnoser = diagnoser_new(rules);
 	const char *data;
 	size_t size;
 
+	if (known)
+		diagnoser->known = *known;
 	while (log_reader_next(reader, &data, &size))
 		diagnoser_feed(diagnoser, data, size);
 	json_t *diagnosis = diagnoser_finish(diagnoser, has_failed);

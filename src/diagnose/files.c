@@ -26,9 +26,11 @@ static json_t *examine_log(LogReader *reader, const char *tree, const char *arch
 
 	if (!rules)
 		return NULL;
-	json_t *diagnosis = diagnose_log(rules, reader, false);
-	if (tree)
+	json_t *diagnosis = diagnose_log(rules, reader, &(KnownBuild){ .arch = arch }, false);
+	if (tree) {
 		diagnosis_search_tree(diagnosis, tree, NULL, arch);
+		diagnosis_read_test_logs(diagnosis, tree);
+	}
 	return diagnosis;
 }
 

@@ -31,7 +31,7 @@ typedef struct {
 void finding_free(Finding *finding)
 {
 	g_free(finding->subject);
-	g_free(finding->hint);
+	g_clear_pointer(&finding->hints, g_ptr_array_unref);
 	g_free(finding->text);
 	g_free(finding->file);
 	g_free(finding->stage);
@@ -199,6 +199,22 @@ static const Finding *choose_symptom(const Findings *findings, guint burst)
 	return nameless;
 }
 
+/* A summary stands for an earlier error. A test runner goes on after a failure, so its first may lie far back
+ * too. */
+static const Finding *first_of_its_kind(const Findings *findings, const Finding *best)
+{
+	const Rule *rule = best->rule;
+
+	for (guint i = 0; (rule->summary || rule_is_of_a_test(rule)) && i < findings->kept->len; i++) {
+		const Finding *other = kept_at(findings, i);
+		Rank least = rule->summary && other->burst == best->burst ? RANK_WEAK : RANK_GENERAL;
+		if (g_str_equal(other->rule->cause, rule->cause) && other->rule->rank >= least &&
+		    !other->rule->summary)
+			return other;
+	}
+	return best;
+}
+
 const Finding *findings_choose(const Findings *findings, double end)
 {
 	guint anchor = findings->failures ? findings->failed_burst : findings->burst;
@@ -211,10 +227,7 @@ const Finding *findings_choose(const Findings *findings, double end)
 	for (guint i = 0; !best && i < findings->kept->len; i++)
 		if (kept_at(findings, i)->burst > anchor && kept_at(findings, i)->rule->rank > RANK_WEAK)
 			best = choose_in_burst(findings, kept_at(findings, i)->burst, end);
-	for (guint i = 0; best && best->rule->summary && i < findings->kept->len; i++)
-		if (g_str_equal(kept_at(findings, i)->rule->cause, best->rule->cause))
-			return kept_at(findings, i);
-	return best ? best : choose_symptom(findings, anchor);
+	return best ? first_of_its_kind(findings, best) : choose_symptom(findings, anchor);
 }
 
 GPtrArray *findings_distinct(const Findings *findings, const Finding *first)

@@ -14,8 +14,8 @@ typedef struct {
 
 typedef struct {
 	const Rule *rule;
-	char *subject; /* may be NULL, as may hint, file and stage */
-	char *hint;
+	char *subject;	  /* may be NULL, as may file and stage */
+	GPtrArray *hints; /* each of the rule's, filled in, or NULL */
 	char *text;
 	char *file;
 	int file_line;

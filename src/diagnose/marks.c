@@ -53,19 +53,22 @@ static void forgive(Diagnoser *diagnoser)
 	g_clear_pointer(&diagnoser->likely_lines, json_decref);
 	g_clear_pointer(&diagnoser->command, json_decref);
 	g_clear_pointer(&diagnoser->failed_stage, g_free);
+	json_array_clear(diagnoser->tests);
 	json_object_clear(diagnoser->failed_gpu_targets);
 	diagnoser->failed_gpu_passes = 0;
 }
 
 static void note_failure(Diagnoser *diagnoser, const Rule *rule, Slice line, const GMatchInfo *match)
 {
-	if (!findings_have_failure(diagnoser->findings)) {
-		diagnoser->likely_lines = excerpt_likeliest(&diagnoser->window, line);
+	bool is_first = !findings_have_failure(diagnoser->findings);
+
+	findings_add_failure(diagnoser->findings, diagnoser->window.position);
+	if (is_first) {
+		diagnoser->likely_lines = excerpt_likeliest(diagnoser, line);
 		diagnoser->command = failed_command_read(diagnoser, line);
 	}
 	if (!diagnoser->failed_stage && !diagnoser->stopped)
 		diagnoser->failed_stage = name_of(rule, match);
-	findings_add_failure(diagnoser->findings, diagnoser->window.position);
 	diagnoser->succeeded = false;
 	diagnoser->stopped |= rule->mark == MARK_STOPPED;
 }
@@ -98,6 +101,10 @@ void marks_apply(Diagnoser *diagnoser, const Rule *rule, Slice line, const GMatc
 {
 	switch (rule->mark) {
 	case MARK_STAGE:
+		/* makepkg checks the second kind of dependencies even when the first has failed. */
+		if (rule->stage && g_strcmp0(rule->stage, diagnoser->stage) == 0 &&
+		    findings_have_failure(diagnoser->findings))
+			break;
 		replace(&diagnoser->stage, name_of(rule, match));
 		diagnoser->succeeded = false;
 		forgive(diagnoser);

@@ -16,10 +16,11 @@ enum {
 
 /* In the order of RuleType. */
 static const SettingsGroup schema[] = {
-	{ "error *", "Match Match.* Cause Rank Hint Stage Unless Before UnlessBefore After Together Lookup "
-		     "Anywhere Summary" },
+	{ "error *", "Match Match.* Cause Rank Hint Hint.* Except Stage Unless Before UnlessBefore After "
+		     "Together Lookup Anywhere Summary" },
 	{ "warning *", "Match Match.* Kind Text Unless Before UnlessBefore After" },
 	{ "mark *", "Match Match.* Means Name Unless" },
+	{ "guess *", "Match Match.* Cause Hint" },
 	{ "ignore *", "Match Match.*" },
 	{ "ending *", "Match Match.*" },
 	{ "start *", "Match Match.*" },
@@ -29,6 +30,9 @@ static const SettingsGroup schema[] = {
 static const char *const rank_names[] = { "symptom", "weak", "general", "specific", "host", NULL };
 static const char *const mark_names[] = { "stage",  "passed", "succeeded",   "failed",		"stopped",
 					  "folder", "arch",   "gpu-targets", "gpu-pass-failed", NULL };
+
+static const char *const fact_names[] = { "native",   "emulated", "stage0",	  "network", "x86",
+					  "gpu-pass", "fetching", "profile-flag", "listed",  NULL };
 
 typedef struct {
 	Rules *rules;
@@ -52,6 +56,9 @@ static void rule_free(void *data)
 	g_free(rule->name);
 	g_free(rule->cause);
 	g_free(rule->text);
+	for (guint i = 0; i < rule->hints->len; i++)
+		g_free(g_array_index(rule->hints, Hint, i).text);
+	g_array_unref(rule->hints);
 	g_free(rule->stage);
 	regex_free(rule->unless);
 	regex_free(rule->before);
@@ -65,13 +72,14 @@ static void pattern_free(void *data)
 	Pattern *pattern = data;
 
 	regex_free(pattern->regex);
-	g_ptr_array_unref(pattern->keywords);
+	g_clear_pointer(&pattern->keywords, g_ptr_array_unref);
 	g_free(pattern);
 }
 
 void rules_free(Rules *rules)
 {
 	g_ptr_array_unref(rules->patterns);
+	g_ptr_array_unref(rules->guesses);
 	g_ptr_array_unref(rules->rules);
 	keywords_free(rules->keywords);
 	regex_free(rules->ignore);
@@ -138,6 +146,49 @@ static int read_choice(const Loader *loader, const char *key, const char *const 
 	return -1;
 }
 
+static bool read_facts(const Loader *loader, const char *key, const char *list, guint allowed, guint *facts,
+		       GError **error)
+{
+	g_auto(GStrv) names = g_strsplit_set(list, ". ", -1);
+	g_autoptr(GString) expected = g_string_new("facts among:");
+	bool all_known = true;
+
+	for (char **name = names; *name; name++) {
+		guint fact = 0;
+		for (int i = 0; fact_names[i]; i++)
+			fact |= g_str_equal(fact_names[i], *name) << i;
+		all_known &= !**name || (fact & allowed);
+		*facts |= fact;
+	}
+	for (int i = 0; fact_names[i]; i++)
+		if (allowed & 1 << i)
+			g_string_append_printf(expected, " %s", fact_names[i]);
+	return all_known || reject(loader, key, expected->str, error);
+}
+
+/* The plain hint comes last, wherever it stands. */
+static bool read_hints(const Loader *loader, char **keys, Rule *rule, GError **error)
+{
+	g_autofree char *except = read_text(loader, "Except");
+
+	for (char **key = keys; *key; key++) {
+		Hint hint = { 0 };
+		if (!g_str_has_prefix(*key, "Hint."))
+			continue;
+		if (!read_facts(loader, *key, *key + strlen("Hint."), G_MAXUINT, &hint.facts, error))
+			return false;
+		hint.text = read_text(loader, *key);
+		g_array_append_val(rule->hints, hint);
+	}
+	Hint plain = { .text = read_text(loader, "Hint") };
+	if (plain.text)
+		g_array_append_val(rule->hints, plain);
+	/* The other facts are known only once the log is read. */
+	return !except ||
+	       read_facts(loader, "Except", except, FACT_NATIVE | FACT_EMULATED | FACT_STAGE0 | FACT_NETWORK,
+			  &rule->except, error);
+}
+
 static bool read_properties(const Loader *loader, Rule *rule, GError **error)
 {
 	int rank = read_choice(loader, "Rank", rank_names, "specific", error);
@@ -149,10 +200,10 @@ static bool read_properties(const Loader *loader, Rule *rule, GError **error)
 
 	rule->rank = rank;
 	rule->mark = mark;
-	rule->cause = read_text(loader, rule->type == RULE_ERROR ? "Cause" : "Kind");
+	rule->cause = read_text(loader, rule->type == RULE_WARNING ? "Kind" : "Cause");
 	if (!rule->cause)
 		rule->cause = g_strdup(rule->name);
-	rule->text = read_text(loader, rule->type == RULE_ERROR ? "Hint" : "Text");
+	rule->text = read_text(loader, "Text");
 	rule->stage = read_text(loader, rule->type == RULE_MARK ? "Name" : "Stage");
 	return read_flag(loader, "Together", &rule->together, error) &&
 	       read_flag(loader, "Lookup", &rule->lookup, error) &&
@@ -175,14 +226,16 @@ static bool read_pattern(Loader *loader, const Rule *rule, const char *key, GErr
 		g_string_append_printf(loader->lists[rule->type], "|(?:%s)", source);
 		return true;
 	}
-	Pattern pattern = { .rule = rule, .keywords = keywords_of_pattern(source) };
-	if (!pattern.keywords)
+	bool is_guess = rule->type == RULE_GUESS;
+	Pattern pattern = { .rule = rule, .keywords = is_guess ? NULL : keywords_of_pattern(source) };
+	if (!is_guess && !pattern.keywords)
 		return reject(loader, key,
 			      "an expression that needs four plain characters in a row, in each of its "
 			      "alternatives, and has no \\Q, \\c, (?x), (?#...) or (*...)",
 			      error);
 	pattern.regex = g_steal_pointer(&regex);
-	g_ptr_array_add(loader->rules->patterns, g_memdup2(&pattern, sizeof(pattern)));
+	g_ptr_array_add(is_guess ? loader->rules->guesses : loader->rules->patterns,
+			g_memdup2(&pattern, sizeof(pattern)));
 	return true;
 }
 
@@ -192,6 +245,7 @@ static bool read_section(Loader *loader, GError **error)
 	Rule *rule = g_new0(Rule, 1);
 	bool has_pattern = false;
 
+	rule->hints = g_array_new(false, false, sizeof(Hint));
 	g_ptr_array_add(loader->rules->rules, rule);
 	while (!g_pattern_match_simple(schema[rule->type].group, loader->section))
 		rule->type++;
@@ -199,7 +253,7 @@ static bool read_section(Loader *loader, GError **error)
 	/* An empty section only hides the rule of its name. */
 	if (!keys[0])
 		return true;
-	if (!read_properties(loader, rule, error))
+	if (!read_properties(loader, rule, error) || !read_hints(loader, keys, rule, error))
 		return false;
 	for (char **key = keys; *key; key++) {
 		if (!g_str_has_prefix(*key, "Match"))
@@ -277,6 +331,7 @@ Rules *rules_load_files(const char *const *paths, GError **error)
 
 	rules->rules = g_ptr_array_new_with_free_func(rule_free);
 	rules->patterns = g_ptr_array_new_with_free_func(pattern_free);
+	rules->guesses = g_ptr_array_new_with_free_func(pattern_free);
 	rules->keywords = keywords_new();
 	if (!read_files(&loader, paths, error) || !finish(&loader, error))
 		return NULL;

@@ -4,13 +4,38 @@
 #include "diagnose/diagnoser.h"
 
 enum {
-	ENDING_LINES = 4
+	ENDING_LINES = 4,
+	EXCERPT_LINES = 40,	/* a shorter log was cut out for its error */
+	TEST_ENDING_LINES = 60, /* a test runner goes on after a failure, and may end as if all were well */
 };
 
-#define UNKNOWN_HINT                                                                                         \
-	"No rule knows this failure. Read the log above these lines; a rule of your own can name it next "   \
-	"time."
-#define TEST_HINT "Run the failing test alone, or build with --nocheck to see whether all else works."
+#define RECIPE_HINT                                                                                          \
+	"A command of the recipe failed. See whether it still fits these sources, and a src folder that is " \
+	"not clean."
+#define SCRIPT_HINT                                                                                          \
+	"A program that the build runs stopped with an error that no rule knows. Start from its message, "   \
+	"and run it alone."
+
+/* Where no rule knows a failure or its likeliest line, the stage tells most. The first row that fits counts.
+ */
+static const struct fallback {
+	const char *stage; /* NULL: any */
+	bool by_recipe;	   /* only if no make or ninja reported the failure */
+	bool needs_error;  /* only if the key line calls itself an error */
+	const char *cause, *hint;
+} fallbacks[] = {
+	{ "check", false, false, "test-failure",
+	  "Run the failing test alone, or build with --nocheck to see whether all else works." },
+	{ "prepare", true, false, "recipe-error", RECIPE_HINT },
+	{ "pkgver", true, false, "recipe-error", RECIPE_HINT },
+	{ "package", true, false, "recipe-error", RECIPE_HINT },
+	{ "configure", false, false, "configure-error", SCRIPT_HINT },
+	{ "build", true, false, "script-error", SCRIPT_HINT },
+	{ NULL, false, true, "script-error", SCRIPT_HINT },
+	{ NULL, false, false, "unknown",
+	  "No rule knows this failure. Read the log above these lines; a rule of your own can name it next "
+	  "time." },
+};
 
 json_t *diagnosis_new(const char *status)
 {
@@ -29,7 +54,7 @@ static void set_or_null(json_t *object, const char *key, const char *text)
 	json_object_set_new(object, key, document_new_string(text));
 }
 
-static json_t *describe(const Finding *finding)
+static json_t *describe(const Diagnoser *diagnoser, const Finding *finding)
 {
 	json_t *error = json_object();
 
@@ -37,7 +62,7 @@ static json_t *describe(const Finding *finding)
 	set_or_null(error, "rule", finding->rule->name);
 	document_set_integer(error, "line", finding->line);
 	set_or_null(error, "text", finding->text);
-	set_or_null(error, "hint", finding->hint);
+	set_or_null(error, "hint", hint_choose(diagnoser, finding));
 	if (finding->file) {
 		set_or_null(error, "file", finding->file);
 		document_set_integer(error, "file_line", finding->file_line);
@@ -56,7 +81,7 @@ static void report_errors(const Diagnoser *diagnoser, const Finding *first, json
 	static const char *const shared_keys[] = { "cause", "line", "text", "hint", "file", "file_line" };
 
 	for (guint i = 0; i < distinct->len && i < DIAGNOSIS_ERROR_LIMIT; i++)
-		json_array_append_new(errors, describe(distinct->pdata[i]));
+		json_array_append_new(errors, describe(diagnoser, distinct->pdata[i]));
 	for (size_t i = 0; i < G_N_ELEMENTS(shared_keys); i++) {
 		json_t *value = json_object_get(json_array_get(errors, 0), shared_keys[i]);
 		if (value)
@@ -74,29 +99,49 @@ static Slice last_line(Window *window)
 	return line;
 }
 
-/* The key line of an unknown failure is the last that sounds bad before the one that reports it. */
-static void report_unknown(Diagnoser *diagnoser, const Finding *first, json_t *diagnosis)
+static json_t *likeliest_line(Diagnoser *diagnoser)
 {
 	if (!diagnoser->likely_lines)
-		diagnoser->likely_lines =
-			excerpt_likeliest(&diagnoser->window, last_line(&diagnoser->window));
-	json_t *lines = diagnoser->likely_lines;
-	size_t count = json_array_size(lines);
-	json_t *key = json_array_get(lines, count - 1);
+		diagnoser->likely_lines = excerpt_likeliest(diagnoser, last_line(&diagnoser->window));
+	document_each(line, diagnoser->likely_lines)
+		if (json_object_get(line, "key"))
+			return line;
+	return NULL;
+}
 
-	document_each(line, lines) {
-		if (document_flag(line, "suspect") &&
-		    (line_index + 1 < count || !findings_have_failure(diagnoser->findings)))
-			key = line;
-		json_object_del(line, "suspect");
+static const Rule *guess_by_line(const Rules *rules, const json_t *line)
+{
+	const char *text = document_text(line, "text");
+
+	for (guint i = 0; line && i < rules->guesses->len; i++) {
+		const Pattern *pattern = rules->guesses->pdata[i];
+		if (g_regex_match(pattern->regex, text, 0, NULL))
+			return pattern->rule;
 	}
+	return NULL;
+}
+
+static void report_unknown(Diagnoser *diagnoser, const Finding *first, json_t *diagnosis)
+{
+	json_t *key = likeliest_line(diagnoser), *lines = diagnoser->likely_lines;
+	const char *stage = document_text(diagnosis, "stage");
+	/* Tests say all kinds of things. */
+	const Rule *guess = g_str_equal(stage, "check") ? NULL : guess_by_line(diagnoser->rules, key);
+	const struct fallback *fallback = fallbacks;
+
+	while ((fallback->stage && !g_str_equal(fallback->stage, stage)) ||
+	       (fallback->by_recipe && diagnoser->command) ||
+	       (fallback->needs_error && !document_flag(key, "key")))
+		fallback++;
+	json_object_del(key, "key");
+	key = key ?: json_array_get(lines, json_array_size(lines) - 1);
 	if (key && !first) {
 		json_object_set(diagnosis, "line", json_object_get(key, "line"));
 		json_object_set(diagnosis, "text", json_object_get(key, "text"));
 	}
-	bool in_tests = g_strcmp0(document_string(diagnosis, "stage"), "check") == 0;
-	set_or_null(diagnosis, "cause", in_tests ? "test-failure" : "unknown");
-	set_or_null(diagnosis, "hint", in_tests ? TEST_HINT : UNKNOWN_HINT);
+	set_or_null(diagnosis, "cause", guess ? guess->cause : fallback->cause);
+	set_or_null(diagnosis, "hint",
+		    guess && guess->hints->len ? g_array_index(guess->hints, Hint, 0).text : fallback->hint);
 	if (!first || !json_array_size(first->context))
 		json_object_set(diagnosis, "context", lines);
 }
@@ -112,6 +157,8 @@ static void report_failure(Diagnoser *diagnoser, const Finding *first, json_t *d
 		report_errors(diagnoser, first, diagnosis);
 	if (!first || g_str_equal(first->rule->cause, "unknown"))
 		report_unknown(diagnoser, first, diagnosis);
+	if (json_array_size(diagnoser->tests))
+		json_object_set(diagnosis, "tests", diagnoser->tests);
 	if (diagnoser->command)
 		json_object_set(diagnosis, "command", diagnoser->command);
 }
@@ -177,7 +224,9 @@ static bool ends_well(Diagnoser *diagnoser, const Finding *first)
 	Window *window = &diagnoser->window;
 	Slice line = last_line(window);
 
-	if (first && first->rule->rank > RANK_WEAK && window->position - first->position < ENDING_LINES + 2)
+	if (first && first->rule->rank > RANK_WEAK &&
+	    window->position - first->position <
+		    (rule_is_of_a_test(first->rule) ? TEST_ENDING_LINES : ENDING_LINES + 2))
 		return false;
 	for (int i = 0; i < ENDING_LINES; i++) {
 		if (slice_match(line_without_tags(window_content(window, line)), diagnoser->rules->ending,
@@ -189,6 +238,17 @@ static bool ends_well(Diagnoser *diagnoser, const Finding *first)
 	return false;
 }
 
+/* Good builds print errors too, so one counts only in an excerpt or as the log's last word. */
+static bool ends_badly(Diagnoser *diagnoser)
+{
+	const json_t *key = likeliest_line(diagnoser);
+
+	if (diagnoser->window.position > EXCERPT_LINES)
+		return document_flag(key, "key") && !diagnoser->window.joined &&
+		       diagnoser->window.line - document_integer(key, "line") <= ENDING_LINES;
+	return document_flag(key, "key") || guess_by_line(diagnoser->rules, key);
+}
+
 static const char *judge(Diagnoser *diagnoser, const Finding *first)
 {
 	if (findings_have_failure(diagnoser->findings))
@@ -196,7 +256,8 @@ static const char *judge(Diagnoser *diagnoser, const Finding *first)
 	/* Within a stage, only the wrapper's own last word shows that the log is whole. */
 	if (diagnoser->succeeded || (!diagnoser->stage && ends_well(diagnoser, first)))
 		return "ok";
-	return first && !g_str_equal(first->rule->cause, "unknown") ? "failed" : "unknown";
+	return (first && !g_str_equal(first->rule->cause, "unknown")) || ends_badly(diagnoser) ? "failed"
+											       : "unknown";
 }
 
 json_t *verdict_make(Diagnoser *diagnoser, bool has_failed)

@@ -7,6 +7,7 @@ enum {
 	CAPACITY = 512 * 1024 - 1,
 	LINE_REACH = 16 * 1024, /* how far a line is followed each way */
 	JOINED_LINE = 8000,	/* with longer lines than this on average, the breaks are lost */
+	SINGLE_LINE = 300,	/* a shorter log without breaks is just one line */
 	USUAL_LINE = 100,
 	SPLIT_REACH = 1500,
 	ESCAPE_LIMIT = 512,
@@ -173,7 +174,7 @@ void window_open(Window *window, bool last)
 	Slice all = window_all(window);
 	if (!window->has_slid && !memchr(all.start, '\n', slice_size(all)))
 		g_strdelimit(window->text->str, "\r", '\n');
-	window->joined = has_lost_its_breaks(all);
+	window->joined = slice_size(all) > SINGLE_LINE && has_lost_its_breaks(all);
 	window->to =
 		last ? window->cleaned : MAX(window->from, window->cleaned - MIN(window->cleaned, MARGIN));
 

@@ -3,9 +3,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/child.h"
 #include "base/files.h"
+#include "base/machine.h"
 #include "diagnose/diagnose.h"
 #include "job/folder.h"
+#include "model/options.h"
+#include "model/profile.h"
 #include "store/store.h"
 
 static Rules *load_rules(const json_t *request, GError **error)
@@ -21,15 +25,56 @@ static Rules *load_rules(const json_t *request, GError **error)
 	return rules_load_files((const char *const *)paths, error);
 }
 
-static json_t *read_log(const json_t *record, bool failed)
+static guint facts_of(const json_t *record, const Profile *profile)
 {
+	const char *host = host_facts_machine(record_host(record));
+	guint facts = record_stage0(record) ? FACT_STAGE0 : 0;
+
+	if (profile && *host)
+		facts |= machine_is_native(profile->machine, host) ? FACT_NATIVE : FACT_EMULATED;
+	if (record_network(record) && network_from_name(record_network(record)) >= NETWORK_ON)
+		facts |= FACT_NETWORK;
+	if (g_strcmp0(record_stage(record), "sources") == 0)
+		facts |= FACT_FETCHING;
+	return facts;
+}
+
+static GStrv list_flags(const json_t *record)
+{
+	g_autoptr(GString) all = g_string_new(NULL);
+	const char *name;
+	json_t *value;
+
+	json_object_foreach(record_flags(record), name, value)
+		g_string_append_printf(all, "%s ", json_string_value(value) ?: "");
+	return g_strsplit_set(all->str, " \t\n", -1);
+}
+
+static GStrv list_sources_and_keys(const json_t *record, const Srcinfo *srcinfo)
+{
+	g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+	g_auto(GStrv) keys = srcinfo ? srcinfo_values(srcinfo, NULL, "validpgpkeys", NULL) : NULL;
+
+	files_each(source, record_sources(record))
+		g_strv_builder_add(names, source.name);
+	if (keys)
+		g_strv_builder_addv(names, (const char **)keys);
+	return g_strv_builder_end(names);
+}
+
+static json_t *read_log(const json_t *record, const Srcinfo *srcinfo, bool failed)
+{
+	g_autoptr(Profile) profile = profile_from_document(request_profile(record_request(record)), NULL);
+	g_auto(GStrv) flags = list_flags(record), listed = list_sources_and_keys(record, srcinfo);
+	KnownBuild known = { facts_of(record, profile), profile ? profile->machine->name : NULL,
+			     (const char *const *)flags, (const char *const *)listed };
 	g_autoptr(GError) fault = NULL;
 	g_autofree char *path = job_folder_path(record_job(record), "log");
 	g_autoptr(Rules) rules = load_rules(record_request(record), &fault);
 	g_autoptr(LogReader) reader = rules ? log_reader_open(path, &fault) : NULL;
 
 	if (reader)
-		return diagnose_log(rules, reader, failed);
+		return diagnose_log(rules, reader, &known, failed);
 	json_t *diagnosis = diagnosis_new(failed ? "failed" : "ok");
 	if (failed)
 		document_set_string(diagnosis, "cause", "unknown");
@@ -48,13 +93,17 @@ static json_t *without_errors(const json_t *found, const char *status)
 }
 
 /* The cause that pkgferry knows better than the log, or NULL. */
-static const char *own_cause(const json_t *record, const char *logs_cause)
+static const char *own_cause(const json_t *record, const json_t *found)
 {
+	/* Without an error that a rule knows, the log's cause is only a guess from its stage. */
+	const char *logs_cause =
+		document_string(json_array_get(json_object_get(found, "errors"), 0), "cause") ?: "unknown";
 	Status outcome = record_outcome(record);
 	const char *cause = record_error_cause(record);
 
 	/* A stage knows that a download failed, and the log says why. */
-	if (g_strcmp0(cause, "download-404") == 0 && g_str_equal(logs_cause, "network-closed"))
+	if (g_strcmp0(cause, "download-failed") == 0 &&
+	    g_strv_contains(STRINGS("network-closed", "download-404"), logs_cause))
 		return NULL;
 	if (cause)
 		return g_str_equal(cause, logs_cause) ? NULL : cause;
@@ -81,14 +130,14 @@ static json_t *from_error(const json_t *record, const json_t *found, const char 
 	return diagnosis;
 }
 
-json_t *job_diagnosis_new(const json_t *record)
+json_t *job_diagnosis_new(const json_t *record, const Srcinfo *srcinfo)
 {
 	bool failed = record_outcome(record) != STATUS_OK;
-	g_autoptr(json_t) found = read_log(record, failed);
+	g_autoptr(json_t) found = read_log(record, srcinfo, failed);
 
 	if (!failed)
 		return without_errors(found, "ok");
-	const char *cause = own_cause(record, document_text(found, "cause"));
+	const char *cause = own_cause(record, found);
 	json_t *diagnosis = cause ? from_error(record, found, cause) : json_incref(found);
 	/* Within the build stage, makepkg's own name for the step says more. */
 	if (g_strcmp0(record_stage(record), "build") != 0 || !document_string(diagnosis, "stage"))

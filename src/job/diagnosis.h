@@ -2,9 +2,11 @@
 #pragma once
 
 #include "base/field.h"
+#include "recipe/srcinfo.h"
 
-/* For a record that has its `outcome`. It reads the job's log, and nothing that the build wrote. */
-json_t *job_diagnosis_new(const json_t *record);
+/* For a record that has its `outcome`. It reads the job's log, and nothing that the build wrote. `srcinfo`
+ * may be NULL. */
+json_t *job_diagnosis_new(const json_t *record, const Srcinfo *srcinfo);
 
 OBJECT_FIELD(diagnosis_command, "command"); /* the one that failed; the others are its fields */
 OPTIONAL_FIELD(failed_folder, "folder");

@@ -271,6 +271,6 @@ bool supervisor_seal(json_t *record, GError **error)
 {
 	/* A job that died ran no closing stage. */
 	if (!json_is_object(record_diagnosis(record)) && record_outcome(record) != STATUS_OK)
-		record_diagnosis_set(record, job_diagnosis_new(record));
+		record_diagnosis_set(record, job_diagnosis_new(record, NULL));
 	return job_folder_seal(record, error);
 }

@@ -11,7 +11,9 @@ enum {
 	REDIRECT_LIMIT = 20,
 	RECEIVE_BUFFER = 128 * 1024,
 	HTTP_PARTIAL_CONTENT = 206,
+	HTTP_NOT_FOUND = 404,
 	HTTP_REQUEST_TIMEOUT = 408,
+	HTTP_GONE = 410,
 	HTTP_BAD_RANGE = 416,
 	HTTP_TOO_MANY_REQUESTS = 429,
 };
@@ -250,6 +252,8 @@ AttemptResult attempt_end(UrlAttempt *attempt, CURLcode code)
 	if (code == CURLE_OK)
 		return ATTEMPT_COMPLETE;
 
+	attempt->is_gone =
+		status == HTTP_NOT_FOUND || status == HTTP_GONE || code == CURLE_REMOTE_FILE_NOT_FOUND;
 	if (code == CURLE_HTTP_RETURNED_ERROR)
 		error_set(&attempt->fault, ERROR_HOST, "HTTP status %ld", status);
 	else if (code == CURLE_UNSUPPORTED_PROTOCOL)

@@ -25,6 +25,7 @@ typedef struct {
 	int64_t total;	   /* the file's size, or 0 if unknown */
 	gint64 last_heard; /* monotonic time */
 	bool has_body;
+	bool is_gone;	       /* the server has no such file */
 	char *edition;	       /* an alias for exactly what the server has now, or NULL */
 	char *remembered;      /* the digest that it stands for */
 	AttemptResult verdict; /* why we ended it ourselves, if we did */

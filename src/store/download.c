@@ -237,6 +237,7 @@ static bool end_request(Batch *batch, Transfer *transfer, CURLcode code, GError 
 	}
 	if (result == ATTEMPT_COMPLETE && verify(transfer, &attempt->fault))
 		return keep(transfer, attempt, error);
+	transfer->download->is_gone = attempt->is_gone;
 	if (result == ATTEMPT_BROKEN || result == ATTEMPT_REFUSED) {
 		blame_mirror(batch, transfer, attempt->fault->message,
 			     result == ATTEMPT_BROKEN ? pause_after(attempt, code) : -1);

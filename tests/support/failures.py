@@ -85,6 +85,36 @@ FAILURES = [
     ("test-failure", "test a::sum ... ok\n»test a::sign ... FAILED\ntest result: FAILED. 1 passed; 1 failed"),
     ("test-timeout", "»3/4 gl:unit / stress   TIMEOUT   30.02s   killed by signal 15 SIGTERM"),
     ("test-timeout", "»panic: test timed out after 10m0s"),
+    ("test-timeout", "»check_ring.c:40:E:core:test_wrap:0: (after this point) Test timeout expired\nFAIL: check_ring"),
+    ("test-failure", "»check_ring.c:52:F:core:test_push:0: Assertion 'n == 2' failed"),
+    ("test-failure", "ok  \texample.org/m/a\t0.1s\n»--- FAIL: TestSum (0.00s)\n    sum_test.go:9: got 1\nFAIL"),
+    ("test-failure", "»2/9 ring:unit / wrap   ERROR   0.31s   killed by signal 6 SIGABRT\n3/9 ring:unit / push   OK   0.01s"),
+    ("test-failure", "PASS   : Ring::init()\n»FAIL!  : Ring::wrap() Compared values are not the same"),
+    ("test-failure", "»FAILED tests/test_a.py::test_sum - assert 1 == 2\n" + "a line\n" * 9 + "== 1 failed, 80 passed in 3.10s =="),
+    ("test-failure", "»thread 'ring::tests::wrap' panicked at src/ring.rs:90:9:\nassertion failed: full"),
+    ("test-failure", "»FAIL: t-first\n" + "PASS: t-next\n" * 100 + "FAIL: t-last"),
+    ("address-space", "»RangeError: WebAssembly.instantiate(): Out of memory: Cannot allocate Wasm memory for new instance"),
+    ("address-space", "»Error: mmap failed to reserve 0x200000000 bytes\nCaused by: Cannot allocate memory"),
+    ("job-cancelled", "a.c:1:1: error: interrupted\n»==> ERROR: Aborted by user! Exiting..."),
+    ("recipe-error", "»fatal: transport 'file' not allowed\nfatal: clone of '/build/x/src/lib' into submodule path 'lib' failed"),
+    ("unsupported-arch", "»cpu.h:30:2: error: Host architecture was not detected as supported by libring"),
+    ("unsupported-arch", "»cpu.h(30): catastrophic error: #error directive: unknown processor"),
+    ("unsupported-arch", "»error: this target is not covered\n --> src/lib.rs:4:1\n  |\n4 | compile_error!(\"this target is not covered\");"),
+    ("unsupported-arch", "»src/os.zig:8:13: error: no context here\n    else => @compileError(\"unsupported arch\"),"),
+    ("unsupported-arch", "# example.org/hash\n»./sum.go:12:6: missing function body"),
+    ("unsupported-arch", "»Error: Cannot find module '@pack/pack-linux-riscv64-gnu'"),
+    ("arch-specific-asm", "»dot.c:7:9: error: implicit declaration of function 'vld1q_f32'"),
+    ("arch-specific-asm", "»dot.c:2:10: fatal error: lsxintrin.h: No such file or directory"),
+    ("arch-specific-asm", "»error[E0432]: unresolved import `core::arch::x86_64`"),
+    ("missing-dependency", "»clang: error: unable to execute command: Executable \"ld.lld\" doesn't exist!"),
+    ("missing-dependency", "»a.cc:3:10: error: 'rocblas.h' file not found [clang-diagnostic-error]"),
+    ("missing-dependency", "»configure: error: Failed to find a curses library"),
+    ("missing-dependency", "CMake Error at CMakeLists.txt:9 (message):\n»  No assembler was found"),
+    ("link-error", "»/usr/bin/ld: duplicate version tag `RING_1'\ncollect2: error: ld returned 1 exit status"),
+    ("download-failed", "»curl: (22) The requested URL returned error: 429\n==> ERROR: Failure while downloading https://example.org/a"),
+    # No rule knows these, so the words of the likeliest line decide.
+    ("script-error", "»gen: error: the table is crooked\ngen: error: giving up\ncleaning up"),
+    ("tool-too-old", "»gen: error: this needs version 4 of the table compiler"),
 ]
 
 # What a good build prints.
@@ -101,4 +131,5 @@ error.c:3:2: warning: #warning unsupported architecture, using the slow path [-W
    12 |   puts("error: No space left on device");
 make: [Makefile:9: clean] Error 1 (ignored)
 PASS: test-out-of-memory
+Creating user systemd-oom (systemd Userspace OOM Killer) with uid 971 and gid 971.
 """

@@ -52,7 +52,7 @@ static json_t *record_of(const Rules *rules, const char *output)
 	g_assert_true(file_write(path, log, -1, 0600, NULL));
 	g_autoptr(LogReader) reader = log_reader_open(path, NULL);
 	unlink(path);
-	return json_pack("{ss so}", "stage", "build", "diagnosis", diagnose_log(rules, reader, true));
+	return json_pack("{ss so}", "stage", "build", "diagnosis", diagnose_log(rules, reader, NULL, true));
 }
 
 static void check_pairs(const Pair *pairs, size_t count, bool expected)

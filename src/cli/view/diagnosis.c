@@ -3,7 +3,8 @@
 #include "cli/view/print.h"
 
 enum {
-	OTHER_ERRORS_SHOWN = 10
+	OTHER_ERRORS_SHOWN = 10,
+	TESTS_SHOWN = 8,
 };
 
 #define LABEL "    %-9s"
@@ -61,18 +62,35 @@ static void report_chain(FILE *stream, const json_t *chain)
 		      document_text(branch, "text"));
 }
 
+static void report_tests(FILE *stream, const json_t *tests)
+{
+	document_each(test, tests) {
+		if (test_index == TESTS_SHOWN) {
+			print(stream, LABEL "and %zu more; --json lists them\n", "",
+			      json_array_size(tests) - test_index);
+			return;
+		}
+		print(stream, LABEL "%s%s\n", test_index ? "" : "tests", document_text(test, "name"),
+		      g_str_equal(document_text(test, "status"), "timeout") ? " (timed out)" : "");
+	}
+}
+
 static void report_other_errors(FILE *stream, const json_t *errors)
 {
+	int shown = 0;
+
 	document_each(error, errors) {
 		g_autofree char *count = describe_count(error);
-		if (error_index == 0)
+		/* A test that has a name is in the list of tests. */
+		if (error_index == 0 || (g_str_has_prefix(document_text(error, "cause"), "test-") &&
+					 document_string(error, "subject")))
 			continue;
-		if (error_index > OTHER_ERRORS_SHOWN) {
+		if (shown == OTHER_ERRORS_SHOWN) {
 			print(stream, LABEL "and %zu more; --json lists them\n", "",
 			      json_array_size(errors) - error_index);
 			return;
 		}
-		print(stream, LABEL "%s, line %" G_GINT64_FORMAT "%s%s: %s\n", error_index == 1 ? "also" : "",
+		print(stream, LABEL "%s, line %" G_GINT64_FORMAT "%s%s: %s\n", shown++ ? "" : "also",
 		      document_text(error, "cause"), document_integer(error, "line"), count ? ", " : "",
 		      count ? count : "", document_text(error, "text"));
 	}
@@ -90,6 +108,7 @@ void diagnosis_report_failure(FILE *stream, const json_t *diagnosis)
 		      stage ? stage : "", document_text(diagnosis, "cause"));
 	report_key_line(stream, diagnosis);
 	report_chain(stream, json_array_get(json_object_get(diagnosis, "if_chains"), 0));
+	report_tests(stream, json_object_get(diagnosis, "tests"));
 	document_each(note, json_object_get(diagnosis, "notes"))
 		print(stream, LABEL "%s\n", "note", json_is_string(note) ? json_string_value(note) : "");
 	if (document_string(diagnosis, "hint"))

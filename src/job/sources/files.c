@@ -259,13 +259,15 @@ static bool explain_failure(const GArray *downloads, const GError *fault, GError
 			return error_set(error, ERROR_HOST,
 					 "%.*s\nPut the recorded file into $SRCDEST, or pass --allow-drift.",
 					 cause, fault->message);
-		return error_set(
-			error,
-			ERROR_FAILED | (download->differs ? CAUSE_CHECKSUM_MISMATCH : CAUSE_DOWNLOAD_404),
-			"%.*s\n%s", cause, fault->message,
-			download->differs ? CHECKSUM_ADVICE
-					  : "Check the URL and the host's network, or put the file into "
-					    "the recipe's folder or into $SRCDEST.");
+		return error_set(error,
+				 ERROR_FAILED | (download->differs   ? CAUSE_CHECKSUM_MISMATCH
+						 : download->is_gone ? CAUSE_DOWNLOAD_404
+								     : CAUSE_DOWNLOAD_FAILED),
+				 "%.*s\n%s", cause, fault->message,
+				 download->differs
+					 ? CHECKSUM_ADVICE
+					 : "Check the URL and the host's network, or put the file into "
+					   "the recipe's folder or into $SRCDEST.");
 	}
 	g_propagate_error(error, g_error_copy(fault));
 	return false;

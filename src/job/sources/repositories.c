@@ -133,14 +133,14 @@ static bool run_fetch(const Fetch *fetch, const char *srcdest, const char *entry
 	if (status == STATUS_NOT_UPDATED && fetch->job->options.offline)
 		return true;
 	if (status == STATUS_NOT_UPDATED)
-		return error_set(error, ERROR_FAILED | CAUSE_DOWNLOAD_404,
+		return error_set(error, ERROR_FAILED | CAUSE_DOWNLOAD_FAILED,
 				 "cannot update %s, and the clone at hand may be out of date\n%s, or pin a "
 				 "commit or a tag that the clone has. --offline takes the clone as it is.",
 				 source->url,
 				 is_shareable(fetch) ? "Check the host's network"
 						     : "Remove the clone from the recipe's folder");
 	return error_set(
-		error, ERROR_FAILED | CAUSE_DOWNLOAD_404,
+		error, ERROR_FAILED | CAUSE_DOWNLOAD_FAILED,
 		"cannot fetch %s\nCheck the URL and the host's network, and that makedepends has %s. The "
 		"sandbox has none of your keys or passwords.",
 		source->url, client_package(source->protocol));

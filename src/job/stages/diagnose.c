@@ -70,18 +70,24 @@ static void complete_command(const Job *job, const char *tree, json_t *diagnosis
 	failed_folder_set(command, folder ? folder : start);
 	failed_text_set(command, folder ? text : failed_text(recipe));
 	failed_recipe_set(command, recipe);
+	/* A plain command may fail without a word. */
+	if (!json_array_size(json_object_get(diagnosis, "errors")) && !*failed_tool(command)) {
+		g_autofree char *note = g_strdup_printf("The recipe stopped at: %.200s", failed_text(recipe));
+		json_array_append_new(document_array(diagnosis, "notes"), document_new_string(note));
+	}
 }
 
 bool stage_diagnose(Job *job, GError **error)
 {
 	g_autofree char *tree = job_work_path(job->id, "build");
 	g_autofree char *work = job_work_path(job->id, NULL);
-	json_t *diagnosis = job_diagnosis_new(job->record);
+
 	json_t *flags = evidence_flags(job->id);
 
-	record_diagnosis_set(job->record, diagnosis);
 	if (flags)
 		record_flags_set(job->record, flags);
+	json_t *diagnosis = job_diagnosis_new(job->record, job->srcinfo);
+	record_diagnosis_set(job->record, diagnosis);
 	if (!record_makepkg_status(job->record))
 		return true;
 	/* A large tree takes a while, and what the log shows should not wait for it. */
@@ -90,5 +96,6 @@ bool stage_diagnose(Job *job, GError **error)
 	complete_command(job, tree, diagnosis);
 	/* The sources that come with a recipe are only linked into the tree. */
 	diagnosis_search_tree(diagnosis, work, STRINGS("/build", "/startdir"), job->profile->machine->name);
+	diagnosis_read_test_logs(diagnosis, tree);
 	return true;
 }

@@ -219,7 +219,8 @@ def test_signatures(driver, server, tmp_path):
         body = f"source=('a::{url}' 'a.sig::{server.url('a.sig')}?{query}')\nmd5sums=(SKIP SKIP)\n"
         recipe = write_recipe(tmp_path / "r", f"{body}validpgpkeys=({fingerprint}) # (the author)")
 
-        assert driver.build(recipe).expect(1).record["error"]["cause"] == "pgp-unknown-key"
+        record = driver.build(recipe).expect(1).record
+        assert record["error"]["cause"] == "pgp-unknown-key" and "validpgpkeys lists" in record["diagnosis"]["hint"]
         server.script("/a", Body(b"tampered"))
         assert "bad signature" in driver.build(recipe, env={"GNUPGHOME": signer.home}).expect(1).log
         assert "a ... Passed" in driver.build(recipe, env={"GNUPGHOME": signer.home}).expect().log
@@ -228,4 +229,4 @@ def test_signatures(driver, server, tmp_path):
         keys = {f"keys/pgp/{fingerprint}.asc": signer.gpg("--armor", "--export")}
         driver.build(write_recipe(tmp_path / "r", f"{body}validpgpkeys=({fingerprint})", files=keys)).expect()
         other = driver.build(write_recipe(tmp_path / "r", f"{body}validpgpkeys=({'A' * 40})")).expect(1)
-        assert "invalid public key" in other.log
+        assert "invalid public key" in other.log and "validpgpkeys does not list" in other.record["diagnosis"]["hint"]

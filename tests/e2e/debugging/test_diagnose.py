@@ -121,6 +121,72 @@ def test_an_unknown_failure_says_so_and_shows_the_likeliest_lines():
     assert "cleaning up" in [line["text"] for line in found["context"]]
 
 
+@pytest.mark.parametrize("stage, cause", [
+    ("prepare", "recipe-error"), ("build", "script-error"), ("check", "test-failure"), ("package", "recipe-error")])
+def test_a_plain_command_that_fails_gets_the_cause_of_its_stage(stage, cause):
+    message = "mkdir: cannot create directory 'out': File exists"
+    found = diagnose(f"error: harmless\n==> Starting {stage}()...\n{message}\n==> ERROR: A failure occurred in {stage}().\n")
+    assert (found["cause"], found["text"]) == (cause, message)
+
+
+def test_a_failed_check_of_dependencies_outlasts_the_next_check():
+    found = diagnose("==> Checking runtime dependencies...\nerror: target not found: libring\n==> ERROR: 'pacman' failed.\n"
+                     f"==> Checking buildtime dependencies...\n{NOISE}==> ERROR: Could not resolve all dependencies.\n")
+    assert (found["cause"], found["line"]) == ("missing-dependency", 2) and "libring" in found["hint"]
+
+
+def test_failing_tests_are_named_and_told_from_those_that_time_out():
+    log = ("1/3 Test #1: add ....***Failed    0.1 sec\n2/3 Test #2: slow ...***Timeout  30.0 sec\n3/3 Test #3: ok ....   Passed    0.1 sec\n"
+           "The following tests FAILED:\n\t  1 - add (Failed)\n\t  2 - slow (Timeout)\nErrors while running CTest\n")
+    assert diagnose(log)["tests"] == [{"name": "add", "status": "failed"}, {"name": "slow", "status": "timeout"}]
+    assert re.search(r"tests +add\n +slow \(timed out\)\n", pkgferry("diagnose", "-", input=log).stdout)
+
+
+@pytest.mark.parametrize("path, text, tests, cause", [
+    ("b/Testing/Temporary/LastTestsFailed.log", "2:round\n", {"round": "failed"}, "test-failure"),
+    (".pytest_cache/v/cache/lastfailed", '{\n  "t.py::test_a": true\n}', {"t.py::test_a": "failed"}, "test-failure"),
+    ("b/meson-logs/testlog.json", "".join(json.dumps({"name": name, "stdout": '"result": "FAIL"', "result": result}) + "\n"
+                                          for name, result in [("a", "OK"), ("b", "FAIL"), ("c", "TIMEOUT")]),
+     {"b": "failed", "c": "timeout"}, "test-failure"),
+    ("tests/test-suite.log", "# FAIL:  1\n\nFAIL: ring\n==========\n\nr.c:4:E:c:wrap:0: Test timeout expired\n",
+     {"ring": "timeout"}, "test-timeout"),
+    ("tests/test-suite.log", "FAIL: a\n=======\n\nwrong\n\nFAIL: b\n=======\n\nTest timeout expired\n",
+     {"a": "failed", "b": "timeout"}, "test-failure"),
+])
+def test_failing_tests_are_read_from_the_runners_log(tmp_path, path, text, tests, cause):
+    (tmp_path / path).parent.mkdir(parents=True)
+    (tmp_path / path).write_text(text)
+    found = diagnose("==> Starting check()...\n==> ERROR: A failure occurred in check().\n", "--tree", tmp_path)
+    assert ({test["name"]: test["status"] for test in found["tests"]}, found["cause"]) == (tests, cause)
+
+
+@pytest.mark.parametrize("log, right, wrong", [
+    ("error: option 'cf-protection=return' cannot be specified on this target\n1 error generated when compiling for gfx90a.",
+     "GPU passes", "x86"),
+    ("clang: error: invalid offload arch combinations: 'gfx90a' and 'gfx90a:xnack+'", "gfx90a both with and without", "know"),
+    ("a ... FAILED (the public key 0123456789ABCDEF is not trusted)", "validpgpkeys does not list", "keys/pgp"),
+    ("==> ERROR: One or more PGP signatures could not be verified!", "could not be verified", "at hand"),
+    ("==> ERROR: a.patch was not found in the build directory and is not a URL.", "a.patch", "source=()"),
+    ("curl: (22) The requested URL returned error: 429", "later", "no longer"),
+    ("fatal: repository '/srv/git/ring' not found", "damaged", "no longer"),
+    ("error: failed retrieving file 'local.db' from disk : Couldn't open file /repo/local.db", "damaged", "no longer"),
+    ("gen: error while loading shared libraries: cannot allocate memory in static TLS block\n" + STOP, "", "cannot"),
+    ('Failed to find required Qt component "Svg".', "component Svg of Qt", "find Qt"),
+])
+def test_a_hint_fits_its_message(log, right, wrong):
+    hint = diagnose(log + "\n")["hint"]
+    assert right in hint and wrong not in hint
+
+
+@pytest.mark.parametrize("word, hint", [
+    ("'zlib',", "Install zlib. Ask zlib for help. See zlib notes."),
+    ("", "Ask us for help. See notes."), ("cannot", "Ask us for help. See notes."), ("''", "Ask us for help. See notes.")])
+def test_a_hint_shows_no_empty_or_wrong_capture(rules_folder, word, hint):
+    (rules_folder / "own.rules").write_text(
+        "[error x]\nMatch=lacking:(?<it>\\S*)\nHint=Install {it}. Ask {it|us} for help. See {it|} notes.\n")
+    assert diagnose(f"lacking:{word}\n")["hint"] == hint
+
+
 @pytest.mark.parametrize("log", ["", START + NOISE, START + "[100%] Built target x\n"])
 def test_a_log_without_an_end_is_unknown(log):
     assert diagnose(log)["status"] == "unknown"
@@ -179,6 +245,7 @@ def test_users_add_rules_and_turn_others_off(rules_folder):
     ("[error x]\nMatch=boom!\nRank=high\n", "own.rules:3"),
     ("[error x]\nHint=no pattern\n", "lacks Match"),
     ("[error x]\nMtach=boom!\n", "unknown key 'Mtach'"),
+    ("[error x]\nMatch=boom!\nHint.rainy=Wait.\n", "facts among: native"),
     ("[rules]\nFormat=2\n", "Upgrade pkgferry"),
 ])
 def test_a_bad_rule_is_refused_with_its_place(rules_folder, text, message):

@@ -3,9 +3,11 @@
 import json
 import os
 import re
+import shlex
 import signal
 
 import pytest
+from support.http_server import HttpServer, Status
 from support.machines import wait_for, write_recipe
 
 FENCE = """\
@@ -104,6 +106,58 @@ def test_pkgferrys_own_failures_are_diagnosed_too(driver, body, stage, cause, wo
     found = result.record["diagnosis"]
     assert (found["stage"], found["cause"]) == (stage, cause) and words in found["text"] and found["hint"]
     assert f"Failed in {stage}; the cause is {cause}" in result.stderr
+
+
+def saying(*lines, function="build"):
+    return f"{function}() {{ printf '%s\\n' {shlex.join(lines)}; false; }}"
+
+
+def hints(result):
+    return {error["cause"]: error["hint"] for error in result.expect(1).record["diagnosis"]["errors"]}
+
+
+def test_hints_fit_a_native_build_on_stage_0_and_its_sources(driver):
+    body = "source=(fix.patch)\nsha256sums=(SKIP)\n" + saying(
+        "FAIL: t-sum", "a.c:1:10: fatal error: zlib.h: No such file or directory", "ptrace: Function not implemented",
+        "patch: **** Can't open patch file ../fix.patch : No such file or directory")
+    found = hints(driver.build(write_recipe(driver.folder / "r", body, files={"fix.patch": "x"})))
+    assert "t-sum" in found["test-failure"] and "real hardware" not in found["test-failure"]
+    assert "apt-file" in found["missing-dependency"] and "pacman -F" not in found["missing-dependency"]
+    assert "fix.patch is in source=()" in found["missing-source-file"]
+    assert "qemu-user" not in found
+
+
+def test_hints_fit_an_emulated_build(driver):
+    recipe = write_recipe(driver.folder / "r", saying("FAIL: t-sum", "ptrace: Function not implemented"))
+    found = hints(driver.build(recipe, "--twins", "off", profile="debian-riscv64"))
+    assert "only under qemu" in found["test-failure"] and "Build on real hardware" in found["qemu-user"]
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="only the x86 profiles have this flag")
+def test_a_hint_says_that_a_flag_is_the_profiles(driver):
+    body = saying("error: option 'cf-protection=return' cannot be specified on this target",
+                  "1 error generated when compiling for gfx90a.")
+    hint = hints(driver.build(write_recipe(driver.folder / "r", body)))["x86-only-flag"]
+    assert hint.startswith("The profile's flags have -fcf-protection, which the GPU passes refuse")
+
+
+def test_a_silent_command_and_a_quiet_test_runner_are_named(driver):
+    found = driver.build(write_recipe(driver.folder / "a", "prepare() { test -e absent; }")).expect(1).record["diagnosis"]
+    assert (found["cause"], found["notes"]) == ("recipe-error", ["The recipe stopped at: test -e absent"])
+
+    body = """makedepends=(cmake ninja)
+check() { echo 'add_test(round false)' >CTestTestfile.cmake; ctest --quiet; }"""
+    found = driver.build(write_recipe(driver.folder / "b", body)).expect(1).record["diagnosis"]
+    assert (found["cause"], found["tests"]) == ("test-failure", [{"name": "round", "status": "failed"}])
+
+
+@pytest.mark.parametrize("status, cause", [(404, "download-404"), (429, "download-failed"), (403, "download-failed")])
+def test_only_a_file_that_is_gone_is_download_404(driver, tmp_path, status, cause):
+    with HttpServer(tmp_path) as server:
+        server.always("*", Status(status))
+        record = driver.build(write_recipe(driver.folder / "r", f"source=({server.url('a')})\nsha256sums=(SKIP)")).expect(1).record
+    assert record["error"]["cause"] == record["diagnosis"]["cause"] == cause
+    assert ("again later" in record["diagnosis"]["hint"]) == (status == 429)
 
 
 def test_a_time_limit_outranks_the_errors_in_the_log(driver):
