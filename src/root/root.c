@@ -66,6 +66,31 @@ Root *root_from_packages(const RootSource *source, const Root *parent, json_t *p
 	return layers_provide(source, parent, root, error) ? g_steal_pointer(&root) : NULL;
 }
 
+static bool evict_debians(const Repositories *repositories, const char *database, const char *const *asked,
+			  GError **error)
+{
+	if (json_array_size(repositories->list) == 1 && !json_array_size(repositories->source->install))
+		return true;
+	g_autoptr(json_t) rivals = stage0_rivals(database);
+	g_auto(GStrv) names = stage0_rival_names(rivals);
+	g_auto(GStrv) own = resolve_outside_stage0(repositories, (const char *const *)names, error);
+	g_autofree char *copy = repositories_database(repositories, STAGE0_REPOSITORY);
+
+	return own && (!*own || stage0_evict(copy, rivals, (const char *const *)own, asked, error));
+}
+
+static void explain_names(const Repositories *repositories, const char *const *names, GError *error)
+{
+	g_auto(GStrv) unsatisfied = resolve_unsatisfied(repositories, names, NULL);
+
+	if (!unsatisfied || !*unsatisfied)
+		return;
+	g_autofree char *lines =
+		stage0_explain(repositories->source->profile, (const char *const *)unsatisfied);
+	g_autofree char *message = error->message;
+	error->message = g_strconcat(message, lines, NULL);
+}
+
 /* A Debian package may lead to one of the user's own, which may need more of Debian's. */
 static bool add_stage0(Repositories *repositories, const char *const *names, bool refresh, GError **error)
 {
@@ -83,7 +108,8 @@ static bool add_stage0(Repositories *repositories, const char *const *names, boo
 		g_auto(GStrv) wanted = document_sorted_keys(asked);
 		g_autofree char *database = stage0_provide(source->profile, (const char *const *)wanted,
 							   refresh && !count, source->reporter, error);
-		if (!database || !repositories_add(repositories, STAGE0_REPOSITORY, database, error))
+		if (!database || !repositories_add(repositories, STAGE0_REPOSITORY, database, error) ||
+		    !evict_debians(repositories, database, (const char *const *)wanted, error))
 			return false;
 	} while (json_array_size(source->repository) ||
 		 json_array_size(profile_repositories(source->profile->document)));
@@ -101,6 +127,8 @@ static json_t *obtain_packages(const RootSource *source, const char *const *name
 	    (profile_is_stage0(source->profile) && !add_stage0(repositories, names, refresh, error)))
 		return NULL;
 	g_autoptr(json_t) all = resolve_packages(repositories, names, preferred, error);
+	if (!all && error && profile_is_stage0(source->profile))
+		explain_names(repositories, names, *error);
 	g_autoptr(json_t) packages = all ? packages_without(all, present, BY_NAME) : NULL;
 	*resolved = packages != NULL;
 	/* Even where a layer has them, the files are kept, so that the record can be replayed. */

@@ -12,10 +12,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	g_autoptr(Stage0Rules) rules = stage0_rules_new();
 
 	for (char **line = lines; *line; line++) {
-		g_strfreev(stage0_rules_translate(rules, *line));
+		g_ptr_array_unref(stage0_rules_guesses(rules, *line, false));
+		g_ptr_array_unref(stage0_rules_arch_names(rules, *line));
 		stage0_rules_add_name(rules, *line, NULL);
 		stage0_rules_add_fixup(rules, *line, NULL, NULL);
 	}
-	g_ptr_array_unref(stage0_rules_fixups(rules, "bash"));
+	g_ptr_array_unref(stage0_rules_fixups(rules, "bash", true));
 	return 0;
 }

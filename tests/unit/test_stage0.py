@@ -24,6 +24,8 @@ TOOL_FILES = [
     member("usr/share/doc/tool/README", b"long"),
     member(ODD_NAME, b"odd"),
     member("usr/share/tool/" + "deep/" * 40 + "file", b"deep"),
+    member("usr/bin/merged", type=tarfile.SYMTYPE, linkname="../sbin/merged", mode=0o777),
+    member("usr/sbin/merged", b""),
     member("dev/null", type=tarfile.CHRTYPE),
     member(".INSTALL", b"exit 1"),
 ]
@@ -77,25 +79,22 @@ class Stage0:
         sha256 = entry["SHA256SUM"][0]
         return self.cache / "pkgferry/store" / sha256[:2] / sha256
 
-    def pacman(self, database, *args, own=None):
-        """Runs pacman on a root of its own. `own` is a database that comes before stage 0."""
+    def pacman(self, database, *args):
+        """Runs pacman on a root of its own."""
         root, files = self.folder / "root", self.folder / "files"
         shutil.rmtree(files, ignore_errors=True)
         files.mkdir()
         (root / "var/lib/pacman/sync").mkdir(parents=True, exist_ok=True)
-        repositories = {"own": own, "stage0": database} if own else {"stage0": database}
-        text = "[options]\nArchitecture = riscv64\nSigLevel = Never\n"
-        for name, path in repositories.items():
-            shutil.copy(path, root / f"var/lib/pacman/sync/{name}.db")
-            text += f"[{name}]\nServer = file://{files}\n"
+        shutil.copy(database, root / "var/lib/pacman/sync/stage0.db")
+        text = f"[options]\nArchitecture = riscv64\nSigLevel = Never\n[stage0]\nServer = file://{files}\n"
         for entry in self.packages(database).values():
             (files / entry["FILENAME"][0]).symlink_to(self.stored(entry))
         (files / "pacman.conf").write_text(text)
         command = ["pacman", "--config", files / "pacman.conf", "--root", root, "--cachedir", files, "--noconfirm"]
         return subprocess.run([*command, *args], capture_output=True, text=True, check=False)
 
-    def resolve(self, database, *names, own=None):
-        result = self.pacman(database, "-Sp", "--print-format", "%n", *names, own=own)
+    def resolve(self, database, *names):
+        result = self.pacman(database, "-Sp", "--print-format", "%n", *names)
         return set(result.stdout.split()) if result.returncode == 0 else None
 
     def downloads(self):
@@ -122,7 +121,7 @@ def stage0(tmp_path, signer):
         yield Stage0(tmp_path, mirror, server)
 
 
-BASE = {"base-devel", "stage0-filesystem", "shell", "libc6", "libgcc-s1", "mawk"}
+BASE = {"base-devel", "stage0-filesystem", "stage0-loader", "shell", "libc6", "libgcc-s1", "mawk"}
 
 
 def test_libalpm_resolves_what_apt_chose(stage0):
@@ -131,7 +130,6 @@ def test_libalpm_resolves_what_apt_chose(stage0):
     database = stage0.provide(*names, "ghost", "unheard-of", "-o", "lib.*", "")
     packages = stage0.packages(database)
 
-    assert "ghost stands for not-in-debian" in stage0.said
     assert set(base) == BASE
     assert {name: packages[name] for name in base} == base, "gawk could have served the base too"
     more = {"tool", "python3-yaml", "python-yaml", "a-parser", "zlib", "zlib1g-dev", "numactl", "libnuma-dev", "gawk"}
@@ -144,14 +142,31 @@ def test_libalpm_resolves_what_apt_chose(stage0):
     assert "debconf" in stage0.packages(stage0.provide("base-devel", "debconf"))
 
 
-def test_a_porters_package_takes_the_place_of_debians(stage0):
-    own = stage0.folder / "own.db"
-    with tarfile.open(own, "w:gz") as tar:
-        (stage0.folder / "desc").write_text("%FILENAME%\nzlib.pkg.tar\n\n%NAME%\nzlib\n\n%VERSION%\n1.3.2-1\n\n")
-        tar.add(stage0.folder / "desc", "zlib-1.3.2-1/desc")
-    database = stage0.provide("libelf-dev")
-    assert stage0.resolve(database, "libelf-dev") == {"stage0-filesystem", "libelf-dev", "zlib1g-dev"}
-    assert stage0.resolve(database, "libelf-dev", own=own) == {"stage0-filesystem", "libelf-dev", "zlib"}
+def test_rules_find_packages_by_source_and_soname(stage0):
+    (stage0.profile / "names").write_text("* so:lib*\n* src:*\nlib*.so so:lib*\npy-* src:*:python3-\npy-* python3-*\n")
+    for name, source, fields in (
+        ("libpaint-1.0-0t64", "paint1.0", {}),
+        ("libpaint1.0-dev", "paint1.0 (1-1)", {"Depends": "libpaint-1.0-0t64"}),
+        ("libsound-a-dev", "sound", {}),
+        ("libsound-b-dev", "sound", {"Conflicts": "libsound-a-dev"}),
+        ("sound-utils", "sound", {}),
+        ("sound-doc", "sound", {}),
+        ("python3-snd", "sound", {}),
+        ("flac", "flac", {}),
+        ("libflac-dev", "flac", {}),
+    ):
+        stage0.mirror.add(name, Source=source, **fields)
+    stage0.mirror.publish()
+    meanings = {
+        "paint": ["libpaint1.0-dev"],
+        "libPaint_1.0.so": ["libpaint1.0-dev"],
+        "sound": ["libsound-a-dev", "sound-utils"],
+        "py-sound": ["python3-snd"],
+        "py-yaml": ["python3-yaml"],
+        "flac": ["libflac-dev"],
+    }
+    packages = stage0.packages(stage0.provide(*meanings))
+    assert {name: packages[name]["DEPENDS"][2:] for name in meanings} == meanings
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="pacman installs only as root")
@@ -165,6 +180,7 @@ def test_files_arrive_as_debian_packed_them(stage0):
     assert result.returncode == 0, result.stderr
     status = (root / "usr/bin/tool").stat()
     assert (status.st_mode & 0o7777, status.st_gid, status.st_nlink) == (0o4755, 42, 2)
+    assert (root / "usr/sbin/merged").is_file()
     assert (root / "bin").readlink() == Path("usr/bin")
     assert (root / "usr/lib/libtool.so").readlink() == Path("libtool.so.1")
     assert (root / "usr/lib/awk").readlink() == Path("riscv64-linux-gnu/awk")
@@ -173,7 +189,7 @@ def test_files_arrive_as_debian_packed_them(stage0):
     assert not (root / "usr/share/doc").exists() and not (root / "dev/null").exists()
     # pacman 6.0 asks for MD5 sums, which makepkg has since stopped writing.
     checked = stage0.pacman(database, "-Qkk", "tool")
-    assert "53 total files" in checked.stdout
+    assert "54 total files" in checked.stdout
     assert [line for line in checked.stderr.splitlines() if "MD5" not in line] == []
 
 
@@ -292,7 +308,7 @@ def test_conflicts_and_bad_tables_are_explained(stage0):
 
     (stage0.profile / "names.d").mkdir()
     (stage0.profile / "names.d/mine").write_bytes(b"\xef\xbb\xbfzlib\tgawk  # mine\r\n")
-    assert set(stage0.packages(stage0.provide("zlib"))) == {"stage0-filesystem", "zlib", "gawk"}
+    assert set(stage0.packages(stage0.provide("zlib"))) == {"stage0-filesystem", "stage0-loader", "zlib", "gawk"}
     (stage0.profile / "names.d/mine").write_text("\nzlib\n")
     stage0.provide("zlib", status=2)
     assert "names.d/mine:2: this line has no Debian package" in stage0.said

@@ -67,9 +67,12 @@ static void test_versions(void)
 
 static void assert_translation(const Stage0Rules *rules, const char *name, const char *expected)
 {
-	g_auto(GStrv) words = stage0_rules_translate(rules, name);
+	g_autoptr(GPtrArray) guesses = stage0_rules_guesses(rules, name, false);
 
-	assert_words(words, expected);
+	assert_words((GStrv)stage0_rules_line(rules, name)
+			     ?: guesses->len ? guesses->pdata[0]
+					     : NULL,
+		     expected);
 }
 
 static void test_names(void)
@@ -85,8 +88,9 @@ static void test_names(void)
 	assert_translation(rules, "libdrm.so", "libdrm-dev");
 	assert_translation(rules, "libz.so", "zlib1g-dev");
 	assert_translation(rules, "perl-", NULL);
-	g_assert_cmpstr(stage0_rules_arch_name(rules, "a1"), ==, "small");
-	g_assert_null(stage0_rules_arch_name(rules, "b1"));
+	g_autoptr(GPtrArray) names = stage0_rules_arch_names(rules, "liburi-perl");
+	g_assert_cmpuint(names->len, ==, 1);
+	g_assert_cmpstr(names->pdata[0], ==, "perl-uri");
 	g_assert_false(stage0_rules_add_name(rules, "x @later", NULL));
 	g_assert_false(stage0_rules_add_name(rules, "x --purge", NULL));
 }
@@ -106,7 +110,7 @@ static void test_fixups(void)
 		g_assert_false(stage0_rules_add_fixup(rules, bad[i], NULL, NULL));
 	g_assert_true(stage0_rules_add_fixup(rules, "lib* folder tmp 1777", NULL, NULL));
 	g_assert_true(stage0_rules_add_fixup(rules, "bash link usr/bin/sh bash", NULL, NULL));
-	g_autoptr(GPtrArray) fixups = stage0_rules_fixups(rules, "libc6");
+	g_autoptr(GPtrArray) fixups = stage0_rules_fixups(rules, "libc6", true);
 	g_assert_cmpuint(fixups->len, ==, 1);
 	g_assert_cmpuint(((Fixup *)fixups->pdata[0])->mode, ==, 01777);
 }

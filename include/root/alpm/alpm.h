@@ -30,6 +30,9 @@ bool repositories_add(Repositories *repositories, const char *name, const char *
 /* The dependencies, of `names` and of all that they pull in, that no repository satisfies. */
 GStrv resolve_unsatisfied(const Repositories *repositories, const char *const *names, GError **error);
 
+/* Those of `names` that the source's `install`, or a repository other than stage 0, satisfies. */
+GStrv resolve_outside_stage0(const Repositories *repositories, const char *const *names, GError **error);
+
 /* Every package that an empty root needs for `names` and the source's `install`, in the order of
  * installation. Among providers, one of `preferred` wins. A package may carry its `signature`. */
 json_t *resolve_packages(const Repositories *repositories, const char *const *names, const json_t *preferred,

@@ -13,9 +13,21 @@
 char *stage0_provide(const Profile *profile, const char *const *dependencies, bool refresh,
 		     Reporter *reporter, GError **error);
 
-/* What Debian can serve for these dependencies, as stage0_plan_offers() lists it. It downloads no package. */
+/* What Debian can serve for these dependencies, as stage0_list_offers() lists it. It downloads no package. */
 json_t *stage0_offers(const Profile *profile, const char *const *dependencies, GError **error);
 
 /* stage0_provide() for the names in a list of packages, such as a record's `installed`. */
 char *stage0_provide_packages(const Profile *profile, const json_t *packages, Reporter *reporter,
 			      GError **error);
+
+/* Lines, each after a line break, on those of these dependencies whose names Debian does not serve. */
+char *stage0_explain(const Profile *profile, const char *const *dependencies);
+
+/* For each package of a database that stage0_provide() made, the names of the porter's that would evict it.
+ */
+json_t *stage0_rivals(const char *database);
+GStrv stage0_rival_names(const json_t *rivals);
+
+/* Rewrites a copy of that database for a porter who has the rivals `own`. What is `asked` for stays. */
+bool stage0_evict(const char *database, const json_t *rivals, const char *const *own,
+		  const char *const *asked, GError **error);

@@ -18,6 +18,8 @@ enum {
 };
 
 #define LINK_MARK "-> "
+#define SOURCES_AND_TWINS "^(pacman\\.conf$|profile\\.conf$|twins[./])|mirrorlist"
+#define STAGE0_TABLES "^((names|fixups)($|\\.d/)|files/)"
 
 static json_t *short_digest(const json_t *document)
 {
@@ -52,7 +54,8 @@ static json_t *digest_tree(const json_t *tree, const char *harmless_paths)
 	return short_digest(files);
 }
 
-/* Where packages come from does not change them, nor do twins. Options count by what holds in the end. */
+/* Where packages come from does not change them, nor do twins. Options count by what holds in the end. The
+ * tables and files of stage 0 decide what its repository offers, which is like news upstream. */
 static json_t *digest_profile(const json_t *profile)
 {
 	g_autofree char *option_keys = options_setting_keys(OPTION_IN_PROFILE);
@@ -71,7 +74,9 @@ static json_t *digest_profile(const json_t *profile)
 	document_each(repository, profile_repositories(profile))
 		json_array_append_new(essence, json_string(repository_name(repository)));
 	json_array_append_new(essence, digest_tree(profile_files(profile),
-						   "^(pacman\\.conf$|profile\\.conf$|twins[./])|mirrorlist"));
+						   json_object_get(profile_settings(profile), "stage0")
+							   ? SOURCES_AND_TWINS "|" STAGE0_TABLES
+							   : SOURCES_AND_TWINS));
 	return short_digest(essence);
 }
 

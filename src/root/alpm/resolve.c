@@ -143,6 +143,32 @@ GStrv resolve_unsatisfied(const Repositories *repositories, const char *const *n
 	return unsatisfied ? document_strings(unsatisfied) : NULL;
 }
 
+static json_t *list_outside_stage0(void *data, Reporter *reporter G_GNUC_UNUSED, GError **error)
+{
+	Resolution *resolution = data;
+	alpm_list_t *others = NULL;
+
+	if (!start(resolution, error))
+		return NULL;
+	for (alpm_list_t *item = alpm_get_syncdbs(resolution->handle); item; item = item->next)
+		if (!g_str_equal(alpm_db_get_name(item->data), STAGE0_REPOSITORY))
+			others = alpm_list_add(others, item->data);
+	json_t *found = json_array();
+	for (const char *const *name = resolution->names; *name; name++)
+		if (alpm_find_satisfier(resolution->given, *name) ||
+		    (others && alpm_find_dbs_satisfier(resolution->handle, others, *name)))
+			json_array_append_new(found, document_new_string(*name));
+	return found;
+}
+
+GStrv resolve_outside_stage0(const Repositories *repositories, const char *const *names, GError **error)
+{
+	g_autoptr(json_t) found =
+		relay_call(list_outside_stage0, &(Resolution){ repositories, names }, NULL, error);
+
+	return found ? document_strings(found) : NULL;
+}
+
 static void describe_missing(const Resolution *resolution, const char *dependency, GString *missing)
 {
 	alpm_depend_t *parsed = alpm_dep_from_string(dependency);

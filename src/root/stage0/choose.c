@@ -1,6 +1,7 @@
 /* apt chooses among alternatives and providers. Each package then depends, by plain names, on the chosen
  * ones that meet its needs, so libalpm has no choice left and arrives at the same set. */
 #include "root/stage0/steps.h"
+#include "root/stage0/versions.h"
 
 #include <string.h>
 
@@ -25,52 +26,6 @@ static void choice_clear(Choice *choice)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Choice, choice_clear)
 
-static bool is_pacman_name(const char *name)
-{
-	return *name && !strchr("-.", *name) &&
-	       !name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "@._+-")];
-}
-
-/* The Debian packages of these names. NULL if one is lacking, which `lacking` then names. */
-static GPtrArray *find_packages(DebianIndex *index, const char *const *names, const char **lacking)
-{
-	g_autoptr(GPtrArray) packages = g_ptr_array_new();
-
-	for (; *names; names++) {
-		if (g_str_equal(*names, STAGE0_FILESYSTEM))
-			continue;
-		const DebianPackage *package = debian_index_find(index, *names, NULL);
-		if (!package)
-			package = debian_index_sole_provider(index, *names);
-		if (!package) {
-			*lacking = *names;
-			return NULL;
-		}
-		g_ptr_array_add(packages, (void *)package);
-	}
-	return g_steal_pointer(&packages);
-}
-
-/* The Debian packages that a name stands for, or NULL. */
-static GPtrArray *look_up(const Stage0Source *source, const char *name)
-{
-	if (!is_pacman_name(name))
-		return NULL;
-	g_auto(GStrv) translated = stage0_rules_translate(source->rules, name);
-	const char *const own[] = { name, NULL };
-	const char *lacking = NULL;
-	const char *itself = NULL;
-	GPtrArray *packages =
-		translated ? find_packages(source->index, (const char *const *)translated, &lacking) : NULL;
-
-	if (!packages)
-		packages = find_packages(source->index, own, &itself);
-	if (!packages && lacking)
-		reporter_warn(source->reporter, "%s stands for %s, which Debian lacks for %s", name, lacking,
-			      source->profile->arch);
-	return packages;
-}
-
 static void add_dependency(Stage0Package *package, const char *name)
 {
 	if (!g_str_equal(name, package->name) &&
@@ -87,12 +42,12 @@ static Stage0Package *add_package(Choice *choice, const char *name, const char *
 	package->version = debian_version_for_pacman(version);
 	package->arch = !debian || debian->is_portable ? "any" : choice->source->profile->arch;
 	package->debian = debian;
-	package->fixups = debian || g_str_equal(name, STAGE0_FILESYSTEM)
-				  ? stage0_rules_fixups(choice->source->rules, name)
-				  : g_ptr_array_new();
+	package->fixups = stage0_rules_fixups(choice->source->rules, name, debian != NULL);
 	package->depends = g_ptr_array_new_with_free_func(g_free);
 	package->provides = g_ptr_array_new_with_free_func(g_free);
 	add_dependency(package, STAGE0_FILESYSTEM);
+	if (!g_str_equal(name, STAGE0_FILESYSTEM))
+		add_dependency(package, STAGE0_LOADER);
 	g_ptr_array_add(choice->packages, package);
 	g_hash_table_insert(choice->by_name, package->name, package);
 	return package;
@@ -142,7 +97,8 @@ static bool add_round(Choice *choice, const GPtrArray *names, GError **error)
 	unsigned first_package = choice->packages->len;
 
 	for (unsigned i = 0; i < names->len; i++) {
-		GPtrArray *meaning = look_up(choice->source, names->pdata[i]);
+		GPtrArray *meaning =
+			stage0_names_look_up(stage0_source_names(choice->source), names->pdata[i]);
 		if (meaning) {
 			g_ptr_array_extend(choice->wanted, meaning, NULL, NULL);
 			g_hash_table_insert(choice->meanings, names->pdata[i], meaning);
@@ -184,36 +140,18 @@ static void add_name(Choice *choice, const char *name)
 		add_dependency(package, members[i]->name);
 }
 
-/* The name under which a porter's own package would hold the same headers, if there may be one. */
-static const char *headers_name(const Stage0Rules *rules, const char *name)
+static void add_versions(Choice *choice, const char *wish, const char *name)
 {
-	const char *rival = g_str_has_suffix(name, "-dev") ? stage0_rules_arch_name(rules, name) : NULL;
+	const Stage0Package *named = g_hash_table_lookup(choice->by_name, name);
+	g_autofree char *own = g_strconcat(name, STAGE0_VERSIONS_SUFFIX, NULL);
 
-	return rival && is_pacman_name(rival) ? rival : NULL;
-}
-
-static const char *rival_name(const Choice *choice, const char *name)
-{
-	const char *rival = headers_name(choice->source->rules, name);
-
-	return rival && !g_hash_table_contains(choice->by_name, rival) ? rival : NULL;
-}
-
-/* zlib1g-dev provides zlib, and is depended on by that name. A zlib that the porter has built then takes
- * its place, where the two would otherwise clash over zlib.h. */
-static void yield_to_rivals(const Choice *choice, Stage0Package *package)
-{
-	const char *own = rival_name(choice, package->name);
-
-	if (own)
-		g_ptr_array_add(package->provides, g_strdup(own));
-	for (unsigned i = 0; i < package->depends->len; i++) {
-		const char *rival = rival_name(choice, package->depends->pdata[i]);
-		if (rival) {
-			g_free(package->depends->pdata[i]);
-			package->depends->pdata[i] = g_strdup(rival);
-		}
-	}
+	if (!named || g_str_equal(wish, name))
+		return;
+	Stage0Package *package =
+		g_hash_table_lookup(choice->by_name, own) ?: add_package(choice, own, "1", NULL);
+	add_dependency(package, name);
+	if (g_str_has_suffix(wish, ":"))
+		g_ptr_array_add(package->provides, g_strconcat(wish, named->version, NULL));
 }
 
 static int compare_packages(const void *a, const void *b)
@@ -226,7 +164,7 @@ static GHashTable *table_of_arrays(void)
 	return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
 }
 
-GPtrArray *stage0_choose(const Stage0Source *source, const char *const *names, GError **error)
+GPtrArray *stage0_choose(const Stage0Source *source, const char *const *wishes, GError **error)
 {
 	g_auto(Choice) choice = {
 		.source = source,
@@ -240,83 +178,21 @@ GPtrArray *stage0_choose(const Stage0Source *source, const char *const *names, G
 	g_auto(GStrv) base = profile_get_list(source->profile, "profile", "Base");
 	g_autoptr(GPtrArray) first = g_ptr_array_new();
 	g_autoptr(GPtrArray) second = g_ptr_array_new();
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 
-	for (const char *const *name = names; *name; name++)
-		g_ptr_array_add(g_strv_contains((const char *const *)base, *name) ? first : second,
-				(void *)*name);
+	for (const char *const *wish = wishes; *wish; wish++) {
+		char *name = stage0_wish_name(*wish);
+		g_ptr_array_add(names, name);
+		g_ptr_array_add(g_strv_contains((const char *const *)base, name) ? first : second, name);
+	}
 	add_package(&choice, STAGE0_FILESYSTEM, "1", NULL);
+	add_package(&choice, STAGE0_LOADER, "1", NULL);
 	if (!add_round(&choice, first, error) || !add_round(&choice, second, error))
 		return NULL;
-	for (const char *const *name = names; *name; name++)
-		add_name(&choice, *name);
-	for (unsigned i = 0; i < choice.packages->len; i++)
-		yield_to_rivals(&choice, choice.packages->pdata[i]);
+	for (unsigned i = 0; i < names->len; i++) {
+		add_name(&choice, names->pdata[i]);
+		add_versions(&choice, wishes[i], names->pdata[i]);
+	}
 	g_ptr_array_sort(choice.packages, compare_packages);
 	return g_steal_pointer(&choice.packages);
-}
-
-/* `offers` holds them by name. */
-static json_t *add_offer(json_t *offers, const char *name, const char *debian_version)
-{
-	g_autofree char *version = debian_version_for_pacman(debian_version);
-	json_t *offer = document_object(offers, name);
-
-	if (!json_object_size(offer))
-		json_object_update_new(offer, json_pack("{ss ss}", "name", name, "version", version));
-	return offer;
-}
-
-static void offer_name(const Stage0Source *source, const char *name, json_t *offers, GPtrArray *queue)
-{
-	g_autoptr(GPtrArray) meaning = look_up(source, name);
-
-	if (!meaning)
-		return;
-	DebianPackage **members = (DebianPackage **)meaning->pdata;
-	json_t *offer = add_offer(offers, name, meaning->len ? members[0]->version : "1");
-	for (unsigned i = 0; i < meaning->len; i++)
-		if (!g_str_equal(members[i]->name, name))
-			json_array_append_new(document_array(offer, "depends"),
-					      json_string(members[i]->name));
-	g_ptr_array_extend(queue, meaning, NULL, NULL);
-}
-
-static void offer_package(const Stage0Source *source, const DebianPackage *debian, const char *const *omitted,
-			  json_t *offers, GPtrArray *queue)
-{
-	json_t *offer = add_offer(offers, debian->name, debian->version);
-	const char *own = headers_name(source->rules, debian->name);
-
-	if (own)
-		json_array_append_new(document_array(offer, "provides"), json_string(own));
-	for (char **name = debian->needs; *name; name++) {
-		const DebianPackage *need = debian_index_find(source->index, *name, NULL);
-		/* Each search reads the whole index, so it is kept for headers, which have rivals. */
-		if (!need && g_str_has_suffix(*name, "-dev"))
-			need = debian_index_sole_provider(source->index, *name);
-		if (!need || g_strv_contains(omitted, need->name))
-			continue;
-		json_array_append_new(document_array(offer, "depends"),
-				      json_string(headers_name(source->rules, need->name) ?: need->name));
-		g_ptr_array_add(queue, (void *)need);
-	}
-}
-
-json_t *stage0_list_offers(const Stage0Source *source, const char *const *names)
-{
-	g_auto(GStrv) omitted = profile_get_list(source->profile, "stage0", "Omit");
-	g_autoptr(GPtrArray) queue = g_ptr_array_new();
-	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-	g_autoptr(json_t) offers = json_object();
-	json_t *list = json_array(), *offer;
-	const char *name;
-
-	for (; *names; names++)
-		offer_name(source, *names, offers, queue);
-	for (unsigned i = 0; i < queue->len; i++)
-		if (g_hash_table_add(seen, queue->pdata[i]))
-			offer_package(source, queue->pdata[i], (const char *const *)omitted, offers, queue);
-	json_object_foreach(offers, name, offer)
-		json_array_append(list, offer);
-	return list;
 }

@@ -73,6 +73,48 @@ static char *place(const Stage0Package *package, const char *name)
 	return g_steal_pointer(&path);
 }
 
+/* usr/bin/ip -> ../sbin/ip, once the two folders are one. */
+static bool leads_to_itself(const Stage0Package *package, const char *name, const char *target,
+			    const char *path)
+{
+	g_autofree char *folder = g_path_get_dirname(name);
+	g_autofree char *joined = g_build_filename(*target == '/' ? "." : folder, target, NULL);
+	g_autofree char *placed = place(package, joined);
+
+	return g_strcmp0(placed, path) == 0;
+}
+
+static const Fixup *find_appendix(const Stage0Package *package, const char *path)
+{
+	for (unsigned i = package->fixups->len; i-- > 0;) {
+		const Fixup *fixup = package->fixups->pdata[i];
+		if (fixup->kind == FIXUP_APPEND && g_pattern_match_simple(fixup->path, path))
+			return fixup;
+	}
+	return NULL;
+}
+
+static bool add_extended(PackageWriter *writer, ArchiveEntry *entry, ArchiveReader *tar, const Fixup *fixup,
+			 GError **error)
+{
+	g_autofree char *source = store_path(fixup->argument);
+	size_t size;
+	g_autofree char *appendix = file_read(source, SETTINGS_SIZE_LIMIT, &size, error);
+	g_autoptr(GString) text = g_string_new(NULL);
+	char chunk[4096];
+	la_ssize_t count;
+
+	if (!appendix)
+		return false;
+	while ((count = archive_read_data(tar, chunk, sizeof(chunk))) > 0)
+		g_string_append_len(text, chunk, count);
+	if (count < 0)
+		return fail_to_read(tar, error);
+	g_string_append_len(text, appendix, size);
+	archive_entry_set_size(entry, text->len);
+	return package_writer_add(writer, entry, NULL, text->str, error);
+}
+
 static bool add_file(PackageWriter *writer, const Stage0Package *package, ArchiveReader *tar,
 		     ArchiveEntry *found, GError **error)
 {
@@ -86,6 +128,8 @@ static bool add_file(PackageWriter *writer, const Stage0Package *package, Archiv
 	/* A rootless installation cannot make devices. */
 	if (!path || !(type == AE_IFREG || type == AE_IFDIR || is_link))
 		return true;
+	if (is_link && leads_to_itself(package, name, archive_entry_symlink(found), path))
+		return true;
 	g_autoptr(ArchiveEntry) entry = stage0_entry_new(path, type | archive_entry_perm(found), size);
 	archive_entry_set_uid(entry, archive_entry_uid(found));
 	archive_entry_set_gid(entry, archive_entry_gid(found));
@@ -96,7 +140,9 @@ static bool add_file(PackageWriter *writer, const Stage0Package *package, Archiv
 	} else if (is_link) {
 		archive_entry_copy_symlink(entry, archive_entry_symlink(found));
 	}
-	return package_writer_add(writer, entry, tar, NULL, error);
+	const Fixup *appendix = size > 0 ? find_appendix(package, path) : NULL;
+	return appendix ? add_extended(writer, entry, tar, appendix, error)
+			: package_writer_add(writer, entry, tar, NULL, error);
 }
 
 static la_ssize_t read_member(ArchiveReader *tar, void *data, const void **chunk)

@@ -16,6 +16,7 @@ struct DebianIndex {
 	GPtrArray *lists;
 	GPtrArray *stanzas;
 	GHashTable *by_name;
+	GHashTable *by_source, *by_provision; /* arrays of Stanzas; made when they are first needed */
 };
 
 static void package_free(DebianPackage *package)
@@ -29,6 +30,8 @@ static void package_free(DebianPackage *package)
 	g_strfreev(package->provides);
 	g_free(package->provides_text);
 	g_free(package->multi_arch);
+	g_free(package->source);
+	g_strfreev(package->conflicts);
 	g_free(package);
 }
 
@@ -53,6 +56,8 @@ DebianIndex *debian_index_new(void)
 void debian_index_free(DebianIndex *index)
 {
 	g_hash_table_unref(index->by_name);
+	g_clear_pointer(&index->by_source, g_hash_table_unref);
+	g_clear_pointer(&index->by_provision, g_hash_table_unref);
 	g_ptr_array_unref(index->stanzas);
 	g_ptr_array_unref(index->lists);
 	g_free(index);
@@ -104,6 +109,8 @@ void debian_index_add(DebianIndex *index, GBytes *list)
 	const char *line = text;
 
 	g_ptr_array_add(index->lists, g_bytes_ref(list));
+	g_clear_pointer(&index->by_source, g_hash_table_unref);
+	g_clear_pointer(&index->by_provision, g_hash_table_unref);
 	while (size > 0 && line < text + size) {
 		Stanza *stanza = g_new0(Stanza, 1);
 		stanza->text = line;
@@ -138,6 +145,13 @@ GStrv debian_relation_names(const char *field)
 	return g_strv_builder_end(names);
 }
 
+static char *read_source(const Stanza *stanza)
+{
+	g_autofree char *source = read_first_line(stanza, "Source");
+
+	return *source ? g_strndup(source, strcspn(source, " ")) : read_first_line(stanza, "Package");
+}
+
 static DebianPackage *parse_package(const Stanza *stanza)
 {
 	DebianPackage *package = g_new0(DebianPackage, 1);
@@ -145,6 +159,8 @@ static DebianPackage *parse_package(const Stanza *stanza)
 	g_autofree char *architecture = read_first_line(stanza, "Architecture");
 	g_autofree char *early = read_folded(stanza, "Pre-Depends");
 	g_autofree char *late = read_folded(stanza, "Depends");
+	g_autofree char *conflicts = read_folded(stanza, "Conflicts");
+	g_autofree char *section = read_first_line(stanza, "Section");
 	g_autofree char *needs = g_strconcat(early, ",", late, NULL);
 
 	package->name = read_first_line(stanza, "Package");
@@ -155,6 +171,9 @@ static DebianPackage *parse_package(const Stanza *stanza)
 	package->multi_arch = read_first_line(stanza, "Multi-Arch");
 	g_ascii_string_to_signed(size, 10, 0, INT64_C(1) << 40, &package->size, NULL);
 	package->is_portable = g_str_equal(architecture, "all");
+	package->source = read_source(stanza);
+	package->conflicts = debian_relation_names(conflicts);
+	package->is_library = g_str_has_suffix(section, "libs");
 	package->needs = debian_relation_names(needs);
 	package->provides_text = read_folded(stanza, "Provides");
 	package->provides = debian_relation_names(package->provides_text);
@@ -179,22 +198,86 @@ const DebianPackage *debian_index_find(DebianIndex *index, const char *name, con
 	return NULL;
 }
 
+static void file_under(GHashTable *table, const char *key, Stanza *stanza)
+{
+	if (!g_hash_table_contains(table, key))
+		g_hash_table_insert(table, g_strdup(key), g_ptr_array_new());
+	g_ptr_array_add(g_hash_table_lookup(table, key), stanza);
+}
+
+static void cross_reference(DebianIndex *index)
+{
+	if (index->by_source)
+		return;
+	index->by_source =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+	index->by_provision =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+	for (unsigned i = 0; i < index->stanzas->len; i++) {
+		Stanza *stanza = index->stanzas->pdata[i];
+		g_autofree char *source = read_source(stanza);
+		g_autofree char *field = read_folded(stanza, "Provides");
+		g_auto(GStrv) provides = *field ? debian_relation_names(field) : NULL;
+
+		file_under(index->by_source, source, stanza);
+		for (char **name = provides; name && *name; name++)
+			file_under(index->by_provision, *name, stanza);
+	}
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strverscmp((*(DebianPackage *const *)a)->name, (*(DebianPackage *const *)b)->name);
+}
+
+/* Each name once. */
+static GPtrArray *packages_of(DebianIndex *index, const GPtrArray *stanzas)
+{
+	GPtrArray *packages = g_ptr_array_new();
+
+	for (unsigned i = 0; stanzas && i < stanzas->len; i++) {
+		const DebianPackage *package = package_of(stanzas->pdata[i]);
+		if (package && package == debian_index_find(index, package->name, NULL) &&
+		    !g_ptr_array_find(packages, package, NULL))
+			g_ptr_array_add(packages, (void *)package);
+	}
+	g_ptr_array_sort(packages, compare_names);
+	return packages;
+}
+
 const DebianPackage *debian_index_sole_provider(DebianIndex *index, const char *name)
 {
 	const DebianPackage *found = NULL;
 
-	for (unsigned i = 0; i < index->stanzas->len; i++) {
-		Stanza *stanza = index->stanzas->pdata[i];
-		if (!memmem(stanza->text, stanza->size, name, strlen(name)))
-			continue;
-		const DebianPackage *package = package_of(stanza);
-		if (!package || !g_strv_contains((const char *const *)package->provides, name))
-			continue;
-		if (found && !g_str_equal(found->name, package->name))
+	cross_reference(index);
+	const GPtrArray *stanzas = g_hash_table_lookup(index->by_provision, name);
+	for (unsigned i = 0; stanzas && i < stanzas->len; i++) {
+		const DebianPackage *package = package_of(stanzas->pdata[i]);
+		if (found && package && !g_str_equal(found->name, package->name))
 			return NULL;
-		found = package;
+		found = package ?: found;
 	}
 	return found;
+}
+
+GPtrArray *debian_index_built_from(DebianIndex *index, const char *source)
+{
+	cross_reference(index);
+	return packages_of(index, g_hash_table_lookup(index->by_source, source));
+}
+
+GPtrArray *debian_index_search(DebianIndex *index, const char *prefix, const char *regex)
+{
+	g_autoptr(GRegex) compiled = g_regex_new(regex, G_REGEX_RAW, 0, NULL);
+	g_autoptr(GPtrArray) stanzas = g_ptr_array_new();
+	GHashTableIter iterator;
+	void *name, *stanza;
+
+	g_hash_table_iter_init(&iterator, index->by_name);
+	while (compiled && g_hash_table_iter_next(&iterator, &name, &stanza))
+		if (g_str_has_prefix(name, prefix) && g_regex_match(compiled, name, 0, NULL))
+			g_ptr_array_add(stanzas, stanza);
+	return packages_of(index, stanzas);
 }
 
 /* From Debian's versions to pacman's. */

@@ -17,6 +17,9 @@ typedef struct {
 	GStrv provides;	     /* names alone */
 	char *provides_text; /* the field as it stands */
 	char *multi_arch;
+	char *source; /* the name of its source package */
+	GStrv conflicts;
+	bool is_library; /* of the section for run-time libraries */
 } DebianPackage;
 
 typedef struct DebianIndex DebianIndex;
@@ -34,6 +37,10 @@ const DebianPackage *debian_index_find(DebianIndex *index, const char *name, con
 
 /* The package that provides a virtual name, if there is exactly one. */
 const DebianPackage *debian_index_sole_provider(DebianIndex *index, const char *name);
+
+/* These return DebianPackages, sorted by name, with numbers in order of size. */
+GPtrArray *debian_index_built_from(DebianIndex *index, const char *source);
+GPtrArray *debian_index_search(DebianIndex *index, const char *prefix, const char *regex);
 
 /* The names in a field such as "a (>= 1), b:any | c". */
 GStrv debian_relation_names(const char *field);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/child.h"
 #include "base/files.h"
 #include "base/settings.h"
 #include "model/items.h"
@@ -13,9 +14,8 @@ enum {
 };
 
 struct Stage0Rules {
-	GHashTable *names;   /* Arch's name or pattern, to a GStrv */
-	GPtrArray *patterns; /* the names with a '*', in order */
-	GHashTable *owners;  /* the first Debian name of a line, to the Arch name of the earliest such line */
+	GHashTable *names; /* Arch's name, to a GStrv */
+	GPtrArray *lines;  /* GStrvs as they were written, with Arch's name or pattern first */
 	GPtrArray *fixups;
 };
 
@@ -24,7 +24,7 @@ static const struct {
 	unsigned word_count;
 } kinds[] = {
 	[FIXUP_DROP] = { "drop", 3 }, [FIXUP_MOVE] = { "move", 4 }, [FIXUP_FOLDER] = { "folder", 4 },
-	[FIXUP_LINK] = { "link", 4 }, [FIXUP_FILE] = { "file", 5 },
+	[FIXUP_LINK] = { "link", 4 }, [FIXUP_FILE] = { "file", 5 }, [FIXUP_APPEND] = { "append", 4 },
 };
 
 static void fixup_free(Fixup *fixup)
@@ -41,8 +41,7 @@ Stage0Rules *stage0_rules_new(void)
 	Stage0Rules *rules = g_new0(Stage0Rules, 1);
 
 	rules->names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_strfreev);
-	rules->patterns = g_ptr_array_new_with_free_func(g_free);
-	rules->owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	rules->lines = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
 	rules->fixups = g_ptr_array_new_with_free_func((GDestroyNotify)fixup_free);
 	return rules;
 }
@@ -50,15 +49,16 @@ Stage0Rules *stage0_rules_new(void)
 void stage0_rules_free(Stage0Rules *rules)
 {
 	g_hash_table_unref(rules->names);
-	g_ptr_array_unref(rules->patterns);
-	g_hash_table_unref(rules->owners);
+	g_ptr_array_unref(rules->lines);
 	g_ptr_array_unref(rules->fixups);
 	g_free(rules);
 }
 
 static bool is_debian_pattern(const char *word)
 {
-	g_autofree char *example = g_strdelimit(g_strdup(word), "*", 'x');
+	bool is_marked =
+		g_str_has_prefix(word, STAGE0_SOURCE_MARK) || g_str_has_prefix(word, STAGE0_LIBRARY_MARK);
+	g_autofree char *example = g_strdelimit(g_strdup(word), is_marked ? "*:" : "*", 'x');
 
 	return debian_name_is_valid(example);
 }
@@ -88,11 +88,13 @@ bool stage0_rules_add_name(Stage0Rules *rules, const char *line, GError **error)
 		else
 			g_strv_builder_add(names, *word);
 	}
-	if (strchr(words[0], '*'))
-		g_ptr_array_add(rules->patterns, g_strdup(words[0]));
-	else if (!g_hash_table_contains(rules->owners, words[1]))
-		g_hash_table_insert(rules->owners, g_strdup(words[1]), g_strdup(words[0]));
-	g_hash_table_insert(rules->names, g_strdup(words[0]), g_strv_builder_end(names));
+	GStrv meaning = g_strv_builder_end(names);
+	bool is_pattern = strchr(words[0], '*');
+
+	g_ptr_array_add(rules->lines, is_pattern
+					      ? strings_join(STRINGS(words[0]), (const char *const *)meaning)
+					      : g_strdupv(words));
+	g_hash_table_insert(rules->names, g_strdup(words[0]), meaning);
 	return true;
 }
 
@@ -120,24 +122,43 @@ static char *match_star(const char *pattern, const char *name)
 	return g_strndup(name + before, strlen(name) - before - strlen(after));
 }
 
-GStrv stage0_rules_translate(const Stage0Rules *rules, const char *name)
+const char *const *stage0_rules_line(const Stage0Rules *rules, const char *name)
 {
-	char **names = g_hash_table_lookup(rules->names, name);
-
-	if (names)
-		return g_strdupv(names);
-	for (unsigned i = rules->patterns->len; i-- > 0;) {
-		const char *pattern = rules->patterns->pdata[i];
-		g_autofree char *part = match_star(pattern, name);
-		if (part)
-			return fill_patterns(g_hash_table_lookup(rules->names, pattern), part);
-	}
-	return NULL;
+	return g_hash_table_lookup(rules->names, name);
 }
 
-const char *stage0_rules_arch_name(const Stage0Rules *rules, const char *debian_name)
+GPtrArray *stage0_rules_guesses(const Stage0Rules *rules, const char *name, bool are_general)
 {
-	return g_hash_table_lookup(rules->owners, debian_name);
+	GPtrArray *guesses = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+
+	for (unsigned i = rules->lines->len; i-- > 0;) {
+		char **line = rules->lines->pdata[i];
+		bool is_wanted = strchr(*line, '*') && g_str_equal(*line, "*") == are_general;
+		g_autofree char *part = is_wanted ? match_star(*line, name) : NULL;
+		if (part)
+			g_ptr_array_add(guesses, fill_patterns(line + 1, part));
+	}
+	return guesses;
+}
+
+GPtrArray *stage0_rules_arch_names(const Stage0Rules *rules, const char *debian_name)
+{
+	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+
+	for (unsigned i = 0; i < rules->lines->len; i++) {
+		char **line = rules->lines->pdata[i];
+		if (line[1][0] == '@')
+			continue;
+		for (char **word = line + 1; *word; word++) {
+			g_autofree char *part = strchr(*word, '*') ? match_star(*word, debian_name) : NULL;
+			if (!part && !g_str_equal(*word, debian_name))
+				continue;
+			GString *name = g_string_new(*line);
+			g_string_replace(name, "*", part ?: "*", 1);
+			g_ptr_array_add(names, g_string_free(name, FALSE));
+		}
+	}
+	return names;
 }
 
 static bool check_path(const char *path, GError **error)
@@ -161,6 +182,14 @@ static bool parse_mode(const char *text, mode_t *mode, GError **error)
 	return true;
 }
 
+static bool parse_source(Fixup *fixup, const char *name, const json_t *files, GError **error)
+{
+	fixup->argument = g_strdup(file_from_json(tree_find(files, name)).sha256);
+	return fixup->argument ||
+	       error_set(error, ERROR_INPUT, "the profile has no file %s\nAdd it to the profile's folder.",
+			 name);
+}
+
 static bool parse_arguments(Fixup *fixup, char *const *words, const json_t *files, GError **error)
 {
 	switch (fixup->kind) {
@@ -169,12 +198,10 @@ static bool parse_arguments(Fixup *fixup, char *const *words, const json_t *file
 	case FIXUP_FOLDER:
 		return parse_mode(words[0], &fixup->mode, error);
 	case FIXUP_FILE:
-		fixup->argument = g_strdup(file_from_json(tree_find(files, words[1])).sha256);
-		if (!fixup->argument)
-			return error_set(error, ERROR_INPUT,
-					 "the profile has no file %s\nAdd it to the profile's folder.",
-					 words[1]);
-		return parse_mode(words[0], &fixup->mode, error);
+		return parse_source(fixup, words[1], files, error) &&
+		       parse_mode(words[0], &fixup->mode, error);
+	case FIXUP_APPEND:
+		return parse_source(fixup, words[0], files, error);
 	default:
 		fixup->argument = g_strdup(words[0]);
 		return fixup->kind == FIXUP_LINK || check_path(words[0], error);
@@ -198,16 +225,18 @@ bool stage0_rules_add_fixup(Stage0Rules *rules, const char *line, const json_t *
 	}
 	return error_set(error, ERROR_INPUT,
 			 "this is no fixup\nWrite a package, then 'drop PATTERN', 'move FOLDER FOLDER', "
-			 "'folder PATH MODE', 'link PATH TARGET' or 'file PATH MODE SOURCE'.");
+			 "'folder PATH MODE', 'link PATH TARGET', 'file PATH MODE SOURCE' or 'append PATTERN "
+			 "SOURCE'.");
 }
 
-GPtrArray *stage0_rules_fixups(const Stage0Rules *rules, const char *package)
+GPtrArray *stage0_rules_fixups(const Stage0Rules *rules, const char *package, bool is_debian)
 {
 	GPtrArray *fixups = g_ptr_array_new();
 
 	for (unsigned i = 0; i < rules->fixups->len; i++) {
 		Fixup *fixup = rules->fixups->pdata[i];
-		if (g_pattern_match_simple(fixup->packages, package))
+		if (is_debian ? g_pattern_match_simple(fixup->packages, package)
+			      : g_str_equal(fixup->packages, package))
 			g_ptr_array_add(fixups, fixup);
 	}
 	return fixups;

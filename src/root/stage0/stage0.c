@@ -12,6 +12,7 @@
 #include "model/items.h"
 #include "recipe/dependency.h"
 #include "root/stage0/steps.h"
+#include "root/stage0/versions.h"
 #include "store/store.h"
 
 enum {
@@ -32,13 +33,13 @@ typedef struct {
 } Request;
 
 /* Sorted, and each once. libalpm checks the versions. */
-static GStrv bare_names(const char *const *dependencies)
+static GStrv list_wishes(const char *const *dependencies)
 {
 	g_autoptr(GHashTable) set = g_hash_table_new(g_str_hash, g_str_equal);
 	unsigned count;
 
 	for (; *dependencies; dependencies++) {
-		g_autofree char *name = dependency_name(*dependencies);
+		g_autofree char *name = stage0_wish(*dependencies);
 		if (!g_hash_table_contains(set, name))
 			g_hash_table_add(set, g_steal_pointer(&name));
 	}
@@ -102,7 +103,8 @@ static char *find_repository(const Request *request)
 	g_autofree char *database = g_build_filename(folder, DATABASE_NAME, NULL);
 	g_autoptr(json_t) manifest = document_load(path, MANIFEST_SIZE_LIMIT, NULL);
 	g_autofree char *found = digest_of_file(database, NULL);
-	if (!found || !g_str_equal(found, document_text(manifest, "database")))
+	if (!found || !json_object_get(manifest, "rivals") ||
+	    !g_str_equal(found, document_text(manifest, "database")))
 		return NULL;
 	g_auto(GStrv) packages = document_strings(json_object_get(manifest, "packages"));
 	for (char **sha256 = packages; *sha256; sha256++)
@@ -112,7 +114,31 @@ static char *find_repository(const Request *request)
 	return g_steal_pointer(&database);
 }
 
-static char *write_repository(const Request *request, const GPtrArray *packages, GError **error)
+static json_t *list_rivals(const Stage0Source *source, const GPtrArray *packages)
+{
+	json_t *all = json_pack("{s[s]}", STAGE0_FILESYSTEM, "filesystem");
+
+	for (unsigned i = 0; i < packages->len; i++) {
+		const DebianPackage *debian = ((Stage0Package *)packages->pdata[i])->debian;
+		g_auto(GStrv) rivals =
+			debian ? stage0_names_rivals(stage0_source_names(source), debian) : NULL;
+		for (char **name = rivals; name && *name; name++)
+			json_array_append_new(document_array(all, debian->name), json_string(*name));
+	}
+	return all;
+}
+
+json_t *stage0_rivals(const char *database)
+{
+	g_autofree char *folder = g_path_get_dirname(database);
+	g_autofree char *path = g_build_filename(folder, MANIFEST_NAME, NULL);
+	g_autoptr(json_t) manifest = document_load(path, MANIFEST_SIZE_LIMIT, NULL);
+
+	return json_incref(json_object_get(manifest, "rivals"));
+}
+
+static char *write_repository(const Request *request, const Stage0Source *source, const GPtrArray *packages,
+			      GError **error)
 {
 	g_autofree char *folder = repository_folder(request);
 
@@ -143,7 +169,8 @@ static char *write_repository(const Request *request, const GPtrArray *packages,
 	if (!folder_make(folder, error) || !repo_db_write(entries, unfinished, error))
 		return NULL;
 	g_autofree char *sha256 = digest_of_file(unfinished, error);
-	g_autoptr(json_t) manifest = json_pack("{ss sO}", "database", sha256, "packages", digests);
+	g_autoptr(json_t) manifest = json_pack("{ss sO so}", "database", sha256, "packages", digests,
+					       "rivals", list_rivals(source, packages));
 	if (!sha256 || !file_rename(unfinished, database, error) || !document_save(manifest, path, error))
 		return NULL;
 	return g_steal_pointer(&database);
@@ -160,7 +187,8 @@ static char *make_repository(const Request *request, const Stage0Rules *rules, A
 	g_autoptr(GPtrArray) packages = index ? stage0_choose(&source, request->names, error) : NULL;
 	if (!packages || !stage0_make(&source, packages, error))
 		return NULL;
-	return write_repository(request, packages, error);
+	stage0_provide_sonames(packages, request->profile->machine->is_64_bit ? 64 : 32);
+	return write_repository(request, &source, packages, error);
 }
 
 static void remove_unused_repositories(const Request *request)
@@ -195,7 +223,7 @@ static bool refresh_lists(const Request *request, Apt *apt, GError **error)
 char *stage0_provide(const Profile *profile, const char *const *dependencies, bool refresh,
 		     Reporter *reporter, GError **error)
 {
-	g_auto(GStrv) names = bare_names(dependencies);
+	g_auto(GStrv) names = list_wishes(dependencies);
 	g_autofree char *folder = apt_folder(profile);
 	const Request request = { profile, (const char *const *)names, folder, reporter };
 	char *database = refresh || lists_are_due(&request) ? NULL : find_repository(&request);
@@ -231,9 +259,8 @@ char *stage0_provide_packages(const Profile *profile, const json_t *packages, Re
 
 json_t *stage0_offers(const Profile *profile, const char *const *dependencies, GError **error)
 {
-	g_auto(GStrv) names = bare_names(dependencies);
 	g_autofree char *folder = apt_folder(profile);
-	const Request request = { profile, (const char *const *)names, folder };
+	const Request request = { profile, dependencies, folder };
 	g_autoptr(Stage0Rules) rules = stage0_rules_load(profile, error);
 	g_autoptr(Apt) apt = rules ? apt_open(profile, NULL, error) : NULL;
 
@@ -243,4 +270,24 @@ json_t *stage0_offers(const Profile *profile, const char *const *dependencies, G
 	g_autoptr(DebianIndex) index = apt_read_index(apt, error);
 	return index ? stage0_list_offers(&(Stage0Source){ profile, rules, apt, index }, request.names)
 		     : NULL;
+}
+
+char *stage0_explain(const Profile *profile, const char *const *dependencies)
+{
+	g_autoptr(Stage0Rules) rules = stage0_rules_load(profile, NULL);
+	g_autoptr(Apt) apt = rules ? apt_open(profile, NULL, NULL) : NULL;
+	g_autoptr(DebianIndex) index = apt ? apt_read_index(apt, NULL) : NULL;
+	GString *text = g_string_new(NULL);
+
+	for (; index && *dependencies; dependencies++) {
+		g_autofree char *name = dependency_name(*dependencies);
+		g_autofree char *reason =
+			stage0_names_explain((Stage0Names){ rules, index }, name, profile->arch);
+		if (reason)
+			g_string_append_printf(text, "\n%s", reason);
+	}
+	if (text->len)
+		g_string_append(text, "\nTo map a name, add the line 'NAME DEBIAN-PACKAGE...' to a file in "
+				      "names.d/ of your own profile; see pkgferry.conf(5).");
+	return g_string_free(text, FALSE);
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "root/stage0/apt.h"
+#include "root/stage0/names.h"
 #include "root/stage0/package.h"
-#include "root/stage0/rules.h"
 
 typedef struct {
 	const Profile *profile;
@@ -13,13 +13,18 @@ typedef struct {
 	Reporter *reporter;
 } Stage0Source;
 
-/* The Stage0Packages for these names, which carry no versions, sorted by name. They borrow from `source`.
- * What the names in the profile's Base bring in does not depend on the other names. */
-GPtrArray *stage0_choose(const Stage0Source *source, const char *const *names, GError **error);
+static inline Stage0Names stage0_source_names(const Stage0Source *source)
+{
+	return (Stage0Names){ source->rules, source->index };
+}
 
-/* {name, version, provides[], depends[]} of what stage0_choose() may make for these names. apt is not asked,
- * so every alternative of a dependency is among them. */
-json_t *stage0_list_offers(const Stage0Source *source, const char *const *names);
+/* The Stage0Packages for these results of stage0_wish(), sorted by name. They borrow from `source`.
+ * What the names in the profile's Base bring in does not depend on the other names. */
+GPtrArray *stage0_choose(const Stage0Source *source, const char *const *wishes, GError **error);
+
+/* {name, version, provides[], depends[]} of what stage0_choose() may make for these dependencies. apt is not
+ * asked, so every alternative of a dependency is among them. */
+json_t *stage0_list_offers(const Stage0Source *source, const char *const *dependencies);
 
 /* Sets each package's `made`. Those that the store lacks are downloaded and converted by child processes. */
 bool stage0_make(const Stage0Source *source, const GPtrArray *packages, GError **error);

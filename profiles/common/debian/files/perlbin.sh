@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+append_path /usr/bin/site_perl
+append_path /usr/bin/vendor_perl

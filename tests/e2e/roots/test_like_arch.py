@@ -1,0 +1,91 @@
+"""Stage 0 gives recipes Arch's paths, tools, names and versions, and makes way for the porter's packages."""
+
+import subprocess
+
+from support.machines import package_file, write_recipe
+
+LANGUAGES = r"""
+makedepends=(meson perl python-setuptools)
+provides=(libdemo.so)
+depends=('zlib>=1:1.2' libz.so libdemo.so)
+build() {
+  echo 'const char *zlibVersion(void); const char *demo(void) { return zlibVersion(); }' >demo.c
+  echo "project('m', 'c'); library('demo', 'demo.c', soversion: 3, link_args: '-lz', install: true)" >meson.build
+  echo "import('python').find_installation().install_sources('by_meson.py')" >>meson.build
+  sed -i 's/; /\n/' meson.build
+  touch by_meson.py demo.py tool
+  arch-meson . build -D libexecdir=lib/demo
+  meson compile -C build
+  echo 'from setuptools import setup; setup(name="demo", version="1", py_modules=["demo"])' >setup.py
+  mkdir -p perl/lib && cd perl && echo '1;' >lib/Demo.pm && echo '#!perl' >tool
+  echo 'use ExtUtils::MakeMaker; WriteMakefile(NAME => "Demo", VERSION => 1, EXE_FILES => ["tool"])' >Makefile.PL
+  perl Makefile.PL INSTALLDIRS=vendor
+}
+package() {
+  meson install -C build --destdir "$pkgdir"
+  python setup.py install --root "$pkgdir"
+  make -C perl install DESTDIR="$pkgdir"
+  touch "$pkgdir$(python -c 'import site; print(site.getsitepackages()[0])')/by_site.py"
+  chmod +w "$pkgdir/usr/bin/vendor_perl/tool"
+}"""
+
+# Debian's own files stand in for a bootstrap's, at Arch's paths.
+CORE = r"""
+pkgname=(filesystem glibc xz)
+makedepends=(xz)
+copy() {
+  pacman -Qlq "$@" | while read -r file; do
+    [[ -d $file || $file == /etc/ld.so.conf.d/* || $file == /usr/lib/ld-* || $file == */gconv/* ]] || echo "${file#/}"
+  done | tar -C / -cT - | tar -C "$pkgdir" -x --transform "flags=r;s,/$(gcc -print-multiarch),,"
+}
+package_filesystem() {
+  copy stage0-filesystem
+  cp -d /{bin,sbin,lib,lib64} "$pkgdir" && cp -d /usr/{sbin,lib64} "$pkgdir/usr"
+  mkdir -p "$pkgdir"/{dev,proc,sys,run,usr/bin,usr/lib} && mkdir -m1777 "$pkgdir/tmp"
+  echo ID=mine >"$pkgdir/etc/os-release"
+}
+package_glibc() {
+  depends=(filesystem linux-api-headers)
+  copy libc6 libc-bin libc6-dev
+  sed -i "s,/$(gcc -print-multiarch),,g" "$pkgdir"/usr/lib/lib[cm].so
+}
+package_xz() {
+  depends=(liblzma5)
+  install -D /usr/bin/xz "$pkgdir/usr/bin/xz" && install -Dm644 /usr/include/lzma.h -t "$pkgdir/usr/include"
+}"""
+
+
+def test_packages_have_archs_paths_and_versions_and_serve_the_next_build(driver, tmp_path):
+    (package,) = driver.build(write_recipe(tmp_path / "a", LANGUAGES, name="demo")).expect().packages
+    files = subprocess.run(["bsdtar", "-tf", package], capture_output=True, text=True, check=True).stdout.split()
+    python = "usr/lib/python3.13/site-packages"
+    assert {f"{python}/{name}.py" for name in ("demo", "by_meson", "by_site")} <= set(files)
+    assert {"usr/lib/libdemo.so.3", "usr/share/perl5/vendor_perl/Demo.pm", "usr/bin/vendor_perl/tool"} <= set(files)
+    assert not [name for name in files if "local" in name or "dist-packages" in name]
+    info = package_file(package, ".PKGINFO").splitlines()
+    assert {"provides = libdemo.so=3-64", "depend = libz.so=1-64", "depend = libdemo.so"} <= set(info)
+
+    body = "depends=(libdemo.so=3-64); makedepends=(python)\nbuild() { python -c 'import demo'; perl -MDemo -e1; tool; }"
+    driver.build(write_recipe(tmp_path / "b", body), "-I", package).expect()
+
+
+def test_what_is_missing_is_told_apart(driver, tmp_path):
+    body = "depends=('zlib>=1:99' libz.so=7-64 pcre gmime3 no-such-thing)"
+    text = driver.build(write_recipe(tmp_path / "a", body)).expect(1).text
+    assert "zlib>=1:99 (there is only zlib 1." in text and "libz.so=7-64" in text
+    assert "pcre is absent: it stands for libpcre3-dev, which Debian lacks" in text
+    assert "gmime3 is not mapped to a Debian package. Candidates: libgmime-3.0-dev" in text
+    assert "no-such-thing seems absent" in text and "names.d/" in text
+
+
+def test_the_porters_core_packages_evict_debians(driver, tmp_path):
+    repository = tmp_path / "repository"
+    driver.build(write_recipe(tmp_path / "core", CORE), "--local-repo", repository).expect()
+    body = """makedepends=(libarchive)
+build() { grep ID=mine /etc/os-release; pacman -Qo /usr/include/{stdio,lzma}.h /usr/bin/xz /usr/lib/libc.so.6
+  printf '#include <stdio.h>\\nint main(void) { return puts("linked") < 0; }' | cc -xc - && ./a.out; }"""
+    result = driver.build(write_recipe(tmp_path / "user", body, name="user"), "--local-repo", repository).expect()
+    installed = {package["name"] for package in result.record["installed"]}
+    assert {"filesystem", "glibc", "xz"} <= installed
+    assert not installed & {"stage0-filesystem", "libc6", "libc-bin", "libc6-dev", "xz-utils", "liblzma-dev"}
+    assert "stdio.h is owned by glibc" in result.log and "\nlinked\n" in result.log
