@@ -89,7 +89,7 @@ static bool add_headers_of(DebianIndex *index, const DebianPackage *library, GPt
 	g_autoptr(GPtrArray) built = debian_index_built_from(index, library->source);
 	const DebianPackage *best = NULL;
 
-	/* Where several need the library, the one that needs least else is its own. */
+	/* Where several need the library, the others have its name and more. */
 	for (unsigned i = 0; i < built->len; i++) {
 		const DebianPackage *package = built->pdata[i];
 		if (has_headers(package) && names_package(package->needs, library) &&
@@ -240,13 +240,13 @@ static char *list_candidates(DebianIndex *index, const char *name)
 		G_REGEX_RAW, 0, NULL);
 	g_autofree char *core = g_regex_replace_literal(affixes, lower, -1, 0, "", 0, NULL);
 	g_autofree char *escaped = g_regex_escape_string(g_strdelimit(core, "_.", '-'), -1);
-	g_autoptr(GString) pattern = g_string_new(escaped);
+	g_autoptr(GRegex) joints = g_regex_new("-|(?<=[a-z])(?=[0-9])", G_REGEX_RAW, 0, NULL);
+	g_autofree char *loose = g_regex_replace_literal(joints, escaped, -1, 0, ".*", 0, NULL);
+	g_autofree char *pattern = g_strconcat("(^|lib|py|-)", loose, NULL);
 	g_autoptr(GPtrArray) likely = g_ptr_array_new();
 	GString *text = g_string_new(NULL);
 
-	g_string_replace(pattern, "-", ".*", 0);
-	g_string_prepend(pattern, "(^|lib|py|-)");
-	g_autoptr(GPtrArray) found = debian_index_search(index, "", pattern->str);
+	g_autoptr(GPtrArray) found = debian_index_search(index, "", pattern);
 	add_matching(likely, found, "^(?!librust-|golang-|node-)");
 	g_ptr_array_sort(likely, likelier_first);
 	for (unsigned i = 0; i < MIN(likely->len, CANDIDATE_LIMIT); i++)

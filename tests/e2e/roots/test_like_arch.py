@@ -7,13 +7,13 @@ from support.machines import package_file, write_recipe
 LANGUAGES = r"""
 makedepends=(meson perl python-setuptools)
 provides=(libdemo.so)
-depends=('zlib>=1:1.2' libz.so libdemo.so)
+depends=('zlib>=1:1.2' libz.so)
 build() {
   echo 'const char *zlibVersion(void); const char *demo(void) { return zlibVersion(); }' >demo.c
-  echo "project('m', 'c'); library('demo', 'demo.c', soversion: 3, link_args: '-lz', install: true)" >meson.build
+  echo "project('m', 'c')" >meson.build
+  echo "library('demo', 'demo.c', soversion: 3, link_args: '-lz', install: true)" >>meson.build
   echo "import('python').find_installation().install_sources('by_meson.py')" >>meson.build
-  sed -i 's/; /\n/' meson.build
-  touch by_meson.py demo.py tool
+  touch by_meson.py demo.py
   arch-meson . build -D libexecdir=lib/demo
   meson compile -C build
   echo 'from setuptools import setup; setup(name="demo", version="1", py_modules=["demo"])' >setup.py
@@ -26,7 +26,6 @@ package() {
   python setup.py install --root "$pkgdir"
   make -C perl install DESTDIR="$pkgdir"
   touch "$pkgdir$(python -c 'import site; print(site.getsitepackages()[0])')/by_site.py"
-  chmod +w "$pkgdir/usr/bin/vendor_perl/tool"
 }"""
 
 # Debian's own files stand in for a bootstrap's, at Arch's paths.
@@ -35,13 +34,13 @@ pkgname=(filesystem glibc xz)
 makedepends=(xz)
 copy() {
   pacman -Qlq "$@" | while read -r file; do
-    [[ -d $file || $file == /etc/ld.so.conf.d/* || $file == /usr/lib/ld-* || $file == */gconv/* ]] || echo "${file#/}"
+    [[ -d $file || $file == /etc/* || $file == /usr/share/* || $file == /usr/lib/ld-* || $file == */gconv/* ]] || echo "${file#/}"
   done | tar -C / -cT - | tar -C "$pkgdir" -x --transform "flags=r;s,/$(gcc -print-multiarch),,"
 }
 package_filesystem() {
-  copy stage0-filesystem
+  mkdir -p "$pkgdir"/{dev,etc,proc,sys,run,usr/bin,usr/lib} && mkdir -m1777 "$pkgdir/tmp"
   cp -d /{bin,sbin,lib,lib64} "$pkgdir" && cp -d /usr/{sbin,lib64} "$pkgdir/usr"
-  mkdir -p "$pkgdir"/{dev,proc,sys,run,usr/bin,usr/lib} && mkdir -m1777 "$pkgdir/tmp"
+  grep ^root: /etc/passwd >"$pkgdir/etc/passwd" && cp /etc/{ld.so.conf,profile} "$pkgdir/etc"
   echo ID=mine >"$pkgdir/etc/os-release"
 }
 package_glibc() {
@@ -62,8 +61,8 @@ def test_packages_have_archs_paths_and_versions_and_serve_the_next_build(driver,
     assert {f"{python}/{name}.py" for name in ("demo", "by_meson", "by_site")} <= set(files)
     assert {"usr/lib/libdemo.so.3", "usr/share/perl5/vendor_perl/Demo.pm", "usr/bin/vendor_perl/tool"} <= set(files)
     assert not [name for name in files if "local" in name or "dist-packages" in name]
-    info = package_file(package, ".PKGINFO").splitlines()
-    assert {"provides = libdemo.so=3-64", "depend = libz.so=1-64", "depend = libdemo.so"} <= set(info)
+    info = package_file(package, ".PKGINFO").decode().splitlines()
+    assert {"provides = libdemo.so=3-64", "depend = libz.so=1-64"} <= set(info)
 
     body = "depends=(libdemo.so=3-64); makedepends=(python)\nbuild() { python -c 'import demo'; perl -MDemo -e1; tool; }"
     driver.build(write_recipe(tmp_path / "b", body), "-I", package).expect()
