@@ -76,6 +76,10 @@ function draw() {
 		showList(view, query);
 	else
 		replace("view", DETAILS.get(view)(query));
+	for (const node of inView(".graph .chosen")) {
+		const [pan, box] = [node.closest(".pan"), node.getBBox()];
+		pan.scrollLeft = box.x + (box.width - pan.clientWidth) / 2;
+	}
 	document.title = [view === "package" && query.get("name"), report.title].filter(Boolean).join(" · ");
 }
 

@@ -48,6 +48,8 @@ const NO_JOB = { status: "unbuilt", stages: [], targets: [], artifacts: [], warn
 function jobOfPlan({ state, reason } = {}) {
 	if (state === "failed")
 		return { ...NO_JOB, status: state, cause: "no-record", text: reason };
+	if (state === "built")
+		return { ...NO_JOB, status: "held" };
 	return ["blocked", "running", "queued", "blacklisted", "held"].includes(state) ? { ...NO_JOB, status: state } : NO_JOB;
 }
 

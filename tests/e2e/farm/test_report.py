@@ -316,6 +316,9 @@ def test_a_phone_shows_the_cause_and_the_key_line(phone, port):
         phone.open(port, view)
         assert_whole("a.key-line")
         assert_whole("#view a[href*='cause='], #view h2")
+    phone.open(port, "package?name=miopen")
+    assert_whole(".graph .chosen rect")
+    phone.open(port)
     phone.click("a.key-line", then=".line.key")
     assert phone.is_on_screen(".line.key") and "arch-specific-asm" in phone.text(".log-head h2")
     assert_whole(".line.key, .log-head h2")
@@ -362,6 +365,15 @@ def test_the_plan_says_why_a_package_cannot_be_built(page, tmp_path):
     assert {tuple(ends) for ends, _ in page.run(EDGES)} >= {("egg", "hen"), ("hen", "egg")}
     page.open(site, "packages?q=libgone")
     assert [row[3] for row in page.rows("#view")] == ["lacks libgone"] * 2
+
+
+def test_steps_without_a_record_have_the_plans_state(page, tmp_path):
+    steps = [{"pkgbase": state, "state": state, "reason": f"see {tmp_path}/a/b", "after": []} for state in ("built", "failed", "running")]
+    (tmp_path / "pkgferry-plan.json").write_text(json.dumps({"steps": steps, "held": [{"pkgbase": "old", "version": "1-1"}]}))
+    report(tmp_path / "site", tmp_path)
+    page.open(tmp_path / "site")
+    assert page.each(".legend a") == ["2 held", "1 running", "1 failed"]
+    assert page.rows("#view") == [["failed", "0", "see …/a/b"]]
 
 
 def test_a_regression_shows_what_changed(page, tmp_path):
