@@ -101,7 +101,7 @@ static guint facts_of(const Diagnoser *diagnoser, const Finding *finding)
 		facts |= FACT_X86;
 	if (diagnoser->failed_gpu_passes)
 		facts |= FACT_GPU_PASS;
-	if (g_strcmp0(finding->stage, "sources") == 0)
+	if (g_strcmp0(finding->stage ?: diagnoser->failed_stage, "sources") == 0)
 		facts |= FACT_FETCHING;
 	if (subject && is_among_flags(subject, known->flags))
 		facts |= FACT_PROFILE_FLAG;
