@@ -15,19 +15,21 @@ static bool is_a_name(const char *text)
 	static const char *const words[] = { "a",      "an",	"and",	   "any",    "are",	 "can",
 					     "cannot", "could", "error",   "failed", "fatal",	 "for",
 					     "from",   "in",	"invalid", "is",     "line",	 "missing",
-					     "no",     "not",	"of",	   "or",     "required", "that",
-					     "the",    "this",	"to",	   "unable", "warning",	 "was",
-					     "with",   NULL };
+					     "no",     "not",	"of",	   "or",     "required", "test",
+					     "that",   "the",	"this",	   "to",     "unable",	 "warning",
+					     "was",    "with",	NULL };
 	g_autofree char *lower = g_ascii_strdown(text, -1);
 
 	return (strpbrk(lower, G_CSET_a_2_z G_CSET_DIGITS) || !g_str_is_ascii(text)) &&
 	       !g_strv_contains(words, lower);
 }
 
-/* Takes off the quotation marks and the punctuation that a greedy group has taken along. */
+/* Takes off the quotation marks and the punctuation that a greedy group has taken along, even a single byte
+ * of one. */
 static char *bare_name(const char *text)
 {
-	g_autoptr(GRegex) around = g_regex_new("^['`\"‘“]+(?=\\S+$)|(?:['`\"’”]+\\.?|[,:;])+$", 0, 0, NULL);
+	g_autoptr(GRegex) around =
+		g_regex_new("^['`\"‘“]+(?=\\S+$)|(?:['`\"’”]+\\.?|[,:;\\x{fffd}])+$", 0, 0, NULL);
 	char *name = text ? g_regex_replace_literal(around, text, -1, 0, "", 0, NULL) : NULL;
 
 	if (name && !is_a_name(name))

@@ -169,6 +169,7 @@ def test_failing_tests_are_read_from_the_runners_log(tmp_path, path, text, tests
     ("==> ERROR: a.patch was not found in the build directory and is not a URL.", "a.patch", "source=()"),
     ("curl: (22) The requested URL returned error: 429", "later", "no longer"),
     ("curl: (6) Could not resolve host: example.org\n==> ERROR: Failure while downloading https://example.org/a", "to fetch a source", "source=()"),
+    ("a.c:1:1: error: invalid parameter for ‘__builtin_vec_sel’", "__builtin_vec_sel belongs", "\ufffd"),
     ("fatal: repository '/srv/git/ring' not found", "damaged", "no longer"),
     ("error: failed retrieving file 'local.db' from disk : Couldn't open file /repo/local.db", "damaged", "no longer"),
     ("gen: error while loading shared libraries: cannot allocate memory in static TLS block\n" + STOP, "", "cannot"),
