@@ -15,12 +15,14 @@ typedef struct {
 	bool is_for_publishing;
 } Check;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `package` is a name that it declares */
 #define check_each(package, check)                                                                           \
 	for (guint package##_index = 0, package##_more = 1; package##_more; package##_more = 0)              \
 		for (const RepoPackage *package;                                                             \
 		     package##_index < (check)->count &&                                                     \
 		     ((package) = package_set_list((check)->listing->packages)->pdata[package##_index]);     \
 		     package##_index++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 void check_clear(Check *check);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Check, check_clear)
