@@ -82,13 +82,19 @@ static bool evict_debians(const Repositories *repositories, const char *database
 static void explain_names(const Repositories *repositories, const char *const *names, GError *error)
 {
 	g_auto(GStrv) unsatisfied = resolve_unsatisfied(repositories, names, NULL);
+	g_autoptr(json_t) reasons =
+		unsatisfied ? stage0_explain(repositories->source->profile, (const char *const *)unsatisfied)
+			    : NULL;
+	const char *name;
+	json_t *reason;
 
-	if (!unsatisfied || !*unsatisfied)
+	if (!json_object_size(reasons))
 		return;
-	g_autofree char *lines =
-		stage0_explain(repositories->source->profile, (const char *const *)unsatisfied);
-	g_autofree char *message = error->message;
-	error->message = g_strconcat(message, lines, NULL);
+	GString *text = g_string_new(error->message);
+	json_object_foreach(reasons, name, reason)
+		g_string_append_printf(text, "\n%s", json_string_value(reason));
+	g_free(error->message);
+	error->message = g_string_free(g_string_append(text, "\n" STAGE0_NAMES_ADVICE), FALSE);
 }
 
 /* A Debian package may lead to one of the user's own, which may need more of Debian's. */
@@ -210,6 +216,23 @@ static bool offer_stage0(PackageSet *set, const Profile *profile, const GPtrArra
 	return offers;
 }
 
+static void add_explanations(json_t *offers, const PackageSet *set, const Profile *profile,
+			     const GPtrArray *wanted)
+{
+	g_autoptr(GPtrArray) open = g_ptr_array_new_null_terminated(1, NULL, true);
+	const char *name;
+	json_t *reason;
+
+	for (guint i = 0; i < wanted->len; i++)
+		if (!strpbrk(wanted->pdata[i], "<=>") &&
+		    !g_ptr_array_find_with_equal_func(open, wanted->pdata[i], g_str_equal, NULL) &&
+		    !package_set_satisfier(set, wanted->pdata[i]))
+			g_ptr_array_add(open, wanted->pdata[i]);
+	g_autoptr(json_t) reasons = stage0_explain(profile, (const char *const *)open->pdata);
+	json_object_foreach(reasons, name, reason)
+		json_array_append_new(offers, json_pack("{ss sO}", "name", name, "explanation", reason));
+}
+
 json_t *offers_find(const Profile *profile, const char *const *dependencies, GError **error)
 {
 	g_autoptr(PackageSet) set = package_set_new();
@@ -228,5 +251,7 @@ json_t *offers_find(const Profile *profile, const char *const *dependencies, GEr
 
 	for (guint i = 0; i < closure->len; i++)
 		json_array_append_new(offers, repo_package_to_json(closure->pdata[i]));
+	if (profile_is_stage0(profile))
+		add_explanations(offers, set, profile, wanted);
 	return offers;
 }

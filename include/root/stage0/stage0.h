@@ -5,6 +5,8 @@
 #include "model/profile.h"
 
 #define STAGE0_REPOSITORY "stage0"
+#define STAGE0_NAMES_ADVICE                                                                                  \
+	"To map a name, add the line 'NAME DEBIAN-PACKAGE...' to a file in names.d/ of your own profile."
 
 /* Makes a repository for these dependencies (Arch's or Debian's names, maybe with versions) and all that
  * they need, and returns the path of its database in the cache. The database gives each package's
@@ -20,8 +22,8 @@ json_t *stage0_offers(const Profile *profile, const char *const *dependencies, G
 char *stage0_provide_packages(const Profile *profile, const json_t *packages, Reporter *reporter,
 			      GError **error);
 
-/* Lines, each after a line break, on those of these dependencies whose names Debian does not serve. */
-char *stage0_explain(const Profile *profile, const char *const *dependencies);
+/* By name, a sentence on each of these dependencies whose name Debian does not serve. */
+json_t *stage0_explain(const Profile *profile, const char *const *dependencies);
 
 /* For each package of a database that stage0_provide() made, the names of the porter's that would evict it.
  */

@@ -2,6 +2,7 @@
 
 #include "cli/view/print.h"
 #include "repo/local_repo.h"
+#include "root/stage0/stage0.h"
 
 enum {
 	NAMES_SHOWN = 8,
@@ -56,6 +57,8 @@ static void print_blocked(FILE *stream, const json_t *cause)
 
 static void print_missing(FILE *stream, const json_t *missing)
 {
+	bool has_unknown_name = false;
+
 	if (json_array_size(missing))
 		print(stream, HEADING(YELLOW, "Nothing provides:"));
 	document_each(cause, missing) {
@@ -65,8 +68,14 @@ static void print_missing(FILE *stream, const json_t *missing)
 		print(stream, "    " BOLD "%s" PLAIN "%s%s%s, needed by %s\n",
 		      document_text(cause, "dependency"), offered ? " (there is " : "",
 		      offered ? offered : "", offered ? ")" : "", users);
+		if (document_string(cause, "explanation")) {
+			print(stream, "      %s\n", document_text(cause, "explanation"));
+			has_unknown_name = true;
+		}
 		print_blocked(stream, cause);
 	}
+	if (has_unknown_name)
+		print(stream, "    %s\n", STAGE0_NAMES_ADVICE);
 }
 
 static void print_cycle(FILE *stream, const json_t *members, const json_t *cause)

@@ -272,22 +272,19 @@ json_t *stage0_offers(const Profile *profile, const char *const *dependencies, G
 		     : NULL;
 }
 
-char *stage0_explain(const Profile *profile, const char *const *dependencies)
+json_t *stage0_explain(const Profile *profile, const char *const *dependencies)
 {
-	g_autoptr(Stage0Rules) rules = stage0_rules_load(profile, NULL);
+	g_autoptr(Stage0Rules) rules = *dependencies ? stage0_rules_load(profile, NULL) : NULL;
 	g_autoptr(Apt) apt = rules ? apt_open(profile, NULL, NULL) : NULL;
 	g_autoptr(DebianIndex) index = apt ? apt_read_index(apt, NULL) : NULL;
-	GString *text = g_string_new(NULL);
+	json_t *reasons = json_object();
 
 	for (; index && *dependencies; dependencies++) {
 		g_autofree char *name = dependency_name(*dependencies);
 		g_autofree char *reason =
 			stage0_names_explain((Stage0Names){ rules, index }, name, profile->arch);
 		if (reason)
-			g_string_append_printf(text, "\n%s", reason);
+			document_set_string(reasons, name, reason);
 	}
-	if (text->len)
-		g_string_append(text, "\nTo map a name, add the line 'NAME DEBIAN-PACKAGE...' to a file in "
-				      "names.d/ of your own profile; see pkgferry.conf(5).");
-	return g_string_free(text, FALSE);
+	return reasons;
 }

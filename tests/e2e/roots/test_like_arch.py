@@ -76,6 +76,10 @@ def test_what_is_missing_is_told_apart(driver, tmp_path):
     assert "gmime3 is not mapped to a Debian package. Candidates: libgmime-3.0-dev" in text
     assert "no-such-thing seems absent" in text and "names.d/" in text
 
+    plan = driver.run("plan", "-p", "debian-x86_64", write_recipe(tmp_path / "b", "depends=(gmime3 'zlib>=1:1' libz.so=1-64)"))
+    assert "Candidates: libgmime-3.0-dev" in plan.stdout and "names.d/" in plan.stdout
+    assert "zlib" not in plan.stdout and "libz.so" not in plan.stdout
+
 
 def test_the_porters_core_packages_evict_debians(driver, tmp_path):
     repository = tmp_path / "repository"

@@ -6,6 +6,7 @@
 #include "driver/farm/plan/plan.h"
 #include "driver/farm/publication.h"
 #include "driver/farm/survey/survey.h"
+#include "recipe/dependency.h"
 
 static void add_values(GPtrArray *strings, const Survey *survey, const Recipe *recipe, const char *pkgname,
 		       const char *key)
@@ -263,6 +264,10 @@ json_t *survey_plan(const Survey *survey, const LocalRepo *repo, bool rebuild)
 		add_packages(plan, survey, local_repo_packages(repo), true);
 	add_packages(plan, survey, survey->upstream, false);
 	json_t *document = plan_solve(plan);
+	document_each(cause, json_object_get(document, "missing_details")) {
+		g_autofree char *name = dependency_name(document_text(cause, "dependency"));
+		json_object_set(cause, "explanation", json_object_get(survey->explanations, name));
+	}
 	plan_unreadable_set(document, json_incref(survey->unreadable));
 	plan_blacklisted_set(document, json_incref(survey->blacklisted));
 	plan_dropped_sonames_set(document, dropped);

@@ -94,6 +94,10 @@ bool survey_ask_repositories(Survey *survey, const BuildSettings *settings, cons
 		dependencies ? ask_any(hosts, settings->profile, dependencies, error) : NULL;
 
 	document_each(offer, offers)
-		package_set_add(survey->upstream, repo_package_from_json(offer));
+		if (document_string(offer, "explanation"))
+			document_set_string(survey->explanations, document_text(offer, "name"),
+					    document_text(offer, "explanation"));
+		else
+			package_set_add(survey->upstream, repo_package_from_json(offer));
 	return offers;
 }

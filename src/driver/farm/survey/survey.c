@@ -80,6 +80,7 @@ Survey *survey_new(const char *arch, bool nocheck, const char *const *operands, 
 	survey->by_pkgbase = g_hash_table_new(g_str_hash, g_str_equal);
 	survey->given = package_set_new();
 	survey->upstream = package_set_new();
+	survey->explanations = json_object();
 	survey->base = g_new0(char *, 1);
 	survey->blacklisted = json_array();
 	survey->unreadable = json_array();
@@ -110,6 +111,7 @@ void survey_free(Survey *survey)
 	g_ptr_array_unref(survey->recipes);
 	package_set_free(survey->given);
 	package_set_free(survey->upstream);
+	json_decref(survey->explanations);
 	g_strfreev(survey->base);
 	g_clear_pointer(&survey->blacklist, g_hash_table_unref);
 	json_decref(survey->blacklisted);

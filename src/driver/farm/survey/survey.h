@@ -29,7 +29,8 @@ typedef struct {
 	PackageSet *given;	/* with -I */
 	PackageSet *upstream;	/* of the profile's repositories, as far as the recipes reach into them */
 	bool upstream_is_stage0;
-	GStrv base; /* what every root has */
+	json_t *explanations; /* by name, why stage 0 does not serve it */
+	GStrv base;	      /* what every root has */
 	GHashTable *blacklist;
 	json_t *blacklisted, *unreadable; /* as in the plan */
 	int status; /* the worst exit status among the recipes that a fault has left out */
