@@ -1,5 +1,6 @@
 """Stage 0 gives recipes Arch's paths, tools, names and versions, and makes way for the porter's packages."""
 
+import json
 import subprocess
 
 from support.machines import package_file, write_recipe
@@ -92,3 +93,13 @@ build() { grep ID=mine /etc/os-release; pacman -Qo /usr/include/{stdio,lzma}.h /
     assert {"filesystem", "glibc", "xz"} <= installed
     assert not installed & {"stage0-filesystem", "libc6", "libc-bin", "libc6-dev", "xz-utils", "liblzma-dev"}
     assert "stdio.h is owned by glibc" in result.log and "\nlinked\n" in result.log
+
+
+def test_the_tables_make_no_build_stale(driver, tmp_path):
+    profile = tmp_path / "profile"
+    (profile / "names.d").mkdir(parents=True)
+    (profile / "profile.conf").write_text("[profile]\nExtends = debian-x86_64\n")
+    options = ["--local-repo", tmp_path / "repository", write_recipe(tmp_path / "a")]
+    driver.build(options[-1], *options[:-1], profile=profile).expect()
+    (profile / "names.d/mine").write_text("gmime3 libgmime-3.0-dev\n")
+    assert json.loads(driver.run("plan", "--json", "-p", profile, *options).stdout)["steps"] == []
