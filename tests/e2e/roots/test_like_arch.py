@@ -103,3 +103,10 @@ def test_the_tables_make_no_build_stale(driver, tmp_path):
     driver.build(options[-1], *options[:-1], profile=profile).expect()
     (profile / "names.d/mine").write_text("gmime3 libgmime-3.0-dev\n")
     assert json.loads(driver.run("plan", "--json", "-p", profile, *options).stdout)["steps"] == []
+
+
+def test_rocms_compiler_is_where_arch_has_it(driver, tmp_path):
+    body = """makedepends=(rocm-llvm)
+build() { echo 'int main() { delete new int; }' | /opt/rocm/lib/llvm/bin/amdclang++ -xc++ - -fuse-ld=lld && ./a.out
+  test -f /opt/rocm/llvm/lib/cmake/llvm/LLVMConfig.cmake; }"""
+    driver.build(write_recipe(tmp_path / "a", body)).expect()
