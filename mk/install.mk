@@ -5,7 +5,7 @@ INSTALL_ROOT = $(DESTDIR)$(PREFIX)
 DIST = $(BUILD)/dist
 DIST_NAME = pkgferry-$(VERSION)
 
-.PHONY: install uninstall dist deb check-riscv64
+.PHONY: install uninstall dist deb check-riscv64 check-arch-host
 
 install: $(BUILD)/pkgferry
 	install -Dm755 $(BUILD)/pkgferry "$(INSTALL_ROOT)/bin/pkgferry"
@@ -43,3 +43,7 @@ deb: $(BUILD)/pkgferry
 # pkgferry builds its own PKGBUILD for riscv64, and that program answers as an agent under qemu.
 check-riscv64: all dist
 	scripts/check-riscv64 $(BUILD)/pkgferry $(DIST)
+
+check-arch-host:
+	scripts/install-deps arch-host
+	scripts/check-arch-host

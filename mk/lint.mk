@@ -27,4 +27,4 @@ $(TIDY_TARGETS): tidy/%:
 	@clang-tidy --quiet $* -- $(PROJECT_CFLAGS) -fno-caret-diagnostics
 
 check-man:
-	@mandoc -T lint -W warning man/*
+	@if command -v mandoc >/dev/null; then mandoc -T lint -W warning man/*; else echo 'No mandoc: man pages are not checked.'; fi

@@ -1,3 +1,4 @@
+import importlib.util
 import os
 from pathlib import Path
 
@@ -7,6 +8,10 @@ from support.boards import warm_small_cache
 from support.farms import Farm
 from support.machines import Driver, SshHost, remove_tree
 from support.sanitizers import clear_reports, read_reports
+
+# Arch has no selenium. CI must have it, so there the import fails.
+if not importlib.util.find_spec("selenium") and not os.environ.get("PKGFERRY_NO_SKIPS"):
+    collect_ignore = ["e2e/farm/test_report.py"]
 
 
 @pytest.fixture

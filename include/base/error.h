@@ -41,6 +41,7 @@ typedef enum {
 	CAUSE_TEST_TIMEOUT = CAUSE(19),
 	CAUSE_OFFLINE = CAUSE(22),
 	CAUSE_DOWNLOAD_FAILED = CAUSE(23),
+	CAUSE_PACKAGE_SIGNATURE = CAUSE(24),
 	CAUSE_NOT_OFFERED = CAUSE(20), /* a missing dependency that was asked for by name */
 	CAUSE_STALE_LISTS = CAUSE(21), /* a mirror has moved on from our package lists */
 } ErrorCause;

@@ -50,7 +50,7 @@ int job_run(const Sandbox *sandbox, const char *const *prefix, const char *const
 	    GError **error);
 
 /* The prefix that runs makepkg. libalpm has seen to the dependencies. */
-#define JOB_MAKEPKG STRINGS("makepkg", "--ignorearch", "--nodeps", "--noconfirm")
+#define JOB_MAKEPKG STRINGS("makepkg", "--nodeps", "--noconfirm")
 
 /* Appends the definition of a bash array. */
 void job_append_array(GString *script, const char *name, char **items);

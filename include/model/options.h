@@ -53,7 +53,8 @@ typedef struct {
 	GStrv makepkg;			 /* further arguments */
 	GArray *binds;			 /* of Bind */
 	Emulate emulate;
-	GStrv lists; /* port/lists.h reads these further */
+	GStrv lists;		   /* port/lists.h reads these further */
+	const char *update_config; /* set if the port's list of that name has the recipe */
 	GStrv labels;
 	gint64 memory; /* bytes */
 	/* gpu/settings.h reads these further. */

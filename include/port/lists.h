@@ -13,7 +13,8 @@ GHashTable *port_blacklist_load(const char *ports, GError **error);
 /* Fails if it names the pkgbase. */
 bool port_blacklist_admits(const char *ports, const char *pkgbase, GError **error);
 
-/* Notes in a port's settings what the lists for kinds of hosts may have to say of this pkgbase. */
+/* Notes in a port's settings what update_config and the lists for kinds of hosts may have to say of this
+ * pkgbase. */
 bool port_lists_note(json_t *settings, const char *ports, const char *pkgbase, GError **error);
 
 /* The files of those lists that name the recipe or one of its makedepends. */

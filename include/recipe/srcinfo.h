@@ -26,6 +26,9 @@ char *srcinfo_version(const Srcinfo *srcinfo);
 
 GStrv srcinfo_pkgnames(const Srcinfo *srcinfo);
 
+/* Whether the package's own arch leaves out this one, so that makepkg 7.1 skips it. */
+bool srcinfo_excludes(const Srcinfo *srcinfo, const char *pkgname, const char *arch);
+
 /* The values of `key`, then those of `key_ARCH` unless `arch` is NULL. With a `pkgname`, that package's
  * overrides count; with NULL, the pkgbase section alone does. */
 GStrv srcinfo_values(const Srcinfo *srcinfo, const char *pkgname, const char *key, const char *arch);

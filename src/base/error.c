@@ -28,6 +28,7 @@ static const struct {
 	{ CAUSE_TEST_FAILURE, "test-failure" },
 	{ CAUSE_TEST_TIMEOUT, "test-timeout" },
 	{ CAUSE_OFFLINE, "offline" },
+	{ CAUSE_PACKAGE_SIGNATURE, "package-signature" },
 	{ CAUSE_NOT_OFFERED, "missing-dependency" },
 };
 

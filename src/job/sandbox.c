@@ -12,6 +12,8 @@
 #include "store/tree.h"
 
 EMBED_FILE(wrap_script, "src/job/scripts/wrap.sh");
+EMBED_FILE(root_settings_script, "src/job/scripts/root_settings.sh");
+EMBED_FILE(arch_script, "src/job/scripts/arch.sh");
 EMBED_FILE(pkgrel_script, "src/job/scripts/pkgrel.sh");
 EMBED_FILE(evidence_script, "src/job/scripts/evidence.sh");
 EMBED_FILE(resume_script, "src/job/scripts/resume.sh");
@@ -88,6 +90,7 @@ static void add_wrappers(const Job *job, Sandbox *sandbox, GString *text)
 	g_autofree char *hooks = job_work_path(job->id, "hooks");
 
 	g_string_append(text, wrap_script);
+	g_string_append(text, arch_script);
 	/* The recipe's metadata keeps the recipe's own version. */
 	if (*published && job->srcinfo) {
 		job_append_array(text, "pkgferry_published", published);
@@ -99,6 +102,8 @@ static void add_wrappers(const Job *job, Sandbox *sandbox, GString *text)
 		g_string_append(text, keep_going_script);
 	if (json_array_size(request_hooks(job->request))) {
 		sandbox_mount(sandbox, MOUNT_READ_ONLY, hooks, HOOKS_FOLDER);
+		if (job->options.update_config)
+			g_string_append(text, "pkgferry_updates_config=1\n");
 		g_string_append(text, hooks_script);
 	}
 }
@@ -107,12 +112,13 @@ static bool add_makepkg_configuration(const Job *job, Sandbox *sandbox, GError *
 {
 	g_autofree char *path = profile_file(job->profile, "makepkg.conf");
 	g_autofree char *own = file_read(path ? path : "makepkg.conf", SETTINGS_SIZE_LIMIT, NULL, error);
-	g_autoptr(GString) text = g_string_new(own);
+	g_autoptr(GString) text = g_string_new(root_settings_script);
 	const char *makeflags = request_makeflags(job->request);
 	g_autofree char *quoted = makeflags ? g_shell_quote(makeflags) : NULL;
 
 	if (!own)
 		return false;
+	g_string_append(text, own);
 	/* makepkg lets its configuration win over this variable. */
 	if (quoted)
 		g_string_append_printf(text, "MAKEFLAGS=%s\n", quoted);

@@ -59,6 +59,7 @@ const Option option_table[] = {
 	{ MEMBER(binds), VALUE_BINDS, OPTION_BEARS | OPTION_DESCRIBES | OPTION_INHERITED | OPTION_NOTED },
 	{ MEMBER(emulate), VALUE_CHOICE, OPTION_IN_PORT, "Emulate", "yes|no" },
 	{ MEMBER(lists), VALUE_LIST, 0, "Lists" },
+	{ MEMBER(update_config), VALUE_TEXT, OPTION_BEARS, "UpdateConfig" },
 	{ MEMBER(labels), VALUE_LIST, OPTION_IN_PORT, "Labels" },
 	{ MEMBER(memory), VALUE_SIZE, OPTION_IN_PORT, "Memory" },
 	{ NULL },

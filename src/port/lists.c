@@ -62,6 +62,12 @@ bool port_lists_note(json_t *settings, const char *ports, const char *pkgbase, G
 {
 	g_autoptr(GString) entries = g_string_new(NULL);
 	bool says_itself = document_string(settings, "Emulate");
+	g_auto(GStrv) outdated = read_list(ports, "update_config", error);
+
+	if (!outdated)
+		return false;
+	if (g_strv_contains((const char *const *)outdated, pkgbase))
+		document_set_string(settings, "UpdateConfig", "yes");
 
 	for (const char *const *kind = HOST_KINDS; *kind; kind++)
 		if (!(says_itself && g_str_equal(*kind, EMULATING)) &&

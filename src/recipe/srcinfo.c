@@ -267,6 +267,13 @@ GStrv srcinfo_values(const Srcinfo *srcinfo, const char *pkgname, const char *ke
 	return (GStrv)g_ptr_array_free(values, false);
 }
 
+bool srcinfo_excludes(const Srcinfo *srcinfo, const char *pkgname, const char *arch)
+{
+	g_auto(GStrv) own = srcinfo_values(srcinfo, pkgname, "arch", NULL);
+
+	return *own && !g_str_equal(*own, "any") && !g_strv_contains((const char *const *)own, arch);
+}
+
 #define AREA "describe"
 
 char *srcinfo_cache_find(const char *key)

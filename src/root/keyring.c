@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/child.h"
 #include "base/digest.h"
@@ -11,10 +12,12 @@
 #include "base/lock.h"
 #include "base/paths.h"
 #include "base/settings.h"
+#include "root/keyring.h"
 
 /* Checking a signature needs no agent, no network and no writing. */
 #define GPG_CONF                                                                                             \
 	"no-autostart\nno-auto-key-retrieve\nno-auto-check-trustdb\nno-permission-warning\nlock-never\n"
+#define HOST_GPGDIR "/etc/pacman.d/gnupg"
 #define GPG(home, ...) (&(Child){ STRINGS("gpg", "--homedir", home, "--batch", "--quiet", __VA_ARGS__) })
 
 EMBED_FILE(keyring_sign_script, "src/root/keyring_sign.sh");
@@ -30,8 +33,9 @@ enum {
 typedef struct {
 	char *name;
 	char *keys;
-	char *trusted; /* NULL if absent */
-	char *revoked; /* NULL if absent */
+	char *trusted;	   /* NULL if absent */
+	char *revoked;	   /* NULL if absent */
+	bool is_installed; /* by a package of the host; not the profile's own */
 } Keyring;
 
 /* A gpgdir in the making. */
@@ -83,15 +87,22 @@ static char *locate_list(const Profile *profile, const char *name, const char *s
 	return locate(profile, list);
 }
 
+/* "archlinux-keyring" for archlinux.gpg. */
+static char *package_of(const char *name)
+{
+	return g_strdup_printf("%.*s-keyring", (int)strcspn(name, "."), name);
+}
+
 static bool report_missing(const Profile *profile, const char *name, GError **error)
 {
+	g_autofree char *package = package_of(name);
+
 	if (!g_path_is_absolute(name))
-		return error_set(
-			error, ERROR_INPUT,
-			"the profile %s has no keyring file %s\n"
-			"Install the keyring's package on the build host (archlinux-keyring for Arch's), add "
-			"the file to the profile's folder, or correct Keyring in its profile.conf.",
-			profile->name, name);
+		return error_set(error, ERROR_INPUT,
+				 "the profile %s has no keyring file %s\n"
+				 "Install %s on the build host, add "
+				 "the file to the profile's folder, or correct Keyring in its profile.conf.",
+				 profile->name, name, package);
 	return error_set(error, ERROR_HOST,
 			 "the keyring %s of the profile %s is not on %s\nInstall the package that holds it "
 			 "there, or copy it into the profile's folder and set Keyring to its name.",
@@ -107,7 +118,7 @@ static bool find_keyrings(const Profile *profile, GPtrArray *keyrings, GError **
 		Keyring *keyring = g_new(Keyring, 1);
 		*keyring = (Keyring){ g_strdup(*name), locate(profile, full),
 				      locate_list(profile, full, "-trusted"),
-				      locate_list(profile, full, "-revoked") };
+				      locate_list(profile, full, "-revoked"), !g_str_equal(full, *name) };
 		g_ptr_array_add(keyrings, keyring);
 		if (!keyring->keys)
 			return report_missing(profile, *name, error);
@@ -115,11 +126,26 @@ static bool find_keyrings(const Profile *profile, GPtrArray *keyrings, GError **
 	return true;
 }
 
+/* The keys that pacman-key keeps on this host, or NULL. */
+static char *host_keys(void)
+{
+	for (const char *const *name = STRINGS("pubring.gpg", "pubring.kbx"); *name; name++) {
+		g_autofree char *path = g_build_filename(HOST_GPGDIR, *name, NULL);
+		if (file_size(path) > 0 && access(path, R_OK) == 0)
+			return g_steal_pointer(&path);
+	}
+	return NULL;
+}
+
 static char *digest_keyrings(const GPtrArray *keyrings, GError **error)
 {
 	g_autoptr(Digest) digest = digest_new();
 
 	digest_add_field(digest, GPG_CONF);
+	g_autofree char *refreshed = keyrings->len ? host_keys() : NULL;
+	g_autofree char *state = refreshed ? digest_of_file(refreshed, NULL) : NULL;
+	if (state)
+		digest_add_field(digest, state);
 	for (guint i = 0; i < keyrings->len; i++) {
 		const Keyring *keyring = keyrings->pdata[i];
 		const char *paths[] = { keyring->keys, keyring->trusted, keyring->revoked };
@@ -202,6 +228,26 @@ static bool add_keyring(Draft *draft, const Keyring *keyring, GError **error)
 	return true;
 }
 
+/* Takes what pacman-key has learnt: new dates, subkeys, certifications and revocations. None of its trust
+ * comes along. New keys come only into the host's own web of trust, where the listed keys still decide. */
+static bool add_refreshed(const char *home, const GPtrArray *keyrings, GError **error)
+{
+	g_autofree char *keys = keyrings->len ? host_keys() : NULL;
+	g_autofree char *exported = g_build_filename(home, "refreshed", NULL);
+	const char *options = "merge-only";
+
+	if (!keys)
+		return true;
+	for (guint i = 0; i < keyrings->len; i++)
+		if (((Keyring *)keyrings->pdata[i])->is_installed && ((Keyring *)keyrings->pdata[i])->trusted)
+			options = "no-merge-only";
+	return child_run(
+		       GPG(home, "--no-default-keyring", "--keyring", keys, "--output", exported, "--export"),
+		       NULL, NULL, error) >= 0 &&
+	       child_run(GPG(home, "--import-options", options, "--import", exported), NULL, NULL, error) >=
+		       0;
+}
+
 /* An agent that is started with a command ends soon after that command, even if we are killed. A key
  * that cannot be signed, such as an expired one, simply stays untrusted. */
 static bool sign_keys(const Draft *draft, GError **error)
@@ -244,7 +290,7 @@ static bool populate(const char *home, const GPtrArray *keyrings, GError **error
 		if (!add_keyring(&draft, keyrings->pdata[i], error))
 			return false;
 	g_string_append(trust, distrust->str);
-	return (to_sign->len == 0 || sign_keys(&draft, error)) &&
+	return add_refreshed(home, keyrings, error) && (to_sign->len == 0 || sign_keys(&draft, error)) &&
 	       file_write(list, trust->str, -1, 0644, error) &&
 	       child_check(GPG(home, "--import-ownertrust", list), NULL, error) &&
 	       child_check(GPG(home, "--yes", "--check-trustdb"), NULL, error);
@@ -285,4 +331,36 @@ char *keyring_prepare(const Profile *profile, GError **error)
 	/* gc goes by this time. */
 	utimensat(AT_FDCWD, gpgdir, NULL, 0);
 	return g_steal_pointer(&gpgdir);
+}
+
+char *keyring_advice(const Profile *profile, const char *unknown)
+{
+	g_autoptr(GPtrArray) keyrings = g_ptr_array_new_with_free_func(keyring_free);
+	GString *advice = g_string_new(NULL);
+	bool takes_new_keys = false;
+
+	find_keyrings(profile, keyrings, NULL);
+	for (guint i = 0; i < keyrings->len; i++) {
+		const Keyring *keyring = keyrings->pdata[i];
+		g_autofree char *package = package_of(keyring->name);
+		g_string_append(advice, i ? "; or for" : "For");
+		if (keyring->is_installed)
+			g_string_append_printf(advice,
+					       " newer keys, upgrade %s on %s, or put a newer %s with its "
+					       "lists into the profile's folder",
+					       package, g_get_host_name(), keyring->name);
+		else
+			g_string_append_printf(
+				advice, " newer keys, replace %s and its lists, which the profile %s names",
+				keyring->name, profile->name);
+		takes_new_keys |= keyring->is_installed && keyring->trusted;
+	}
+	if (!keyrings->len)
+		g_string_append_printf(advice, "Set Keyring in the profile %s.", profile->name);
+	else if (unknown && !takes_new_keys)
+		g_string_append_c(advice, '.');
+	else
+		g_string_append_printf(advice, ". On an Arch host, 'pacman-key %s%s' may do too.",
+				       unknown ? "--recv-keys " : "--refresh-keys", unknown ?: "");
+	return g_string_free(advice, false);
 }

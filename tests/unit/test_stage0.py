@@ -298,8 +298,9 @@ def test_the_host_gives_its_mirror_and_proxy_but_not_its_hooks(stage0):
 
     (host / "sources.list").write_text("")
     stage0.cache = stage0.folder / "other"
-    stage0.provide("mawk", status=3, APT_CONFIG=str(host / "apt.conf"))
-    assert "Set Mirror" in stage0.said
+    stage0.server.reset()
+    assert "mawk" in stage0.packages(stage0.provide("mawk", APT_CONFIG=str(host / "apt.conf")))
+    assert {request.headers["Host"] for request in stage0.server.requests} == {"mirrors.kernel.org"}
 
 
 def test_conflicts_and_bad_tables_are_explained(stage0):

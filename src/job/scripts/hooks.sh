@@ -13,7 +13,21 @@ if pkgferry_wrap 'run hooks' run_function_safe; then
 			exit 4
 		done
 	}
+	# For a recipe in the port's list update_config. The shipped hook replaces only scripts that fail on the target.
+	pkgferry_update_config() {
+		local script newest
+		while IFS= read -rd '' script; do
+			for newest in /usr/share/{misc,autoconf/build-aux,automake-*}/config."${script##*.}"; do
+				[[ -f $newest ]] || continue
+				msg2 'Refreshing %s, as update_config asks' "${script#"$srcdir"/}"
+				install -m755 -- "$newest" "$script.new" && touch -r "$script" -- "$script.new" &&
+					mv -f -- "$script.new" "$script" || exit 4
+				break
+			done
+		done < <(find "$srcdir" -type f -regextype egrep -regex '.*/config(ure)?\.(guess|sub)' -print0)
+	}
 	run_function_safe() {
+		[[ $1 != build || ! -v pkgferry_updates_config ]] || pkgferry_update_config
 		pkgferry_run_hooks "pre-${1%%_*}"
 		pkgferry_run_function_safe "$@"
 		pkgferry_run_hooks "post-${1%%_*}"

@@ -30,7 +30,8 @@ configure_git() {
 	export GIT_CONFIG_KEY_0=gc.pruneExpire GIT_CONFIG_VALUE_0=never
 	export GIT_CONFIG_KEY_1=gc.autoDetach GIT_CONFIG_VALUE_1=false
 	export GIT_CONFIG_KEY_2=maintenance.autoDetach GIT_CONFIG_VALUE_2=false
-	# A bound clone may be another user's. git reads this from a file only, and HOME is the sandbox's /tmp.
+	# A bound clone may be another user's. git reads this from a file only, which makepkg 7.1 makes /dev/null.
+	export GIT_CONFIG_GLOBAL=/tmp/.gitconfig
 	git config --global safe.directory '*'
 }
 

@@ -8,6 +8,7 @@
 #include "store/tree.h"
 
 #define INPUT_FILE ".pkgferry-port.patch"
+#define REWRITE_FILE "rewrite.sed"
 
 static bool apply_patch(Job *job, const Sandbox *sandbox, const char *name, GError **error)
 {
@@ -39,6 +40,23 @@ static bool apply_patch(Job *job, const Sandbox *sandbox, const char *name, GErr
 			 "Bring it up to date with 'pkgferry port edit', or remove it if the "
 			 "recipe has the change.",
 			 name);
+}
+
+static bool rewrite(const Job *job, Sandbox *sandbox, GError **error)
+{
+	g_autofree char *script = profile_file(job->profile, REWRITE_FILE);
+	const char *path = SANDBOX_RUN "/" REWRITE_FILE;
+
+	if (!script)
+		return true;
+	sandbox_mount(sandbox, MOUNT_READ_ONLY, script, path);
+	int status = sandbox_run(sandbox, STRINGS("sed", "-E", "-i", "-f", path, "PKGBUILD"), job->reporter,
+				 error);
+	return status == 0 ||
+	       (status > 0 && error_set(error, ERROR_INPUT,
+					"sed failed on the " REWRITE_FILE
+					" of the profile %s\nMend that file; the line above says where.",
+					job->profile->name));
 }
 
 /* makepkg runs the others. */
@@ -78,5 +96,5 @@ bool stage_patch(Job *job, GError **error)
 	g_autoptr(Sandbox) sandbox = job_sandbox(job, job->base, error);
 	/* A file of that name in the recipe itself is one of its sources. */
 	return sandbox && (!tree_find(port, name) || apply_patch(job, sandbox, name, error)) &&
-	       run_hooks(job, sandbox, "post-patch", error);
+	       rewrite(job, sandbox, error) && run_hooks(job, sandbox, "post-patch", error);
 }

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "model/items.h"
+#include "root/keyring.h"
 #include "root/packages.h"
 #include "store/download.h"
 #include "store/store.h"
@@ -81,11 +82,65 @@ static bool gather(const Repositories *repositories, const json_t *packages, GEr
 	return true;
 }
 
-G_GNUC_PRINTF(3, 0)
-static void keep_last_error(void *context, alpm_loglevel_t level, const char *format, va_list arguments)
+/* NULL for a signature that only other bytes could mend. */
+static const char *fault_of_key(const alpm_sigresult_t *result)
 {
-	if (level == ALPM_LOG_ERROR)
-		g_string_vprintf(context, format, arguments);
+	if (result->key.revoked || result->status == ALPM_SIGSTATUS_KEY_DISABLED)
+		return "the key is revoked";
+	switch (result->status) {
+	case ALPM_SIGSTATUS_KEY_UNKNOWN:
+		return "the key is not in the keyring";
+	case ALPM_SIGSTATUS_KEY_EXPIRED:
+		return "the key has expired";
+	case ALPM_SIGSTATUS_VALID:
+		return result->validity == ALPM_SIGVALIDITY_MARGINAL
+			       ? "too few trusted keys vouch for the key"
+			       : "no trusted key vouches for the key";
+	default:
+		return NULL;
+	}
+}
+
+static bool explain_refusal(const Repositories *repositories, alpm_handle_t *handle, Package package,
+			    const char *file, GError **error)
+{
+	const Profile *profile = repositories->source->profile;
+	const char *complaint = alpm_strerror(alpm_errno(handle));
+	alpm_siglist_t signatures = { 0 };
+	alpm_pkg_t *loaded;
+
+	if (alpm_pkg_load(handle, file, 0, 0, &loaded) != 0)
+		return error_set(error, ERROR_HOST, "cannot read %s from '%s': %s\nUse another mirror.",
+				 package.file, package.origin, alpm_strerror(alpm_errno(handle)));
+	if (alpm_pkg_check_pgp_signature(loaded, &signatures) != 0 || !signatures.count)
+		return error_set(error, ERROR_HOST | CAUSE_PACKAGE_SIGNATURE,
+				 "%s from '%s' has no usable signature: %s\n%s", package.file, package.origin,
+				 complaint,
+				 profile->is_offline ? "Run the command once without --offline."
+						     : "Use another mirror, or lower the SigLevel of a "
+						       "repository that is not signed.");
+
+	const alpm_sigresult_t *result = signatures.results;
+	while (result + 1 < signatures.results + signatures.count && result->status == ALPM_SIGSTATUS_VALID &&
+	       result->validity == ALPM_SIGVALIDITY_FULL)
+		result++;
+	const char *fault = fault_of_key(result);
+	bool is_unknown = result->status == ALPM_SIGSTATUS_KEY_UNKNOWN;
+	g_autofree char *advice = fault ? keyring_advice(profile, is_unknown ? result->key.fingerprint : NULL)
+					: g_strdup("Try again later, or use another mirror.");
+	/* Only the package can say whose an unknown key is. */
+	g_autofree char *signer = result->key.uid
+					  ? g_strdup(result->key.uid)
+					  : g_strdup_printf("a key that claims to be of %s",
+							    alpm_pkg_get_packager(loaded) ?: "no packager");
+	return error_set(error, ERROR_HOST | CAUSE_PACKAGE_SIGNATURE,
+			 "the signature of %s from '%s' is not accepted: %s; it is by %s (%s)\n%s",
+			 package.file, package.origin,
+			 fault
+				 ?: result->status == ALPM_SIGSTATUS_SIG_EXPIRED
+				    ? "it has expired"
+				    : "it does not match the file",
+			 signer, result->key.fingerprint ?: "no fingerprint", advice);
 }
 
 static json_t *check_all(void *data, Reporter *reporter, GError **error)
@@ -93,11 +148,9 @@ static json_t *check_all(void *data, Reporter *reporter, GError **error)
 	const Check *check = data;
 	const Repositories *repositories = check->repositories;
 	alpm_handle_t *handle = handle_open("/", repositories->folder, repositories->keyring, error);
-	g_autoptr(GString) complaint = g_string_new(NULL);
 
 	if (!handle)
 		return NULL;
-	alpm_option_set_logcb(handle, keep_last_error, complaint);
 	packages_each(package, check->packages) {
 		g_autofree char *file = work_path(repositories, package, "");
 		g_autofree char *mark = mark_path(repositories, package);
@@ -107,13 +160,7 @@ static json_t *check_all(void *data, Reporter *reporter, GError **error)
 		reporter_progress(reporter, "checking signatures", package_index,
 				  json_array_size(check->packages));
 		if (alpm_pkg_load(handle, file, 0, level_of(repositories, package), &loaded) != 0) {
-			error_set(error, ERROR_HOST,
-				  "the signature of %s from '%s' is not accepted: %s\n"
-				  "Update the profile's Keyring if a key is missing; otherwise use another "
-				  "mirror.",
-				  package.file, package.origin,
-				  complaint->len ? g_strchomp(complaint->str)
-						 : alpm_strerror(alpm_errno(handle)));
+			explain_refusal(repositories, handle, package, file, error);
 			return NULL;
 		}
 		alpm_pkg_free(loaded);

@@ -9,6 +9,10 @@
 #include "base/paths.h"
 #include "store/offline.h"
 
+/* For a host without Debian's sources. It has every architecture; the lists' signature makes plain HTTP safe.
+ */
+#define DEFAULT_MIRROR "http://mirrors.kernel.org/debian"
+
 struct Apt {
 	const Profile *profile;
 	char *folder;
@@ -238,7 +242,7 @@ static char *first_source(const char *const *argv, const char *pattern)
 	return NULL;
 }
 
-static char *find_mirror(const Profile *profile, GError **error)
+static char *find_mirror(const Profile *profile)
 {
 	char *mirror = g_strdup(setting(profile, "Mirror"));
 
@@ -251,12 +255,7 @@ static char *find_mirror(const Profile *profile, GError **error)
 		mirror = first_source(STRINGS("apt-get", "indextargets", "--no-release-info", "--format",
 					      "$(REPO_URI)", "Component: main"),
 				      "/debian(\\.list)?/?$");
-	if (!mirror)
-		error_set(error, ERROR_HOST,
-			  "the apt sources of %s name no Debian mirror\n"
-			  "Set Mirror in the [stage0] section of a profile that extends %s.",
-			  g_get_host_name(), profile->name);
-	return mirror;
+	return mirror ?: g_strdup(DEFAULT_MIRROR);
 }
 
 /* apt tells a keyring's format by the end of its name. */
@@ -282,8 +281,8 @@ bool apt_update(Apt *apt, GError **error)
 {
 	if (apt_is_offline(apt->profile))
 		return offline_lacks(error, "database", "Debian's lists for %s", apt->profile->name);
-	g_autofree char *mirror = find_mirror(apt->profile, error);
-	g_autofree char *keyring = mirror ? copy_keyring(apt, error) : NULL;
+	g_autofree char *mirror = find_mirror(apt->profile);
+	g_autofree char *keyring = copy_keyring(apt, error);
 
 	if (!keyring)
 		return false;
@@ -300,11 +299,11 @@ bool apt_update(Apt *apt, GError **error)
 		return false;
 	if (run(apt, apt->work, STRINGS("-qq", "-o", trusted, "update"), NULL, NULL, &fault))
 		return file_rename(tried, kept, error);
-	return error_set(
-		error, ERROR_HOST | error_cause(fault),
-		"cannot fetch Debian's package lists: %s\n"
-		"Check the host's network, and Mirror and Keyring in the profile's [stage0] section.",
-		fault->message);
+	return error_set(error, ERROR_HOST | error_cause(fault),
+			 "cannot fetch Debian's package lists: %s\n"
+			 "Check the host's network, and Mirror and Keyring under [stage0]. The profile "
+			 "common/debian sets them for all.",
+			 fault->message);
 }
 
 DebianIndex *apt_read_index(const Apt *apt, GError **error)

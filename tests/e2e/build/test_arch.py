@@ -4,10 +4,10 @@ import os
 import subprocess
 
 import pytest
-from support import PKGFERRY
+from support import CHECKOUT, PKGFERRY
 from support.arch_mirror import ArchMirror, write_package
 from support.http_server import HttpServer
-from support.machines import Result, package_file, write_recipe
+from support.machines import NATIVE, Result, package_file, write_recipe
 from support.signer import Signer
 
 ARCH = os.uname().machine
@@ -136,7 +136,51 @@ def test_a_strangers_signature_fails_the_build(mirror, module_driver, tmp_path):
         mirror.add("extra", "forged", signer=stranger)
     recipe = write_recipe(tmp_path / "recipe", "makedepends=(forged)")
     result = module_driver.collect("build", "-a", ARCH, recipe).expect(3)
-    assert "forged" in result.record["error"]["message"] and "sign" in result.record["error"]["message"]
+    message, diagnosis = result.record["error"]["message"], result.record["diagnosis"]
+    assert "forged" in message and "not in the keyring" in message and stranger.fingerprint[-16:] in message
+    assert diagnosis["cause"] == "package-signature" and "replace archlinux.gpg" in diagnosis["hint"]
+    assert "skippgpcheck" not in result.text
+
+
+def test_an_expired_key_is_named(mirror, module_driver, signer, tmp_path):
+    profile = tmp_path / "profile"
+    profile.mkdir()
+    (profile / "profile.conf").write_text(f"[profile]\nExtends = arch-{ARCH}\nKeyring = archlinux.gpg late.gpg\n")
+    with Signer("late@example.org", expired=True) as late:
+        mirror.add("extra", "late", signer=late)
+        (profile / "late.gpg").write_bytes(late.export())
+    result = module_driver.build(write_recipe(tmp_path / "r", "makedepends=(late)"), profile=profile).expect(3)
+    assert "the key has expired; it is by late@example.org" in result.record["error"]["message"]
+
+
+def test_the_profile_wins_over_the_roots_makepkg_conf_d(mirror, module_driver, tmp_path):
+    mirror.add("extra", "rusty", files={"etc/makepkg.conf.d/rust.conf": "RUSTFLAGS=root\nFFLAGS=root\n"})
+    recipe = write_recipe(tmp_path / "r", 'makedepends=(rusty)\npackage() { echo "$RUSTFLAGS|$FFLAGS" >"$pkgdir/flags"; }')
+    flags = package_file(module_driver.build(recipe, profile=f"arch-{ARCH}").expect().packages[0], "flags")
+    assert flags.startswith(b"-C force-frame-pointers=yes") and flags.endswith(b"|root\n")
+
+
+def test_loong64s_rewrites_and_its_list(driver, tmp_path):
+    profile, ports = tmp_path / "profile", tmp_path / "ports"
+    profile.mkdir()
+    ports.mkdir()
+    (profile / "profile.conf").write_text(f"[profile]\nExtends = {NATIVE}\n")
+    (profile / "rewrite.sed").write_text((CHECKOUT / "profiles/arch-loong64/rewrite.sed").read_text())
+    (ports / "update_config").write_text("other\nsample\n")
+    body = """
+        prepare() { echo "echo $CARCH-wrong" >configure.guess; }
+        build() { :; }
+        package() {
+            echo cargo fetch --target "$CARCH-unknown-linux-gnu" >"$pkgdir/out"
+            echo "lib.linux-${CARCH}-cpython $CARCH" >>"$pkgdir/out"
+            cp configure.guess "$pkgdir"
+        }
+    """
+    result = driver.build(write_recipe(tmp_path / "r", body), "--ports", ports, profile=profile).expect()
+    assert package_file(result.packages[0], "out").decode().splitlines() == [
+        "cargo fetch --target loongarch64-unknown-linux-gnu", f"lib.linux-loongarch64-cpython {ARCH}",
+    ]  # fmt: skip
+    assert b"CC_FOR_BUILD" in package_file(result.packages[0], "configure.guess")
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,8 @@ def options(text):
 
 
 def rendered(page):
+    if not shutil.which("mandoc"):
+        pytest.skip("needs mandoc")
     text = subprocess.check_output(["mandoc", "-T", "ascii", "-O", "width=200", CHECKOUT / "man" / page], text=True)
     return re.sub(".\b", "", text)
 

@@ -136,18 +136,22 @@ static char *dependency_change(const Survey *survey, const LocalRepo *repo, cons
 	return NULL;
 }
 
-static bool holds_version(const PackageSet *set, const Recipe *recipe)
+static bool holds_version(const PackageSet *set, const Recipe *recipe, const char *arch)
 {
 	g_auto(GStrv) pkgnames = srcinfo_pkgnames(recipe->srcinfo);
 	g_autofree char *version = srcinfo_version(recipe->srcinfo);
+	bool has_any = false;
 
 	for (char **pkgname = pkgnames; *pkgname; pkgname++) {
 		const RepoPackage *package = package_set_find(set, *pkgname);
 
+		if (!package && srcinfo_excludes(recipe->srcinfo, *pkgname, arch))
+			continue;
 		if (!package || alpm_pkg_vercmp(package->version, version) < 0)
 			return false;
+		has_any = true;
 	}
-	return true;
+	return has_any;
 }
 
 /* The repository's own name for one of the recipe's packages hides the profile's. */
@@ -175,9 +179,10 @@ static char *find_staleness(const Survey *survey, const LocalRepo *repo, const R
 static const char *find_lack(const Survey *survey, const LocalRepo *repo, const Recipe *recipe)
 {
 	if (repo && holds_any(local_repo_packages(repo), recipe))
-		return holds_version(local_repo_packages(repo), recipe) ? NULL
-									: "the repository lacks this version";
-	if (survey->upstream_is_stage0 || !holds_version(survey->upstream, recipe))
+		return holds_version(local_repo_packages(repo), recipe, survey->arch)
+			       ? NULL
+			       : "the repository lacks this version";
+	if (survey->upstream_is_stage0 || !holds_version(survey->upstream, recipe, survey->arch))
 		return "no repository has this version";
 	return recipe->has_port ? "the profile's package may lack what its port changes" : NULL;
 }
