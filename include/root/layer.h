@@ -2,7 +2,11 @@
  * its name only when it is whole and on disk. The time of `layer.json` says when it was last used.
  *
  * A heavy package has a layer to itself, with no parent, that holds its files alone. Any root can stack
- * it, so it is unpacked once; the layer above enters it in the database and runs its scriptlet. */
+ * it, so it is unpacked once; the layer above enters it in the database and runs its scriptlet.
+ *
+ * A root that differs from an earlier one, its ancestor, only in the versions of a few packages is that one's
+ * stack with one more layer, which swaps them. Only a root that was made from scratch is an ancestor, so such
+ * layers do not pile up. `used.json` tells which packages no scriptlet or hook of a layer has touched. */
 #pragma once
 
 #include "root/root.h"
@@ -15,6 +19,9 @@ char *layer_lock_path(const char *key);
 
 /* Puts a layer under the root's others, and holds it for as long as the root lives. */
 bool layer_hold(Root *root, const char *key, Reporter *reporter, GError **error);
+
+/* Lets go of all the root's layers. */
+void layers_release(Root *root);
 
 /* Gives an empty root the layers that turn `parent` (or nothing) into its `installed`, making those that
  * are missing. */

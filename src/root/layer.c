@@ -12,11 +12,14 @@
 #include "root/packages.h"
 #include "store/store.h"
 
-/* Part of every key. Raise it when the same packages should give another layer. */
 /* Part of every key. A layer of format 1 may hide a file conflict or a killed hook. */
 #define LAYER_FORMAT 2
 #define HEAVY_SIZE (64 * 1024 * 1024)
 #define METADATA_FILE "metadata.tar"
+#define USED_FILE "used.json"
+#define DESCRIPTION_LIMIT (16 * 1024 * 1024)
+/* Once more than one part in so many has changed, a root is made anew. */
+#define SWAP_SHARE 8
 
 typedef struct {
 	const RootSource *source;
@@ -59,6 +62,15 @@ bool layer_hold(Root *root, const char *key, Reporter *reporter, GError **error)
 	append_string(&root->keys, g_strdup(key));
 	append_string(&root->layers, layer_path(key, "root"));
 	return true;
+}
+
+void layers_release(Root *root)
+{
+	for (guint i = 0; i < root->locks->len; i++)
+		close(g_array_index(root->locks, int, i));
+	g_array_set_size(root->locks, 0);
+	g_clear_pointer(&root->keys, g_strfreev);
+	g_clear_pointer(&root->layers, g_strfreev);
 }
 
 static char *make_key(const RootSource *source, const char *kind, const char *parent, const json_t *packages)
@@ -122,10 +134,13 @@ static json_t *fill(const LayerOrder *order, const char *folder, GError **error)
 	else if (order->below && !folder_copy(*order->below, sandbox->upper, error))
 		return NULL;
 
-	g_autoptr(json_t) warnings = install_packages(sandbox, &order->installation, source->reporter, error);
-	if (!warnings || !folder_remove(packages, error) || !folder_remove(scratch, error))
+	g_autoptr(json_t) outcome = install_packages(sandbox, &order->installation, source->reporter, error);
+	const json_t *used = json_object_get(outcome, "used");
+	g_autofree char *used_file = g_build_filename(folder, USED_FILE, NULL);
+	if (!outcome || !folder_remove(packages, error) || !folder_remove(scratch, error) ||
+	    (json_is_object(used) && !document_save(used, used_file, error)))
 		return NULL;
-	return g_steal_pointer(&warnings);
+	return json_incref(json_object_get(outcome, "warnings"));
 }
 
 static bool keep_metadata(Package package, const char *folder, GError **error)
@@ -164,6 +179,9 @@ static void announce(const LayerOrder *order)
 	if (installation->files_only)
 		reporter_note(order->source->reporter, "Unpacking %s into layer %.12s...",
 			      package_from_json(json_array_get(installation->install, 0)).name, order->key);
+	else if (installation->used)
+		reporter_note(order->source->reporter, "Updating %zu packages in layer %.12s...",
+			      json_array_size(installation->install), order->key);
 	else
 		reporter_note(order->source->reporter, "Installing %zu packages into layer %.12s...",
 			      json_array_size(installation->install) + json_array_size(installation->enter),
@@ -191,17 +209,22 @@ static bool make_once(const LayerOrder *order, GError **error)
 	return false;
 }
 
+static void mark_used(const char *key, Reporter *reporter)
+{
+	g_autofree char *description = layer_path(key, "layer.json");
+
+	utimensat(AT_FDCWD, description, NULL, 0);
+	g_autoptr(json_t) layer = document_load(description, DESCRIPTION_LIMIT, NULL);
+	document_each(warning, json_object_get(layer, "warnings"))
+		reporter_warn(reporter, "%s", json_string_value(warning));
+}
+
 /* The caller holds the layer. */
 static bool provide(const LayerOrder *order, GError **error)
 {
-	g_autofree char *description = layer_path(order->key, "layer.json");
-
 	if (!make_once(order, error))
 		return false;
-	utimensat(AT_FDCWD, description, NULL, 0);
-	g_autoptr(json_t) layer = document_load(description, 16 * 1024 * 1024, NULL);
-	document_each(warning, json_object_get(layer, "warnings"))
-		reporter_warn(order->source->reporter, "%s", json_string_value(warning));
+	mark_used(order->key, order->source->reporter);
 	return true;
 }
 
@@ -233,6 +256,111 @@ static bool hold_all(Root *root, const Root *parent, Reporter *reporter, GError 
 	return true;
 }
 
+/* Where the last root is noted that was made from scratch of packages with these names. */
+static char *ancestor_path(const LayerOrder *top, const json_t *packages, const json_t *displaced)
+{
+	g_autoptr(json_t) names = json_object();
+	g_autofree char *gone = make_key(top->source, "displaced", NULL, displaced);
+
+	packages_each(package, packages)
+		json_object_set_new(names, package.name,
+				    json_boolean(top->parent && root_package(top->parent, package.name)));
+	g_autoptr(json_t) key = json_pack("[s s O]", top->source->profile->name, gone, names);
+	g_autofree char *digest = document_digest(key);
+	return paths_cache("ancestors", digest, NULL);
+}
+
+static void note_ancestor(const char *path, const Root *root)
+{
+	g_autofree char *folder = g_path_get_dirname(path);
+	g_autoptr(json_t) ancestor =
+		json_pack("{so sO}", "layers", document_new_strings((const char *const *)root->keys),
+			  "packages", root->installed);
+
+	if (folder_make(folder, NULL))
+		document_save(ancestor, path, NULL);
+}
+
+static bool is_small_change(const Root *root, const json_t *changed, const json_t *replaced)
+{
+	int64_t room = 0;
+
+	packages_each(package, root->installed)
+		room += package.installed_size / SWAP_SHARE;
+	packages_each(package, changed) {
+		room -= package.installed_size;
+		if (package.installed_size >= HEAVY_SIZE)
+			return false;
+	}
+	/* A recipe's package may hold files that it does not list. They must not stay in a distribution's
+	 * root. */
+	packages_each(package, replaced)
+		if (package.installed_size >= HEAVY_SIZE ||
+		    (packages_is_users_own(package.document) &&
+		     !packages_is_users_own(root_package(root, package.name))))
+			return false;
+	return room >= 0;
+}
+
+/* What the scripts of these layers used, or NULL if that is not known. */
+static json_t *gather_used(char **keys)
+{
+	g_autoptr(json_t) all = json_object();
+
+	for (; *keys; keys++) {
+		g_autofree char *metadata = layer_path(*keys, METADATA_FILE);
+		g_autofree char *path = layer_path(*keys, USED_FILE);
+		g_autoptr(json_t) used = document_load(path, DESCRIPTION_LIMIT, NULL);
+		if (json_object_update(all, used) < 0 && !file_exists(metadata))
+			return NULL;
+	}
+	return g_steal_pointer(&all);
+}
+
+static bool stack_on_ancestor(const LayerOrder *top, const json_t *ancestor, Root *root, GError **error)
+{
+	const RootSource *source = top->source;
+	const json_t *packages = json_object_get(ancestor, "packages");
+	g_autoptr(json_t) changed = packages_without(root->installed, packages, BY_DIGEST);
+	g_autoptr(json_t) replaced = packages_without(packages, root->installed, BY_DIGEST);
+	g_auto(GStrv) keys = document_strings(json_object_get(ancestor, "layers"));
+	g_autofree char *key = make_key(source, "swap", *keys, changed);
+	bool swaps = json_array_size(changed) > 0;
+
+	if (!*keys || !is_small_change(root, changed, replaced) ||
+	    (swaps && !layer_hold(root, key, source->reporter, error)))
+		return false;
+	for (char **below = keys; *below; below++) {
+		g_autofree char *folder = layer_path(*below, NULL);
+		if (!layer_hold(root, *below, source->reporter, error) || !file_exists(folder))
+			return false;
+	}
+	g_autoptr(json_t) used = gather_used(keys);
+	if (swaps &&
+	    !(used &&
+	      provide(&(LayerOrder){ source, key, root->layers + 1, { changed, .used = used } }, error)))
+		return false;
+	for (char **below = keys; *below; below++)
+		if (!top->parent || !g_strv_contains((const char *const *)top->parent->keys, *below))
+			mark_used(*below, source->reporter);
+	return true;
+}
+
+/* Leaves the root empty if it has to be made from scratch. */
+static bool derive(const LayerOrder *top, const char *path, Root *root)
+{
+	g_autoptr(json_t) ancestor = document_load(path, DESCRIPTION_LIMIT, NULL);
+	g_autoptr(GError) fault = NULL;
+
+	if (stack_on_ancestor(top, ancestor, root, &fault))
+		return true;
+	if (fault)
+		reporter_note(top->source->reporter, "Starting anew, since %.*s",
+			      error_summary_length(fault->message), fault->message);
+	layers_release(root);
+	return false;
+}
+
 bool layers_provide(const RootSource *source, const Root *parent, Root *root, GError **error)
 {
 	const json_t *present = parent ? parent->installed : NULL;
@@ -249,6 +377,11 @@ bool layers_provide(const RootSource *source, const Root *parent, Root *root, GE
 
 	if (parent && !json_array_size(light) && !json_array_size(displaced))
 		return hold_all(root, parent, source->reporter, error);
+	g_autofree char *folder = layer_path(key, NULL);
+	g_autofree char *ancestor = ancestor_path(&top, root->installed, displaced);
+	bool is_new = !file_exists(folder);
+	if (overlay && is_new && derive(&top, ancestor, root))
+		return true;
 	if (!layer_hold(root, key, source->reporter, error))
 		return false;
 	if (!overlay)
@@ -259,5 +392,9 @@ bool layers_provide(const RootSource *source, const Root *parent, Root *root, GE
 	    !hold_all(root, parent, source->reporter, error))
 		return false;
 	top.below = root->layers[1] ? root->layers + 1 : NULL;
-	return provide(&top, error);
+	if (!provide(&top, error))
+		return false;
+	if (is_new || !file_exists(ancestor))
+		note_ancestor(ancestor, root);
+	return true;
 }

@@ -47,6 +47,7 @@ typedef struct {
 	const json_t *enter;  /* packages whose files are there already; only their metadata is read */
 	const json_t *remove; /* if installing has not replaced them */
 	bool files_only;      /* no database entry, scriptlet or hook */
+	const json_t *used; /* by the root's scripts, if `install` is to be swapped in without running any */
 } Installation;
 
 /* Where the sandbox must have each package's file, named by its digest. */
@@ -54,7 +55,7 @@ typedef struct {
 /* With `enter`, where it must have the root that this one adds to, if there is one. */
 #define INSTALL_PARENT SANDBOX_RUN "/parent"
 
-/* Does it, as the sandbox's root. Returns an array of warnings. */
+/* Does it, as the sandbox's root. Returns {warnings[], used}; root/alpm/witness.h describes the second. */
 json_t *install_packages(const Sandbox *sandbox, const Installation *installation, Reporter *reporter,
 			 GError **error);
 

@@ -185,7 +185,7 @@ def test_links_lead_nowhere(driver, canaries, tmp_path):
 
     result = driver.build(recipe, "-I", dependency)
     forget_top_layer(driver, result.record)
-    assert "Installing 1 packages" in result.log
+    assert re.search("(Installing|Updating) 1 packages", result.log)
     canaries.check_untouched(result)
 
 
