@@ -1,7 +1,5 @@
 #include "root/root.h"
 
-#include <unistd.h>
-
 #include "base/digest.h"
 #include "model/items.h"
 #include "recipe/dependency.h"
@@ -13,11 +11,8 @@
 
 void root_free(Root *root)
 {
-	for (guint i = 0; i < root->locks->len; i++)
-		close(g_array_index(root->locks, int, i));
+	layers_release(root);
 	g_array_unref(root->locks);
-	g_strfreev(root->keys);
-	g_strfreev(root->layers);
 	g_strfreev(root->names);
 	json_decref(root->installed);
 	g_free(root);
