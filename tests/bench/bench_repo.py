@@ -56,26 +56,26 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as name, Signer() as signer:
         folder = Path(name, "extra")
 
-        def add(package: str, *options: str) -> float:
+        def add(package: str, *options: str) -> tuple[float, float]:
             path = write_package(Path(name), package, "2.0-1", {f"usr/share/{package}": "text"})
-            start = time.monotonic()
+            start, used = time.monotonic(), sum(os.times()[2:4])
             subprocess.run([PKGFERRY, "repo", "add", *options, folder, path], check=True, stdout=subprocess.DEVNULL,
                            env={**os.environ, "GNUPGHOME": str(signer.home)})
-            return time.monotonic() - start
+            return time.monotonic() - start, sum(os.times()[2:4]) - used
 
         write_repository(folder, count, files)
         os.sync()
         print(f"{count} packages of {files} files; the files database has {(folder / 'extra.files.tar.gz').stat().st_size / 1e6:.0f} MB")
-        print(f"{add('first'):5.2f} s: the first, which cuts repo-add's databases into pieces")
-        times = {"a new package": statistics.median(add(f"new{run}") for run in range(RUNS)),
-                 "a new version": statistics.median(add(f"package{run * count // RUNS}") for run in range(RUNS))}
+        first = add("first")
+        times = {"a new package": statistics.median_low(add(f"new{run}") for run in range(RUNS)),
+                 "a new version": statistics.median_low(add(f"package{run * count // RUNS}") for run in range(RUNS))}
         # Only their presence is looked at, and 15,000 real signatures would take minutes to make.
         for path in folder.glob("*.zst"):
             Path(f"{path}.sig").touch()
-        times["a new package, with --sign"] = statistics.median(add(f"signed{run}", "--sign") for run in range(RUNS))
-    for what, seconds in times.items():
-        print(f"{seconds:5.2f} s: {what}")
-    return int(max(times.values()) >= LIMIT_SECONDS)
+        times["a new package, with --sign"] = statistics.median_low(add(f"signed{run}", "--sign") for run in range(RUNS))
+    for what, (seconds, used) in {"the first, which cuts repo-add's databases into pieces": first, **times}.items():
+        print(f"{seconds:5.2f} s, {used:5.2f} s of processor time: {what}")
+    return int(max(times.values())[0] >= LIMIT_SECONDS)
 
 
 if __name__ == "__main__":
