@@ -51,10 +51,12 @@ static void watch_log(void *context, alpm_loglevel_t level, const char *format, 
 		return;
 	g_autofree char *text = g_strchomp(g_strdup_vprintf(format, arguments));
 	g_autofree char *message = g_strdup_printf("%s: %s", installer->activity, text);
-	/* Hooks that tend a running system fail in any build root, and pacman goes on after them too. */
-	if (installer->in_hook && command_was_killed)
+	/* pacman goes on after a script that fails, and those that tend a running system fail in any build
+	 * root. */
+	bool is_script = installer->in_hook || strstr(format, "command failed to execute correctly");
+	if (is_script && command_was_killed)
 		note_killing(installer);
-	else if (installer->in_hook)
+	else if (is_script)
 		json_array_append_new(installer->warnings, document_new_string(message));
 	else if (!installer->fault)
 		installer->fault = g_steal_pointer(&message);
@@ -320,7 +322,7 @@ static json_t *install_inside(void *data, Reporter *reporter, GError **error)
 		  NULL);
 	bool ok = run_transactions(&installer, error);
 	reporter_progress(reporter, NULL, 0, 0);
-	/* A hook that failed for want of space has left its work half done. */
+	/* A script that failed for want of space has left its work half done. */
 	if ((!ok || json_array_size(installer.warnings)) && folder_is_nearly_full("/")) {
 		g_clear_error(error);
 		errno = ENOSPC;

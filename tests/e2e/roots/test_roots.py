@@ -35,6 +35,7 @@ def profile(tmp_path_factory):
     package("tester")
     package("broken", depend=["nowhere>=2"])
     package("faulty", files={"usr/share/mark": mark}, install="post_install() { echo no good; false; }")
+    package("killed", install="post_install() { echo no good; kill -9 $$; }")
     package("watcher", files={"usr/share/libalpm/hooks/watch.hook": HOOK})
     package("scripted", files={"usr/share/watched/small": mark}, install='post_install() { [[ $1 ]] && echo "$1 $(id -u)" > /usr/share/script-ran; }')
     # A size, as the database states it, that earns a layer of its own.
@@ -89,11 +90,13 @@ def test_impossible_roots_are_explained(driver, profile, tmp_path, depends, mess
     assert result.record["stage"] == "root"
 
 
-def test_a_failed_scriptlet_leaves_no_layer(driver, profile, tmp_path):
-    recipe = write_recipe(tmp_path / "r", "depends=(faulty)")
+def test_a_failed_scriptlet_is_a_warning_and_a_killed_one_leaves_no_layer(driver, profile, tmp_path):
+    result = driver.build(write_recipe(tmp_path / "r", "depends=(faulty)"), profile=profile).expect()
+    assert "WARNING: the package faulty" in result.log
+    recipe = write_recipe(tmp_path / "r", "depends=(killed)")
     for _ in range(2):
         result = driver.build(recipe, profile=profile).expect(1)
-        assert "no good" in result.log and "cannot install the package faulty" in result.log
+        assert "no good" in result.log and "cannot install the package killed" in result.log
 
 
 @pytest.mark.parametrize(
