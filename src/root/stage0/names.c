@@ -78,7 +78,7 @@ static bool add_source(DebianIndex *index, const char *word, GPtrArray *packages
 		return add_matching(packages, built, pattern) > 0;
 	}
 	if (add_matching(packages, built, "-dev$")) {
-		add_matching(packages, built, "-(bin|tools|utils)$");
+		add_matching(packages, built, "-(bin|tools?|utils?)$");
 		return true;
 	}
 	return add_matching(all, built, "") <= PLAIN_SOURCE_LIMIT && add_matching(packages, all, "") > 0;
