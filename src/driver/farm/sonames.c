@@ -127,10 +127,14 @@ static void add_steps(Farm *farm, const json_t *fresh, const json_t *relinks, GH
 			g_hash_table_add(added, step);
 		}
 		steps[entry_index] = step;
-		document_each(index, step ? plan_entry_after(entry) : NULL) {
+		if (!step)
+			continue;
+		document_each(index, plan_entry_after(entry)) {
 			Step *earlier = steps[json_integer_value(index)];
 
-			if (earlier && g_hash_table_contains(added, step))
+			if (!earlier)
+				continue;
+			if (g_hash_table_contains(added, step))
 				step_wait_for(step, earlier);
 			else if (g_hash_table_contains(added, earlier) && can_change(step))
 				wait_unless_circular(step, earlier);
