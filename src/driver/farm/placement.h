@@ -10,24 +10,21 @@ typedef struct {
 	bool is_lost;
 	bool is_native; /* for the target's architecture */
 	bool can_emulate;
-	unsigned slots;
-	int64_t memory;	       /* bytes; 0 is unknown */
+	unsigned slots, busy_slots;
 	unsigned address_bits; /* of a virtual address there: 39 with Sv39, 48 with Sv48; 0 is unknown */
-	GStrv traits;	       /* of its Cpu */
+	int64_t memory, busy_memory; /* bytes; 0 is unknown */
+	GStrv traits;		     /* of its Cpu */
 	GStrv labels;
 	GStrv gpus;	    /* processors, such as gfx1030; "*" is an unknown one */
 	GHashTable *layers; /* the set of package names that it has installed before, or NULL */
-
-	unsigned busy_slots;
-	int64_t busy_memory;
 } PlacementHost;
 
 typedef struct {
 	bool needs_native;
 	bool needs_gpu;
-	GStrv lists;	      /* those of the ports that name it */
-	int64_t least_memory; /* it has failed with less than these two */
-	unsigned least_address_bits;
+	unsigned least_address_bits; /* it has failed with less than these two */
+	int64_t least_memory;
+	GStrv lists;	   /* those of the ports that name it */
 	GStrv gpu_targets; /* it prefers a host with one of them; with `needs_gpu` it takes no other */
 	GStrv labels;
 	GStrv dependencies; /* names */

@@ -114,8 +114,8 @@ static bool explain_refusal(const Repositories *repositories, alpm_handle_t *han
 				 package.file, package.origin, alpm_strerror(alpm_errno(handle)));
 	if (alpm_pkg_check_pgp_signature(loaded, &signatures) != 0 || !signatures.count)
 		return error_set(error, ERROR_HOST | CAUSE_PACKAGE_SIGNATURE,
-				 "%s from '%s' has no usable signature: %s\n%s", package.file, package.origin,
-				 complaint,
+				 "the signature of %s from '%s' is missing or unusable: %s\n%s", package.file,
+				 package.origin, complaint,
 				 profile->is_offline ? "Run the command once without --offline."
 						     : "Use another mirror, or lower the SigLevel of a "
 						       "repository that is not signed.");

@@ -189,7 +189,7 @@ GPtrArray *stage0_choose(const Stage0Source *source, const char *const *wishes, 
 	add_package(&choice, STAGE0_LOADER, "1", NULL);
 	if (!add_round(&choice, first, error) || !add_round(&choice, second, error))
 		return NULL;
-	for (unsigned i = 0; i < names->len; i++) {
+	for (unsigned i = 0; wishes[i]; i++) {
 		add_name(&choice, names->pdata[i]);
 		add_versions(&choice, wishes[i], names->pdata[i]);
 	}

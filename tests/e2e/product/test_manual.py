@@ -54,7 +54,7 @@ def test_every_option_and_key_has_text(page):
 def test_the_configuration_page_has_every_key(source):
     schema = re.search(r"(?:SettingsGroup schema|Option option_table)\[\] = \{(.*?)\};", (CHECKOUT / source).read_text(), re.S)[1]
     keys = set(re.findall(r"\b[A-Z][a-z]\w+", " ".join(re.findall(r'"((?:[A-Z]\w+ ?)+)"', schema))))
-    keys -= {"Lists"}  # the driver derives it, and no file may set it
+    keys -= {"Lists", "UpdateConfig"}  # the driver derives them, and no file may set them
     assert len(keys) > 2 and keys <= set(re.findall(r"\w+", rendered("pkgferry.conf.5")))
 
 
