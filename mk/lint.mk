@@ -24,7 +24,7 @@ pyflakes:
 	@$(PYTHON) -m pyflakes tests
 
 $(TIDY_TARGETS): tidy/%:
-	@clang-tidy --quiet $* -- $(PROJECT_CFLAGS) -fno-caret-diagnostics
+	@scripts/tidy $* $(PROJECT_CFLAGS)
 
 check-man:
 	@if command -v mandoc >/dev/null; then mandoc -T lint -W warning man/*; else echo 'No mandoc: man pages are not checked.'; fi
