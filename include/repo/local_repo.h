@@ -67,6 +67,9 @@ bool local_repo_is_signed(const char *folder);
 /* For a writer without a key: fails if the database is signed. */
 bool local_repo_refuse_unsigned(const char *folder, GError **error);
 
+/* For an unsigned build: fails if the package file that it would succeed is signed. */
+bool local_repo_refuse_unsigned_successor(const char *package, GError **error);
+
 /* A name that no other repository has had, not even in that folder. It makes the folder if need be. */
 char *local_repo_identity(const char *folder, GError **error);
 

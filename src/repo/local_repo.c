@@ -328,6 +328,15 @@ bool local_repo_refuse_unsigned(const char *folder, GError **error)
 			 folder);
 }
 
+bool local_repo_refuse_unsigned_successor(const char *package, GError **error)
+{
+	return !signature_exists(package) ||
+	       error_set(error, ERROR_INPUT,
+			 "%s is signed, and an unsigned build does not take its place\n"
+			 "Give --sign, or use another repository.",
+			 package);
+}
+
 RepoPackage *local_repo_read_package(const char *path, GError **error)
 {
 	g_autofree char *name = g_path_get_basename(path);

@@ -173,10 +173,7 @@ static bool displace(const Update *update, const RepoPackage *listed, GError **e
 		    !signature_exists(path))
 			continue;
 		if (!comes_signed(update, package))
-			return error_set(error, ERROR_INPUT,
-					 "%s is signed, and an unsigned build does not take its place\n"
-					 "Give --sign, or use another repository.",
-					 path);
+			return local_repo_refuse_unsigned_successor(path, error);
 		if (alpm_pkg_vercmp(package->version, listed->version) < 0)
 			return error_set(error, ERROR_INPUT,
 					 "%s is signed, and the older %s does not take its place\n"

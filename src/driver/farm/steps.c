@@ -7,7 +7,6 @@
 #include "model/record.h"
 #include "port/lists.h"
 #include "recipe/dependency.h"
-#include "repo/signing.h"
 
 void step_free(Step *step)
 {
@@ -208,11 +207,8 @@ static bool refuse_unsigned(const Farm *farm, const LocalRepo *repo, GError **er
 		g_autofree char *path = local_repo_path(repo, package);
 
 		if (!package->is_public && g_hash_table_contains(planned, package->base) &&
-		    signature_exists(path))
-			return error_set(error, ERROR_INPUT,
-					 "%s is signed, and an unsigned build does not take its place\n"
-					 "Give --sign, or build into another repository.",
-					 path);
+		    !local_repo_refuse_unsigned_successor(path, error))
+			return false;
 	}
 	return local_repo_refuse_unsigned(farm->repo, error);
 }
