@@ -96,6 +96,10 @@ TEXT_FIELD(host_facts_kernel, "kernel");
 INTEGER_FIELD(host_facts_cpus, "cpus");
 INTEGER_FIELD(host_facts_memory, "memory");
 ARRAY_FIELD(host_facts_gpus, "gpus");
+OPTIONAL_FIELD(host_facts_node, "node");       /* of a cluster */
+OPTIONAL_FIELD(host_facts_scratch, "scratch"); /* where the build tree is, unless that is the cache */
+INTEGER_FIELD(host_facts_allotted_memory, "allotted_memory"); /* what the job could use */
+INTEGER_FIELD(host_facts_parallel, "parallel");		      /* its -j, unless the user chose that */
 
 /* The record of a job that is queued. */
 json_t *record_new(json_t *request);

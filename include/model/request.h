@@ -48,7 +48,8 @@ TEXT_FIELD(request_farm_run, "farm", "run");
 OBJECT_FIELD(request_farm_against, "farm", "against");	/* {pkgbase: stamp} */
 ARRAY_FIELD(request_farm_upstream, "farm", "upstream"); /* jobs on its cluster whose packages it uses */
 OPTIONAL_FIELD(launcher_name, "name");
-INTEGER_FIELD(launcher_memory, "memory");
+INTEGER_FIELD(launcher_memory, "memory");     /* the peak of the package's earlier builds */
+INTEGER_FIELD(launcher_parallel, "parallel"); /* the -j with which it was reached */
 
 OBJECT_FIELD(request_inputs, "inputs"); /* trees; the driver sends the files that the host lacks */
 ARRAY_FIELD(request_recipe, "inputs", "recipe");
@@ -77,6 +78,7 @@ OPTIONAL_FIELD(launcher_partition, "Partition");
 OPTIONAL_FIELD(launcher_gres, "Gres");
 OPTIONAL_FIELD(launcher_labels, "Labels");
 OPTIONAL_FIELD(launcher_features, "Features");
+OPTIONAL_FIELD(launcher_scratch, "Scratch");
 
 /* Starts a request with a new job id. `host` is NULL for this machine. */
 json_t *request_new(Action action, const char *name, const char *host);

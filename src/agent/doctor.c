@@ -7,12 +7,12 @@
 #include "agent/launch/launcher.h"
 #include "base/child.h"
 #include "base/files.h"
+#include "base/node.h"
 #include "base/paths.h"
 #include "gpu/gpus.h"
 #include "model/checkup.h"
 #include "sandbox/network.h"
 #include "sandbox/setup.h"
-#include "store/store.h"
 #include "wire/calls.h"
 
 #define GIB (INT64_C(1) << 30)
@@ -95,7 +95,7 @@ static bool try_emulation(const Visit *visit, const Machine *machine, GError **e
 	if (!visit->features.private_binfmt)
 		return setup_check_host_binfmt(machine, error);
 	g_autofree char *qemu = sandbox_find_qemu(machine, error);
-	g_autoptr(Scratch) scratch = qemu ? store_scratch(error) : NULL;
+	g_autoptr(Scratch) scratch = qemu ? node_temporary(error) : NULL;
 	g_autoptr(Sandbox) sandbox = sandbox_new(&visit->identity, &visit->features, machine);
 
 	if (!scratch)
@@ -140,7 +140,7 @@ static json_t *succeed(void *data G_GNUC_UNUSED, Reporter *reporter G_GNUC_UNUSE
 static void check_network(const Visit *visit)
 {
 	g_autoptr(GError) fault = NULL;
-	g_autoptr(Scratch) scratch = store_scratch(&fault);
+	g_autoptr(Scratch) scratch = node_temporary(&fault);
 	g_autoptr(Sandbox) sandbox = sandbox_new(&visit->identity, &visit->features, NULL);
 
 	sandbox->upper = g_build_filename(scratch, "root", NULL);

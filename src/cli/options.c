@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/node.h"
 #include "repo/signing.h"
 
 static bool check_count(const char *command, const char *synopsis, guint count, GError **error)
@@ -45,6 +46,13 @@ GStrv options_parse(char **argv, const Usage *usage, const GOptionEntry *entries
 	if (!check_count(command, usage->operands ?: "", operands ? g_strv_length(operands) : 0, error))
 		return NULL;
 	return operands ? g_steal_pointer(&operands) : g_new0(char *, 1);
+}
+
+gboolean options_take_node(const char *name, const char *value, void *data G_GNUC_UNUSED,
+			   GError **error G_GNUC_UNUSED)
+{
+	node_configure(value, g_str_equal(name, "--cluster"));
+	return TRUE;
 }
 
 static void print_commands(FILE *stream, const CommandGroup *group, const char *prefix)

@@ -12,6 +12,14 @@
 #define JSON_OPTION(flag) FLAG_OPTION("json", 0, flag, "Print one JSON document")
 #define AGENT_PATH_OPTION(text) TEXT_OPTION("agent-path", 0, text, "The pkgferry command on the host", "CMD")
 
+/* By these the driver passes a host's settings to the pkgferry there; see node_configure(). */
+gboolean options_take_node(const char *name, const char *value, void *data, GError **error);
+/* clang-format off */
+#define NODE_OPTIONS \
+	{ "scratch", 0, G_OPTION_FLAG_HIDDEN | G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, options_take_node }, \
+	{ "cluster", 0, G_OPTION_FLAG_HIDDEN | G_OPTION_FLAG_NO_ARG, G_OPTION_ARG_CALLBACK, options_take_node }
+/* clang-format on */
+
 typedef struct {
 	const char *operands; /* such as "JOB [FILE...]", which also says how many there may be; or NULL */
 	const char *summary;

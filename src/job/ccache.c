@@ -7,7 +7,7 @@
 
 #include "base/embed.h"
 #include "base/files.h"
-#include "base/paths.h"
+#include "base/node.h"
 #include "job/folder.h"
 #include "root/packages.h"
 
@@ -87,7 +87,7 @@ bool ccache_enter(const Job *job, Sandbox *sandbox, GError **error)
 	if (!job->options.ccache || !*pkgbase)
 		return true;
 	g_autofree char *owner = g_strdup_printf("%s-%u", job->profile->arch, job->identity.builder_uid);
-	g_autofree char *folder = paths_cache("ccache", owner, pkgbase, NULL);
+	g_autofree char *folder = paths_scratch("ccache", owner, pkgbase, NULL);
 	if (!folder_make(folder, error))
 		return false;
 	if (chown(folder, job->identity.builder_uid, job->identity.builder_gid) < 0 ||

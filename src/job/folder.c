@@ -10,6 +10,7 @@
 #include "base/digest.h"
 #include "base/files.h"
 #include "base/lock.h"
+#include "base/node.h"
 #include "base/paths.h"
 #include "sandbox/proxies.h"
 
@@ -30,7 +31,7 @@ char *job_work_path(const char *id, const char *name)
 {
 	g_autofree char *stem = job_id_stem(id);
 
-	return paths_cache("work", stem, name, NULL);
+	return paths_scratch("work", stem, name, NULL);
 }
 
 GStrv job_folder_list(void)

@@ -7,6 +7,7 @@
 
 #include "base/embed.h"
 #include "base/lock.h"
+#include "base/node.h"
 #include "base/paths.h"
 #include "base/secrets.h"
 #include "job/ccache.h"
@@ -32,7 +33,7 @@ KeptJob *kept_open(json_t *record, const char *twins, Reporter *reporter, GError
 	lock_set_holder(holder);
 	kept->hold = job_folder_hold_tree(record, error);
 	if (kept->hold < 0 || !identity_load(&identity, error) || !identity_enter(&identity, error) ||
-	    !(kept->job = job_new(record, &identity, reporter, error)))
+	    !node_enter_scratch(error) || !(kept->job = job_new(record, &identity, reporter, error)))
 		return NULL;
 	Job *job = kept->job;
 	/* --offline was for the command that started the job. */

@@ -4,9 +4,8 @@
 
 #include "base/embed.h"
 #include "base/lock.h"
-#include "base/paths.h"
+#include "base/node.h"
 #include "root/packages.h"
-#include "store/store.h"
 
 #define LOCALES STRINGS("en_US", "de_DE")
 /* Those with localedef and its sources, on Arch and on stage 0. */
@@ -28,7 +27,7 @@ static char *cached_folder(const Job *job)
 	}
 	g_autoptr(json_t) key = json_pack("[s O b]", locales_script, makers, has_own);
 	g_autofree char *digest = document_digest(key);
-	return paths_cache("locales", digest, NULL);
+	return paths_scratch("locales", digest, NULL);
 }
 
 /* Each is a mount of its own, so that nothing in the root can put a link in its place. */
@@ -41,7 +40,7 @@ static void mount_locale(Sandbox *sandbox, MountKind kind, const char *source, c
 
 static bool compile(Job *job, const char *folder, GError **error)
 {
-	g_autoptr(Scratch) scratch = store_scratch(error);
+	g_autoptr(Scratch) scratch = node_temporary(error);
 	g_autoptr(Sandbox) sandbox = sandbox_new(&job->identity, &job->features, job->profile->machine);
 	g_auto(GStrv) argv = strings_join(STRINGS("bash", "-c", locales_script, "locales"), LOCALES);
 
@@ -73,7 +72,7 @@ static bool provide(Job *job, const char *folder, GError **error)
 {
 	g_autofree char *key = g_path_get_basename(folder);
 	g_autofree char *name = g_strconcat("locales-", key, NULL);
-	g_autofree char *path = paths_cache("locks", name, NULL);
+	g_autofree char *path = paths_scratch("locks", name, NULL);
 
 	if (file_exists(folder))
 		return true;

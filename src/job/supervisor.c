@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "base/interrupt.h"
 #include "base/lock.h"
+#include "base/node.h"
 #include "base/paths.h"
 #include "job/diagnosis.h"
 #include "job/folder.h"
@@ -196,7 +197,7 @@ static void run_stages(Supervisor *supervisor)
 	watch_start(&supervisor->watch, supervisor->id, &options);
 	bool ready = job_folder_save(supervisor->record, &error) && make_private_cache(&error) &&
 		     identity_load(&supervisor->identity, &error) &&
-		     identity_enter(&supervisor->identity, &error);
+		     identity_enter(&supervisor->identity, &error) && node_enter_scratch(&error);
 	if (ready)
 		status = run_worker(supervisor, stages_run, &error);
 	/* On a full disk this frees room for the log's last words and the closing stages. */
@@ -235,7 +236,6 @@ bool supervisor_run(const char *id, bool detach, GError **error)
 {
 	g_autofree char *lock_path = job_folder_path(id, "lock");
 	g_autofree char *holder = g_strconcat("job ", id, NULL);
-	g_autofree char *work = job_work_path(id, NULL);
 	g_autoptr(GError) fault = NULL;
 	Supervisor supervisor = { id };
 
@@ -264,7 +264,8 @@ bool supervisor_run(const char *id, bool detach, GError **error)
 		record_outcome(record) != STATUS_OK && request_action(record_request(record)) == ACTION_BUILD;
 	if (!supervisor_seal(record, error))
 		return false;
-	return is_needed || folder_remove(work, error);
+	g_autofree char *work = node_scratch(NULL) ? job_work_path(id, NULL) : NULL;
+	return is_needed || !work || folder_remove(work, error);
 }
 
 bool supervisor_seal(json_t *record, GError **error)

@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/lock.h"
-#include "base/paths.h"
+#include "base/node.h"
 
 struct Copy {
 	char *name;
@@ -15,7 +15,7 @@ static char *lock_path(const char *name)
 {
 	g_autofree char *file = g_strconcat("copy-", name, NULL);
 
-	return paths_cache("locks", file, NULL);
+	return paths_scratch("locks", file, NULL);
 }
 
 static bool lock_named(Copy *copy, const char *name, Reporter *reporter, GError **error)
@@ -52,7 +52,7 @@ Copy *copy_take(const char *name, Reporter *reporter, GError **error)
 	copy->lock = -1;
 	if (name ? !lock_named(copy, name, reporter, error) : !lock_any(copy, error))
 		return NULL;
-	copy->folder = paths_cache("copies", copy->name, NULL);
+	copy->folder = paths_scratch("copies", copy->name, NULL);
 	return g_steal_pointer(&copy);
 }
 

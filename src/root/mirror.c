@@ -6,7 +6,7 @@
 #include "base/digest.h"
 #include "base/files.h"
 #include "base/lock.h"
-#include "base/paths.h"
+#include "base/node.h"
 
 #define SEAL_NAME "whole"
 
@@ -27,8 +27,8 @@ char *mirror_name(const char *protocol, const char *url, const Identity *identit
 
 bool mirror_is_whole(const char *name)
 {
-	g_autofree char *seal = paths_cache("mirrors", name, SEAL_NAME, NULL);
-	g_autofree char *clone = paths_cache("mirrors", name, "srcdest", MIRROR_NAME, NULL);
+	g_autofree char *seal = paths_scratch("mirrors", name, SEAL_NAME, NULL);
+	g_autofree char *clone = paths_scratch("mirrors", name, "srcdest", MIRROR_NAME, NULL);
 
 	return file_exists(seal) && file_exists(clone);
 }
@@ -36,7 +36,7 @@ bool mirror_is_whole(const char *name)
 Mirror *mirror_take(const char *name, const char *url, bool survives_kills, const Identity *identity,
 		    Reporter *reporter, GError **error)
 {
-	g_autofree char *top = paths_cache("mirrors", name, NULL);
+	g_autofree char *top = paths_scratch("mirrors", name, NULL);
 	g_autofree char *lock_path = g_strconcat(top, ".lock", NULL);
 	g_autofree char *what = g_strconcat("the mirror of ", url, NULL);
 	g_autoptr(Mirror) mirror = g_new(Mirror, 1);

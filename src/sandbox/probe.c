@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/node.h"
 #include "base/settings.h"
-#include "store/store.h"
 
 static bool is_disabled(const char *feature)
 {
@@ -51,7 +51,7 @@ static bool overlay_works(Sandbox *sandbox, const char *scratch)
 
 bool sandbox_probe(const Identity *identity, SandboxFeatures *features, GError **error)
 {
-	g_autoptr(Scratch) scratch = store_scratch(error);
+	g_autoptr(Scratch) scratch = node_temporary(error);
 	g_autoptr(json_t) binfmt = is_disabled("binfmt") ? NULL : relay_call(mount_binfmt, NULL, NULL, NULL);
 
 	if (!scratch)

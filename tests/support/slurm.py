@@ -52,8 +52,10 @@ class Cluster:
         self.folder.chmod(0o755)
         configuration = self.folder / "slurm.conf"
         self.environment = {**os.environ, "SLURM_CONF": str(configuration)}
-        self.login = SshHost("cluster", environment={"SLURM_CONF": configuration})
+        self.login = SshHost("cluster", environment={"SLURM_CONF": configuration, "TMPDIR": self.folder / "tmp"})
         self.daemons = []
+        (self.folder / "tmp").mkdir()
+        (self.folder / "tmp").chmod(0o1777)
         configuration.write_text(CONFIGURATION.format(folder=self.folder, ports=free_ports(3)))
         (self.folder / "gres.conf").write_text("NodeName=large Name=accelerator Count=1 Flags=CountOnly\n")
 

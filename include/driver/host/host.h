@@ -35,6 +35,9 @@ json_t *host_launcher(const Host *host);
 /* The local command that runs pkgferry there with these arguments, which stay text. */
 GStrv host_command(const Host *host, const char *const *arguments, bool terminal, GError **error);
 
+/* The same for a command that takes NODE_OPTIONS, which come from hosts.conf. */
+GStrv host_node_command(const Host *host, const char *const *arguments, bool terminal, GError **error);
+
 /* Whether a host can be recorded under this name and destination, and read back as the same. */
 bool host_file_check(const char *name, const char *destination, const char *agent_path, GError **error);
 

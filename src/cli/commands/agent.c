@@ -7,7 +7,8 @@
 int cmd_agent(char **argv, GError **error)
 {
 	const Usage usage = { NULL, "Serves a driver on standard input and output." };
-	g_auto(GStrv) operands = options_parse(argv, &usage, NULL, NULL, error);
+	const GOptionEntry entries[] = { NODE_OPTIONS, { NULL } };
+	g_auto(GStrv) operands = options_parse(argv, &usage, entries, NULL, error);
 
 	prctl(PR_SET_NAME, "pkgferry");
 	return operands && agent_serve(error) ? 0 : ERROR_HOST;

@@ -44,6 +44,7 @@ int cmd_shell(char **argv, GError **error)
 		LIST_OPTION("with", 0, with, "Add these packages, such as gdb,strace", "PKG,..."),
 		TEXT_OPTION("ports", 0, ports, "Where port-save writes (default: the job's)", "DIR"),
 		{ "here", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &here },
+		NODE_OPTIONS,
 		AGENT_PATH_OPTION(agent_path),
 		{ NULL },
 	};

@@ -101,7 +101,7 @@ static void prepare_child(void *unused G_GNUC_UNUSED)
 
 static bool spawn(Connection *connection, int timeout, GError **error)
 {
-	g_auto(GStrv) command = host_command(connection->host, STRINGS("agent"), false, error);
+	g_auto(GStrv) command = host_node_command(connection->host, STRINGS("agent"), false, error);
 	g_auto(Pipe) input = { -1, -1 }, output = { -1, -1 }, complaints = { -1, -1 };
 	g_autoptr(GError) fault = NULL;
 

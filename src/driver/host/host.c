@@ -17,7 +17,7 @@ enum {
 
 #define FILE_SECTION "pkgferry"
 #define FIRST_LINES "[pkgferry]\nFormat = 1\n"
-#define CLUSTER_KEYS "Labels Partition Features Gres Sbatch NodeAgent"
+#define CLUSTER_KEYS "Labels Partition Features Gres Sbatch NodeAgent Scratch"
 
 static const SettingsGroup schema[] = {
 	{ FILE_SECTION, "Format" },
@@ -190,6 +190,21 @@ GStrv host_command(const Host *host, const char *const *arguments, bool terminal
 		g_strv_builder_add_many(argv, "ssh", terminal ? "-t" : "-T", "--", host->destination, NULL);
 	g_strv_builder_add(argv, command->str);
 	return g_strv_builder_end(argv);
+}
+
+GStrv host_node_command(const Host *host, const char *const *arguments, bool terminal, GError **error)
+{
+	const char *scratch = document_string(host->settings, "Scratch");
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+
+	g_strv_builder_add(builder, *arguments);
+	if (scratch)
+		g_strv_builder_add_many(builder, "--scratch", scratch, NULL);
+	if (g_strcmp0(host->launcher, "slurm") == 0)
+		g_strv_builder_add(builder, "--cluster");
+	g_strv_builder_addv(builder, (const char **)arguments + 1);
+	g_auto(GStrv) all = g_strv_builder_end(builder);
+	return host_command(host, (const char *const *)all, terminal, error);
 }
 
 /* No comment, line break or outer space, which reading the file would drop. */

@@ -23,8 +23,8 @@ int kept_tree_visit(const Host *host, const ShellVisit *visit, GError **error)
 	g_strv_builder_add(builder, "--");
 	g_strv_builder_addv(builder, (const char **)visit->command);
 	g_auto(GStrv) arguments = g_strv_builder_end(builder);
-	g_auto(GStrv) argv = host_command(host, (const char *const *)arguments,
-					  isatty(STDIN_FILENO) && isatty(STDOUT_FILENO), error);
+	g_auto(GStrv) argv = host_node_command(host, (const char *const *)arguments,
+					       isatty(STDIN_FILENO) && isatty(STDOUT_FILENO), error);
 	if (!argv)
 		return -1;
 	signal(SIGINT, SIG_IGN);

@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/node.h"
 #include "gpu/gpus.h"
 #include "job/folder.h"
 #include "store/tree.h"
@@ -49,6 +50,8 @@ bool stage_host(Job *job, GError **error)
 
 	if (warning)
 		reporter_warn(job->reporter, "%s", warning);
+	host_facts_node_set(host, node_name());
+	host_facts_scratch_set(host, node_scratch_is_apart() ? node_scratch(NULL) : NULL);
 	record_host_set(job->record, host);
 	record_stage0_set(job->record, profile_is_stage0(job->profile));
 	if (!sandbox_probe(&job->identity, &job->features, error))
