@@ -30,6 +30,9 @@ ARRAY_FIELD(dropped_needed_by, "needed_by"); /* names of packages */
  * Borrowed, like all that follows. */
 const PackageSet *local_repo_packages(const LocalRepo *repo);
 
+/* {pkgbase: path} for those among them whose size shows that they are corrupt. */
+json_t *local_repo_corrupt(const LocalRepo *repo);
+
 /* Puts these RepoPackages into the store, checked against the database, and returns a request's `repository`
  * tree that has them alone. The same packages in the same order give the same tree. */
 json_t *local_repo_export(const LocalRepo *repo, const GPtrArray *packages, GError **error);

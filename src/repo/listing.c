@@ -34,6 +34,7 @@ Listing *listing_new(void)
 	listing->hidden = g_ptr_array_new_with_free_func((GDestroyNotify)repo_package_free);
 	listing->folders = g_ptr_array_new();
 	listing->versions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	listing->corrupt = json_object();
 	return listing;
 }
 
@@ -43,6 +44,7 @@ void listing_free(Listing *listing)
 	g_ptr_array_unref(listing->hidden);
 	g_ptr_array_unref(listing->folders);
 	g_hash_table_unref(listing->versions);
+	json_decref(listing->corrupt);
 	g_free(listing);
 }
 
@@ -83,14 +85,19 @@ static bool add_folder(Listing *listing, const char *folder, bool is_public, GEr
 	for (guint i = 0; i < listed->len; i++) {
 		RepoPackage *package = listed->pdata[i];
 		g_autofree char *path = repo_package_path(package);
+		int64_t size = listing->checks_files ? file_size(path) : package->size;
 
 		package->is_public = is_public;
-		if (listing->skips_absent && (package->size < 0 || file_size(path) != package->size))
+		if (listing->checks_files && size < 0)
 			continue;
-		if (is_displaced(listing, package))
+		if (is_displaced(listing, package)) {
 			g_ptr_array_add(listing->hidden, package);
-		else
+		} else {
+			/* It stays listed, or another package of that name would quietly take its place. */
+			if (size != package->size)
+				document_set_string(listing->corrupt, package->base, path);
 			package_set_add(listing->packages, package);
+		}
 		listed->pdata[i] = NULL;
 	}
 	return true;

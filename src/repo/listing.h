@@ -16,7 +16,8 @@ typedef struct {
 	GPtrArray *hidden;    /* RepoPackages that one in front has displaced */
 	GPtrArray *folders;   /* interned, in order */
 	GHashTable *versions; /* "pkgbase" and "pkgbase version" of the folders so far */
-	bool skips_absent;    /* leaves out a package whose file is missing or has another size */
+	bool checks_files;    /* leaves out a package whose file is missing, and fills `corrupt` */
+	json_t *corrupt;      /* {pkgbase: the path of a package that has another size than is listed} */
 } Listing;
 
 Listing *listing_new(void);

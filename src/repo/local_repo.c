@@ -140,7 +140,7 @@ LocalRepo *local_repo_open(const char *folder, const char *arch, GError **error)
 	repo->folder = g_strdup(folder);
 	repo->lock = -1;
 	repo->listing = listing_new();
-	repo->listing->skips_absent = true;
+	repo->listing->checks_files = true;
 	repo->packages = repo->listing->packages;
 	return load(repo, arch, error) ? g_steal_pointer(&repo) : NULL;
 }
@@ -169,6 +169,11 @@ const PackageSet *local_repo_packages(const LocalRepo *repo)
 	return repo->packages;
 }
 
+json_t *local_repo_corrupt(const LocalRepo *repo)
+{
+	return repo->listing->corrupt;
+}
+
 static bool store_package(const LocalRepo *repo, const RepoPackage *package, GError **error)
 {
 	if (store_has(package->sha256))
@@ -179,7 +184,7 @@ static bool store_package(const LocalRepo *repo, const RepoPackage *package, GEr
 
 	if (sha256 && !g_str_equal(sha256, package->sha256))
 		return error_set(error, ERROR_HOST,
-				 "%s is not the file that the database lists\n"
+				 "%s is corrupt: it is not the file that the database lists\n"
 				 "Remove it and build %s again, or run repo-add on it.",
 				 path, package->base);
 	return sha256;

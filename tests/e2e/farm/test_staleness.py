@@ -3,10 +3,12 @@
 import json
 import os
 import shutil
+import subprocess
 
 import pytest
 from support.farms import built, pacman_lists, states
 from support.machines import NATIVE, package_file, write_recipe
+from support.packages import write_package
 
 MACHINE = os.uname().machine
 
@@ -135,3 +137,20 @@ def test_notes_of_format_1_rebuild_nothing(farm, has_records):
     farm.recipes.add("lib")
     assert built(farm.build().expect()) == []
     assert all("used" in build for build in json.loads(path.read_text())["builds"].values())
+
+
+def test_a_corrupt_package_is_named_and_built_again_where_its_recipe_is_at_hand(farm, tmp_path):
+    farm.repo.mkdir()
+    package = write_package(farm.repo, "low", files={"usr/share/low": str(tmp_path)})
+    subprocess.run(["repo-add", "--quiet", farm.repo / "port.db.tar.gz", package], check=True)
+    package.write_bytes(package.read_bytes()[:100])
+    farm.recipes.add("high", "depends=(low)", uses=["low"])
+    result = farm.build()
+    assert not built(result) and f"{package} is corrupt" in result.text and "othing provides" not in result.text
+
+    farm.recipes.add("low")
+    assert farm.reasons()["low"] == "its package in the repository is corrupt"
+    assert built(farm.build().expect()) == ["high", "low"]
+    package = farm.repo / f"low-1-1-{MACHINE}.pkg.tar.zst"
+    package.write_bytes(b"")
+    assert "low" in built(farm.build().expect()) and content(farm, "low") == ["low"]

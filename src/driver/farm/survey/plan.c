@@ -230,6 +230,8 @@ static void add_recipe(Plan *plan, const Survey *survey, const LocalRepo *repo, 
 		reason = g_strdup("it cannot be read");
 	else if (rebuild || (repo && local_repo_rebuild_mark(repo, pkgbase)))
 		reason = g_strdup("--rebuild asked for it");
+	else if (repo && json_object_get(local_repo_corrupt(repo), pkgbase))
+		reason = g_strdup("its package in the repository is corrupt");
 	else
 		reason = build ? find_staleness(survey, repo, recipe, build)
 			       : g_strdup(find_lack(survey, repo, recipe));

@@ -11,8 +11,22 @@ static void add_depends(GPtrArray *dependencies, const PackageSet *set)
 			g_ptr_array_add(dependencies, g_strdup(*name));
 }
 
+static void warn_of_corruption(const Survey *survey, const LocalRepo *repo, Reporter *reporter)
+{
+	const char *pkgbase;
+	json_t *path;
+
+	json_object_foreach(local_repo_corrupt(repo), pkgbase, path)
+		if (!g_hash_table_contains(survey->by_pkgbase, pkgbase))
+			reporter_warn(
+				reporter,
+				"%s is corrupt: it has another size than the database lists; build %s again",
+				json_string_value(path), pkgbase);
+}
+
 /* The recipes' own names are among them, to learn which versions the repositories hold. */
-static json_t *list_dependencies(const Survey *survey, const char *local_repo, GError **error)
+static json_t *list_dependencies(const Survey *survey, const char *local_repo, Reporter *reporter,
+				 GError **error)
 {
 	g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
@@ -20,8 +34,10 @@ static json_t *list_dependencies(const Survey *survey, const char *local_repo, G
 
 	if (local_repo && !repo)
 		return NULL;
-	if (repo)
+	if (repo) {
+		warn_of_corruption(survey, repo, reporter);
 		add_depends(all, local_repo_packages(repo));
+	}
 	add_depends(all, survey->given);
 	for (char **name = survey->base; *name; name++)
 		g_ptr_array_add(all, g_strdup(*name));
@@ -89,7 +105,7 @@ bool survey_ask_repositories(Survey *survey, const BuildSettings *settings, cons
 	survey->upstream_is_stage0 = profile_is_stage0(settings->profile);
 	reporter_step(reporter, "Looking at the repositories of %s...", settings->profile->name);
 
-	g_autoptr(json_t) dependencies = list_dependencies(survey, local_repo, error);
+	g_autoptr(json_t) dependencies = list_dependencies(survey, local_repo, reporter, error);
 	g_autoptr(json_t) offers =
 		dependencies ? ask_any(hosts, settings->profile, dependencies, error) : NULL;
 
