@@ -195,8 +195,22 @@ static bool holds_files_of(Stage0Names names, const char *name, const DebianPack
 		!strstr(package->name, "-linux-gnu"));
 }
 
+/* Arch's gcc also has the links that carry its own target's name, which Debian keeps in a package apart. */
+static const DebianPackage *plain_compiler(DebianIndex *index, const DebianPackage *package)
+{
+	if (!g_str_equal(package->source, "gcc-defaults") || !strstr(package->name, "-linux-gnu"))
+		return package;
+	g_autofree char *name = g_strndup(package->name, strcspn(package->name, "-"));
+	const DebianPackage *plain = debian_index_find(index, name, NULL);
+
+	return plain && names_package(plain->needs, package) ? plain : package;
+}
+
 GStrv stage0_names_rivals(Stage0Names names, const DebianPackage *package)
 {
+	const char *own_name = package->name;
+
+	package = plain_compiler(names.index, package);
 	g_autoptr(GPtrArray) candidates = stage0_rules_arch_names(names.rules, package->name);
 	g_autoptr(GStrvBuilder) rivals = g_strv_builder_new();
 	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
@@ -215,7 +229,7 @@ GStrv stage0_names_rivals(Stage0Names names, const DebianPackage *package)
 	for (unsigned i = 0; i < candidates->len; i++) {
 		char *name = candidates->pdata[i];
 		/* libalpm itself prefers the porter's package of the same name. */
-		if (g_hash_table_add(seen, name) && !g_str_equal(name, package->name) &&
+		if (g_hash_table_add(seen, name) && !g_str_equal(name, own_name) &&
 		    !g_str_has_suffix(name, ".so") && holds_files_of(names, name, package))
 			g_strv_builder_add(rivals, name);
 	}
