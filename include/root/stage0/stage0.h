@@ -15,7 +15,8 @@
 char *stage0_provide(const Profile *profile, const char *const *dependencies, bool refresh,
 		     Reporter *reporter, GError **error);
 
-/* What Debian can serve for these dependencies, as stage0_list_offers() lists it. It downloads no package. */
+/* What Debian can serve for these dependencies, as stage0_list_offers() lists it. It downloads only the
+ * libraries whose sonames are asked for with a version. */
 json_t *stage0_offers(const Profile *profile, const char *const *dependencies, GError **error);
 
 /* stage0_provide() for the names in a list of packages, such as a record's `installed`. */

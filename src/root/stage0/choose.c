@@ -33,18 +33,25 @@ static void add_dependency(Stage0Package *package, const char *name)
 		g_ptr_array_add(package->depends, g_strdup(name));
 }
 
-static Stage0Package *add_package(Choice *choice, const char *name, const char *version,
+Stage0Package *stage0_package_new(const Stage0Source *source, const char *name, const char *version,
 				  const DebianPackage *debian)
 {
 	Stage0Package *package = g_new0(Stage0Package, 1);
 
 	package->name = g_strdup(name);
 	package->version = debian_version_for_pacman(version);
-	package->arch = !debian || debian->is_portable ? "any" : choice->source->profile->arch;
+	package->arch = !debian || debian->is_portable ? "any" : source->profile->arch;
 	package->debian = debian;
-	package->fixups = stage0_rules_fixups(choice->source->rules, name, debian != NULL);
+	package->fixups = stage0_rules_fixups(source->rules, name, debian != NULL);
 	package->depends = g_ptr_array_new_with_free_func(g_free);
 	package->provides = g_ptr_array_new_with_free_func(g_free);
+	return package;
+}
+
+static Stage0Package *add_package(Choice *choice, const char *name, const char *version,
+				  const DebianPackage *debian)
+{
+	Stage0Package *package = stage0_package_new(choice->source, name, version, debian);
 	add_dependency(package, STAGE0_FILESYSTEM);
 	if (!g_str_equal(name, STAGE0_FILESYSTEM))
 		add_dependency(package, STAGE0_LOADER);

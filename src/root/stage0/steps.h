@@ -18,6 +18,10 @@ static inline Stage0Names stage0_source_names(const Stage0Source *source)
 	return (Stage0Names){ source->rules, source->index };
 }
 
+/* A package without relations, still to be made. `debian` is NULL for one of stage 0's own. */
+Stage0Package *stage0_package_new(const Stage0Source *source, const char *name, const char *version,
+				  const DebianPackage *debian);
+
 /* The Stage0Packages for these results of stage0_wish(), sorted by name. They borrow from `source`.
  * What the names in the profile's Base bring in does not depend on the other names. */
 GPtrArray *stage0_choose(const Stage0Source *source, const char *const *wishes, GError **error);

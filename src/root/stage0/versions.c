@@ -29,11 +29,12 @@ char *stage0_wish_name(const char *wish)
 }
 
 /* Debian ships a file or link under each library's soname. A full version beside it does no harm. */
-static bool provide_from(Stage0Package *provider, const char *library, const Stage0Package *holder, int bits)
+bool stage0_read_soname_versions(const Stage0Package *holder, const char *library, int bits,
+				 GPtrArray *versions)
 {
 	g_autofree char *path = store_path(receipt_sha256(holder->made));
 	g_autoptr(ArchiveReader) archive = archive_read_new();
-	unsigned before = provider->provides->len;
+	unsigned before = versions->len;
 	ArchiveEntry *entry;
 
 	if (!tar_open(archive, path))
@@ -46,11 +47,10 @@ static bool provide_from(Stage0Package *provider, const char *library, const Sta
 		const char *rest = name + 1 + strlen(library);
 		bool is_unversioned = !*rest && archive_entry_filetype(entry) == AE_IFREG;
 		if (is_unversioned || (rest[0] == '.' && g_ascii_isdigit(rest[1]) && !strchr(rest, '\n')))
-			g_ptr_array_add(
-				provider->provides,
-				g_strdup_printf("%s=%s-%d", library, *rest ? rest + 1 : library, bits));
+			g_ptr_array_add(versions, g_strdup_printf("%s=%s-%d", library,
+								  *rest ? rest + 1 : library, bits));
 	}
-	return provider->provides->len > before;
+	return versions->len > before;
 }
 
 static void provide_soname(Stage0Package *provider, const char *library, GHashTable *by_name, int bits)
@@ -61,7 +61,7 @@ static void provide_soname(Stage0Package *provider, const char *library, GHashTa
 	for (unsigned i = 0; i < queue->len; i++) {
 		const Stage0Package *package = queue->pdata[i];
 		if (package->debian && package->debian->is_library &&
-		    provide_from(provider, library, package, bits)) {
+		    stage0_read_soname_versions(package, library, bits, provider->provides)) {
 			/* The headers that lead to it may be evicted. */
 			g_ptr_array_add(provider->depends, g_strdup(package->name));
 			return;
@@ -86,27 +86,4 @@ void stage0_provide_sonames(const GPtrArray *packages, int bits)
 		if (g_str_has_suffix(package->name, ".so" STAGE0_VERSIONS_SUFFIX))
 			provide_soname(package, library, by_name, bits);
 	}
-}
-
-bool stage0_soname_is_ruled_out(const char *dependency, const GPtrArray *debian_packages)
-{
-	g_autofree char *library = dependency_name(dependency);
-	const char *version = dependency + strlen(library);
-	size_t stem = strlen(library) - strlen(".so");
-	bool has_other = false;
-
-	if (*version++ != '=' || !g_ascii_isdigit(*version))
-		return false;
-	for (unsigned i = 0; i < debian_packages->len; i++)
-		for (char **need = ((DebianPackage *)debian_packages->pdata[i])->needs; *need; need++) {
-			if (g_ascii_strncasecmp(*need, library, stem) != 0)
-				continue;
-			const char *number = *need + stem + ((*need)[stem] == '-');
-			if (!g_regex_match_simple("^[0-9.]+(t64)?$", number, G_REGEX_RAW, 0))
-				continue;
-			if (g_ascii_strtoull(number, NULL, 10) == g_ascii_strtoull(version, NULL, 10))
-				return false;
-			has_other = true;
-		}
-	return has_other;
 }

@@ -19,5 +19,6 @@ char *stage0_wish_name(const char *wish);
  * NAME that its dependencies hold. `bits` is the target's ELF class. */
 void stage0_provide_sonames(const GPtrArray *packages, int bits);
 
-/* Whether the names of Debian's packages rule out a dependency such as "libfmt.so=9-64". */
-bool stage0_soname_is_ruled_out(const char *dependency, const GPtrArray *debian_packages);
+/* Adds "libz.so=1-64" and the like to `versions`, if a package that has been made holds that library. */
+bool stage0_read_soname_versions(const Stage0Package *holder, const char *library, int bits,
+				 GPtrArray *versions);

@@ -1,6 +1,7 @@
 """Stage 0 gives recipes Arch's paths, tools, names and versions, and makes way for the porter's packages."""
 
 import json
+import shlex
 import subprocess
 
 from support.machines import package_file, write_recipe
@@ -31,7 +32,7 @@ package() {
 
 # Debian's own files stand in for a bootstrap's, at Arch's paths.
 CORE = r"""
-pkgname=(filesystem glibc xz)
+pkgname=(filesystem glibc gcc xz)
 makedepends=(xz)
 copy() {
   pacman -Qlq "$@" | while read -r file; do
@@ -48,6 +49,13 @@ package_glibc() {
   depends=(filesystem linux-api-headers)
   copy libc6 libc-bin libc6-dev
   sed -i "s,/$(gcc -print-multiarch),,g" "$pkgdir"/usr/lib/lib[cm].so
+}
+package_gcc() {
+  depends=(gcc-14 'binutils>=2.28' libisl.so=23-64) provides=(gcc-multilib)
+  for name in c++ c89 c99 cc cpp g++ gcc gcc-{ar,nm,ranlib} gcov{,-tool} "$(gcc -print-multiarch)"-{c++,g++,gcc,gcc-ar}; do
+    printf '#!/bin/sh\necho my own gcc; exec gcc-14 "$@"\n' | install -D /dev/stdin "$pkgdir/usr/bin/$name"
+  done
+  install -D /dev/null "$pkgdir/usr/lib/bfd-plugins/liblto_plugin.so"
 }
 package_xz() {
   depends=(liblzma5)
@@ -66,7 +74,8 @@ def test_packages_have_archs_paths_and_versions_and_serve_the_next_build(driver,
     assert {"provides = libdemo.so=3-64", "depend = libz.so=1-64"} <= set(info)
 
     body = "depends=(libdemo.so=3-64); makedepends=(python)\nbuild() { python -c 'import demo'; perl -MDemo -e1; tool; }"
-    driver.build(write_recipe(tmp_path / "b", body), "-I", package).expect()
+    body += """\ncheck() { python -c 'import json'; python -v -c 'import json' 2>&1 | grep 'code object from .*/decoder'; }"""
+    assert "/json/__pycache__/decoder." in driver.build(write_recipe(tmp_path / "b", body), "-I", package).expect().log
 
 
 def test_what_is_missing_is_told_apart(driver, tmp_path):
@@ -82,17 +91,28 @@ def test_what_is_missing_is_told_apart(driver, tmp_path):
     assert "zlib" not in plan.stdout and "libz.so" not in plan.stdout
 
 
+def test_a_plan_and_a_build_agree_on_the_versions_of_sonames(driver, tmp_path):
+    present = ["libz.so=1-64", "libcrypto.so=3-64", "libbz2.so=1.0-64", "liblzma.so>=4"]
+    absent = ["libz.so=7-64", "libz.so=1-32", "libcrypto.so=1.1-64", "libbz2.so=1.5-64", "liblzma.so>=6"]
+    recipe = write_recipe(tmp_path / "a", f"depends=({shlex.join(present + absent)})")
+    plan = json.loads(driver.run("plan", "--json", "-p", "debian-x86_64", recipe).stdout)
+    assert {cause["dependency"] for cause in plan["missing_details"]} == set(absent)
+    message = driver.build(recipe).expect(1).record["error"]["message"]
+    assert [name for name in present + absent if name in message] == absent
+
+
 def test_the_porters_core_packages_evict_debians(driver, tmp_path):
     repository = tmp_path / "repository"
     driver.build(write_recipe(tmp_path / "core", CORE), "--local-repo", repository).expect()
-    body = """makedepends=(libarchive)
+    # gcc-for-host leads to the links with the target's name, as gfortran does.
+    body = """makedepends=(libarchive gcc-for-host)
 build() { grep ID=mine /etc/os-release; pacman -Qo /usr/include/{stdio,lzma}.h /usr/bin/xz /usr/lib/libc.so.6
   printf '#include <stdio.h>\\nint main(void) { return puts("linked") < 0; }' | cc -xc - && ./a.out; }"""
     result = driver.build(write_recipe(tmp_path / "user", body, name="user"), "--local-repo", repository).expect()
     installed = {package["name"] for package in result.record["installed"]}
-    assert {"filesystem", "glibc", "xz"} <= installed
-    assert not installed & {"stage0-filesystem", "libc6", "libc-bin", "libc6-dev", "xz-utils", "liblzma-dev"}
-    assert "stdio.h is owned by glibc" in result.log and "\nlinked\n" in result.log
+    assert {"filesystem", "glibc", "gcc", "xz"} <= installed
+    assert not installed & {"stage0-filesystem", "libc6", "libc-bin", "libc6-dev", "g++", "cpp", "xz-utils", "liblzma-dev"}
+    assert "stdio.h is owned by glibc" in result.log and "\nmy own gcc\nlinked\n" in result.log
 
 
 def test_the_tables_make_no_build_stale(driver, tmp_path):
