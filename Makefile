@@ -14,8 +14,8 @@ PROJECT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude -Isrc
 	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74 \
 	$(LIBRARY_CFLAGS) $(WARNINGS)
 
-# src/twins/dispatcher is a program of its own.
-SOURCES := $(filter-out src/twins/dispatcher/%,$(sort $(shell find src -name '*.c')))
+# src/twins/dispatcher and src/gpu/virtual hold programs of their own.
+SOURCES := $(filter-out src/twins/dispatcher/% src/gpu/virtual/%,$(sort $(shell find src -name '*.c')))
 MODULE_SOURCES := $(filter-out src/cli/main.c,$(SOURCES))
 
 .PHONY: all clean libraries

@@ -4,6 +4,7 @@ objects_of = $(foreach variant,obj sanitized fuzz/obj,$(BUILD)/$(variant)/$(1:.c
 $(call objects_of,src/agent/calls/edits.c): src/job/scripts/edits.sh
 $(foreach source,$(wildcard src/job/*.c src/job/*/*.c),$(call objects_of,$(source))): $(wildcard src/job/scripts/*)
 $(call objects_of,src/driver/host/agent_install.c): $(wildcard src/driver/host/agent*.sh) src/driver/host/agent.PKGBUILD
+$(call objects_of,src/gpu/virtual.c): $(wildcard src/gpu/virtual/*)
 $(call objects_of,src/cli/devtools.c): src/cli/makepkg_settings.sh
 $(call objects_of,src/root/keyring.c): src/root/keyring_sign.sh
 $(call objects_of,src/report/site.c): $(wildcard src/report/page/*)

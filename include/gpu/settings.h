@@ -4,12 +4,17 @@
 
 #include "base/document.h"
 
+/* The packages in which the load test looks for a runtime. */
+#define GPU_HIP_PACKAGE "hip-runtime-amd"
+#define GPU_HSA_PACKAGE "hsa-rocr"
+
 typedef struct {
 	GStrv targets;	 /* canonical; empty if none are set */
 	bool needs_code; /* a profile's targets are for all recipes, so they alone do not ask for any */
 	GStrv exceptions, machine_exceptions;
 	const char *compiler; /* borrowed; NULL: the probe looks for one */
 
+	bool loads; /* on the virtual GPU */
 	bool needs_gpu;
 	const char *test_host; /* borrowed; NULL: the job's own */
 	GStrv test_prefix, test_depends;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/child.h"
+#include "inspect/scan.h"
 #include "model/options.h"
 #include "model/record.h"
 #include "recipe/srcinfo.h"
@@ -26,6 +27,7 @@ typedef struct {
 	Srcinfo *srcinfo;	  /* describe: of the patched recipe */
 	Root *root;		  /* root: the base with the recipe's dependencies */
 	Twins *twins;		  /* twins, or the first sandbox that has any */
+	Scan *scan;		  /* inspect: of the packages */
 
 	GPtrArray *makepkg_arguments; /* stages before the build may add strings, which it frees */
 } Job;

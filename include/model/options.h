@@ -59,6 +59,7 @@ typedef struct {
 	gint64 memory; /* bytes */
 	/* gpu/settings.h reads these further. */
 	const char *gpu_targets, *gpu_code, *hip_compiler, *gpu_host, *gpu_test_prefix, *gpu_test_timeout;
+	const char *gpu_load;
 	GStrv gpu_exceptions, machine_exceptions, gpu_test_depends;
 	bool require_gpu;
 } Options;

@@ -80,7 +80,14 @@ OBJECT_FIELD(record_gpu, "gpu");
 TEXT_FIELD(record_gpu_status, "gpu", "status"); /* "passed", "failed" or "skipped" */
 TEXT_FIELD(record_gpu_reason, "gpu", "reason");
 FLAG_FIELD(record_gpu_is_wanted, "gpu", "wanted");
-OPTIONAL_FIELD(record_gpu_job, "gpu", "job"); /* the test's, on another host */
+OPTIONAL_FIELD(record_gpu_job, "gpu", "job");		     /* the test's, on another host */
+TEXT_FIELD(record_gpu_load_status, "gpu", "load", "status"); /* "loaded", "failed" or "skipped" */
+TEXT_FIELD(record_gpu_load_reason, "gpu", "load", "reason");
+ARRAY_FIELD(record_gpu_load_targets, "gpu", "load", "targets"); /* those that loaded */
+ARRAY_FIELD(record_gpu_load_runs, "gpu", "load",
+	    "runs"); /* one for each virtual GPU; only if any was wanted */
+/* Of File: the user's own packages that its root had, and the build's had not. */
+ARRAY_FIELD(record_gpu_load_packages, "gpu", "load", "packages");
 
 /* Of each of record_attachments(): where it was in the build tree. */
 TEXT_FIELD(attachment_path, "path");

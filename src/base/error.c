@@ -25,6 +25,7 @@ static const struct {
 	{ CAUSE_WRONG_MACHINE_OBJECT, "wrong-machine-object" },
 	{ CAUSE_BAD_PACKAGE, "bad-package" },
 	{ CAUSE_GPU_ABSENT, "gpu-absent" },
+	{ CAUSE_GPU_LOAD, "gpu-load-failure" },
 	{ CAUSE_TEST_FAILURE, "test-failure" },
 	{ CAUSE_TEST_TIMEOUT, "test-timeout" },
 	{ CAUSE_OFFLINE, "offline" },

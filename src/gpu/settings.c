@@ -36,6 +36,11 @@ static bool parse_test(GpuSettings *settings, const Options *options, const json
 {
 	const char *prefix = options->gpu_test_prefix, *timeout = options->gpu_test_timeout;
 
+	settings->loads = true;
+	if (options->gpu_load && !settings_parse_flag(options->gpu_load, &settings->loads)) {
+		error_set(error, ERROR_INPUT, "'%s' is neither yes nor no", options->gpu_load);
+		return option_blame(request, "gpu_load", error);
+	}
 	settings->needs_gpu = options->require_gpu;
 	settings->test_host = options->gpu_host;
 	settings->test_depends = g_strdupv(options->gpu_test_depends);

@@ -39,6 +39,7 @@ Job *job_new(json_t *record, const Identity *identity, Reporter *reporter, GErro
 
 void job_free(Job *job)
 {
+	g_clear_pointer(&job->scan, scan_free);
 	g_clear_pointer(&job->copy, copy_free);
 	g_clear_pointer(&job->twins, twins_free);
 	g_clear_pointer(&job->root, root_free);

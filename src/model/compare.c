@@ -58,6 +58,7 @@ static void flatten_outcome(const json_t *record, json_t *facts)
 	add_value(facts, "stage", json_object_get(diagnosis, "stage"));
 	add_value(facts, "cause", json_object_get(diagnosis, "cause"));
 	add_value(facts, "error", json_object_get(diagnosis, "text"));
+	add_value(facts, "GPU load", json_object_get(json_object_get(record_gpu(record), "load"), "status"));
 	add_value(facts, "GPU test", json_object_get(record_gpu(record), "status"));
 }
 

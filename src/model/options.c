@@ -40,6 +40,7 @@ const Option option_table[] = {
 	{ MEMBER(gpu_exceptions), VALUE_LIST, OPTION_IN_PORT | OPTION_BEARS, "GpuExceptions" },
 	{ MEMBER(machine_exceptions), VALUE_LIST, ANYWHERE | OPTION_BEARS, "MachineExceptions" },
 	{ MEMBER(hip_compiler), VALUE_TEXT, ANYWHERE, "HipCompiler" },
+	{ MEMBER(gpu_load), VALUE_TEXT, ANYWHERE, "GpuLoad" },
 	{ MEMBER(require_gpu), VALUE_FLAG, OPTION_GPU_TEST | OPTION_INHERITED, NULL, NULL,
 	  "require-gpu", "Fail if the GPU test is skipped" },
 	{ MEMBER(gpu_host), VALUE_TEXT, 0, NULL, "DEST",

@@ -126,6 +126,7 @@ static void offer_inputs(Publisher *publisher, const json_t *record)
 	offer_tree(publisher, "profile", profile_files(request_profile(request)), NULL);
 	offer_tree(publisher, "package", request_install(request), NULL);
 	offer_tree(publisher, "package", request_repository(request), NULL);
+	offer_tree(publisher, "package", record_gpu_load_packages(record), NULL);
 	packages_each(package, record_installed(record))
 		if (packages_is_users_own(package.document))
 			offer(publisher, "package",

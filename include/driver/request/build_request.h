@@ -35,3 +35,7 @@ bool build_request_set_rules(json_t *request, GError **error);
 
 /* The PKGBUILD, and what of the port can change it. */
 char *build_request_recipe_text(const json_t *request);
+
+/* Adds to `names`, which frees them, what the GPU tests may install beside the packages. Returns false, and
+ * adds nothing, for a recipe that shows no sign of GPU code: a runtime and its compiler are large to send. */
+bool build_request_add_test_needs(const json_t *request, GPtrArray *names);

@@ -94,8 +94,7 @@ void history_recall(Farm *farm, const LocalRepo *repo, guint first)
 static char *digest_inputs(const Farm *farm, const Step *step, const LocalRepo *repo)
 {
 	const json_t *request = step->recipe->request;
-	g_autoptr(GPtrArray) local =
-		survey_local_packages(farm->survey, repo, step->recipe, step->nocheck, false);
+	g_autoptr(GPtrArray) local = step_local_packages(farm, step, repo, false);
 	g_autoptr(json_t) inputs = json_pack("[O o O? O? b o]", step->recipe->ingredients,
 					     options_without(request_options(request), OPTION_DRIVERS),
 					     request_port_settings(request), request_keys(request),

@@ -7,12 +7,19 @@
 #include "model/record.h"
 #include "model/request.h"
 
-/* What comes after a job on a cluster takes the local packages that it needs from that job's request. */
-static GPtrArray *find_packages(const Farm *farm, const Step *step, const LocalRepo *repo)
+GPtrArray *step_local_packages(const Farm *farm, const Step *step, const LocalRepo *repo, bool hands_on)
 {
-	bool hands_on = farm_is_one_cluster(farm) && step->dependents->len;
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+	bool is_tested = build_request_add_test_needs(step->recipe->request, names);
+	GPtrArray *packages =
+		survey_local_packages(farm->survey, repo, step->recipe, step->nocheck, hands_on || is_tested);
+	g_autoptr(GPtrArray) for_tests =
+		package_set_closure(local_repo_packages(repo), farm->survey->upstream, names);
 
-	return survey_local_packages(farm->survey, repo, step->recipe, step->nocheck, hands_on);
+	for (guint i = 0; i < for_tests->len; i++)
+		if (!g_ptr_array_find(packages, for_tests->pdata[i], NULL))
+			g_ptr_array_add(packages, for_tests->pdata[i]);
+	return packages;
 }
 
 static json_t *find_stamps(const Farm *farm, const Step *step, const LocalRepo *repo)
@@ -59,7 +66,10 @@ static void describe_step(const Farm *farm, const Step *step, const LocalRepo *r
 static bool add_repository(const Farm *farm, const Step *step, json_t *request, GError **error)
 {
 	g_autoptr(LocalRepo) repo = local_repo_open(farm->repo, farm->survey->arch, error);
-	g_autoptr(GPtrArray) packages = repo ? find_packages(farm, step, repo) : NULL;
+	/* What comes after a job on a cluster takes the local packages that it needs from that job's request.
+	 */
+	bool hands_on = farm_is_one_cluster(farm) && step->dependents->len;
+	g_autoptr(GPtrArray) packages = repo ? step_local_packages(farm, step, repo, hands_on) : NULL;
 	g_autoptr(json_t) tree = packages ? local_repo_export(repo, packages, error) : NULL;
 
 	if (!tree)

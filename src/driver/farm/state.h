@@ -108,6 +108,10 @@ void farm_save_plan(Farm *farm);
 
 /* jobs.c: a step's request, the job that already does it, and its results */
 
+/* The packages of the repository that its build and its GPU tests install. With `hands_on`, also what its own
+ * packages need. The array borrows them. */
+GPtrArray *step_local_packages(const Farm *farm, const Step *step, const LocalRepo *repo, bool hands_on);
+
 /* Returns the record. `*job` is set as soon as the host may have the job. Earlier steps that are not built
  * yet must have jobs on the same cluster. */
 json_t *step_submit(const Farm *farm, const Step *step, char **job, Connection *connection, GError **error);

@@ -33,7 +33,7 @@ json_t *replay_request_pin(const PastBuild *past)
 		request_pinned_named_set(request, NULL);
 		/* Those of their packages that the job used are among the pinned ones. */
 		request_repository_set(request, NULL);
-		request_install_set(request, NULL);
+		request_install_set(request, json_incref(record_gpu_load_packages(past->record)));
 	}
 	if (past->repositories)
 		request_repositories_set(request, json_incref(past->repositories));

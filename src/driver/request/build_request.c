@@ -70,6 +70,30 @@ char *build_request_recipe_text(const json_t *request)
 	return g_string_free(all, FALSE);
 }
 
+static bool hints_at_gpus(const char *text)
+{
+	return g_regex_match_simple("(?<![a-z])(hip|hsa|roc[mr]|amdg|gfx|gpu|offload)|\\.co$", text,
+				    G_REGEX_CASELESS | G_REGEX_RAW | G_REGEX_MULTILINE, 0);
+}
+
+bool build_request_add_test_needs(const json_t *request, GPtrArray *names)
+{
+	g_auto(Options) options = options_resolve(request);
+	g_autofree char *text = build_request_recipe_text(request);
+	bool is_likely =
+		options.gpu_targets || options.gpu_code || *options.gpu_test_depends || hints_at_gpus(text);
+
+	files_each(file, request_recipe(request))
+		is_likely = is_likely || hints_at_gpus(file.name);
+	if (!is_likely)
+		return false;
+	for (char **name = options.gpu_test_depends; *name; name++)
+		g_ptr_array_add(names, g_strdup(*name));
+	g_ptr_array_add(names, g_strdup(GPU_HIP_PACKAGE));
+	g_ptr_array_add(names, g_strdup(GPU_HSA_PACKAGE));
+	return true;
+}
+
 /* Every word that looks like a fingerprint, which needs no describe job. A commit among them matches no
  * key, and makepkg accepts only those in validpgpkeys. */
 static guint add_fingerprints(GStrvBuilder *arguments, const char *text)

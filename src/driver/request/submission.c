@@ -9,6 +9,7 @@
 #include "port/port_patch.h"
 #include "repo/local_repo.h"
 #include "repo/signing.h"
+#include "store/tree.h"
 
 void submission_clear(Submission *submission)
 {
@@ -83,26 +84,29 @@ static bool request_resumption(Submission *submission, const BuildOptions *optio
 		return false;
 	request_resume_set(request, record_job(earlier));
 	request_pinned_installed_set(request, json_incref(record_installed(earlier)));
+	if (!options->local_repo)
+		tree_overlay(request_install_open(request), record_gpu_load_packages(earlier));
 	/* Another time would change every file that holds it. */
 	if (request_source_date(old_request))
 		request_source_date_set(request, request_source_date(old_request));
 	return true;
 }
 
-/* The job's packages are pinned, so the repository matters only to dependencies that the recipe has gained.
- */
+/* The job's packages are pinned, so the repository matters only to dependencies that the recipe has gained,
+ * and to the GPU tests. */
 static bool offer_repository(Connection *connection, const char *folder, const json_t *earlier,
 			     json_t *request, GError **error)
 {
 	g_autoptr(json_t) described = build_request_describe(request, connection, error);
 	g_auto(GStrv) known = document_strings(record_root_depends(earlier));
-	g_autoptr(GPtrArray) gained = g_ptr_array_new();
+	g_autoptr(GPtrArray) gained = g_ptr_array_new_with_free_func(g_free);
 
 	document_each(dependency, record_depends(described))
 		if (json_is_string(dependency) &&
 		    !g_strv_contains((const char *const *)known, json_string_value(dependency)))
-			g_ptr_array_add(gained, (char *)json_string_value(dependency));
-	if (!gained->len)
+			g_ptr_array_add(gained, g_strdup(json_string_value(dependency)));
+	build_request_add_test_needs(request, gained);
+	if (!described || !gained->len)
 		return described != NULL;
 	g_autoptr(Profile) profile = profile_from_document(request_profile(request), error);
 	g_autoptr(LocalRepo) repo = profile ? local_repo_open(folder, profile->arch, error) : NULL;

@@ -130,23 +130,22 @@ static json_t *list_installs(const Job *job, GError **error)
 	return g_steal_pointer(&tree);
 }
 
-/* Without the makedepends, as on a user's system. */
-static Root *install_packages(const Test *test, GError **error)
+Root *gpu_test_root(Job *job, const char *const *names, GError **error)
 {
-	RootSource source = job_root_source(test->job);
-	g_autoptr(json_t) installs = list_installs(test->job, error);
+	RootSource source = job_root_source(job);
+	g_autoptr(json_t) installs = list_installs(job, error);
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 
 	if (!installs)
 		return NULL;
 	source.install = installs;
 	/* A replay's base was not resolved from names. */
-	if (!*test->job->base->names)
-		packages_each(package, test->job->base->installed)
+	if (!*job->base->names)
+		packages_each(package, job->base->installed)
 			g_strv_builder_add(builder, package.name);
-	g_strv_builder_addv(builder, (const char **)test->settings->test_depends);
-	g_auto(GStrv) names = g_strv_builder_end(builder);
-	return root_assemble(&source, test->job->base, (const char *const *)names, error);
+	g_strv_builder_addv(builder, (const char **)names);
+	g_auto(GStrv) all = g_strv_builder_end(builder);
+	return root_assemble(&source, job->base, (const char *const *)all, error);
 }
 
 /* The runtime's settings are the host's. Those that pick GPUs by number would miss the only one in sight. */
@@ -205,7 +204,7 @@ static bool run(Test *test, GError **error)
 	g_auto(Fd) lock = -1;
 
 	reporter_step(job->reporter, "Installing the packages for the GPU test...");
-	g_autoptr(Root) root = install_packages(test, error);
+	g_autoptr(Root) root = gpu_test_root(job, (const char *const *)test->settings->test_depends, error);
 	g_autoptr(Sandbox) sandbox = root ? job_sandbox(job, root, error) : NULL;
 	if (!sandbox)
 		return false;

@@ -40,6 +40,9 @@ CLOSING_STAGES(STAGE_DECLARATION)
 /* The build stage runs the first, which runs the second until no twin has fallen short. */
 StageFunction build_with_twins, build_once;
 
+/* A root with the job's packages and `names`, but without the makedepends, as on a user's system. */
+Root *gpu_test_root(Job *job, const char *const *names, GError **error);
+
 #define GPU_HOOKS_FOLDER HOOKS_FOLDER "/gpu"
 
 enum {

@@ -29,7 +29,8 @@ typedef struct {
 	Need *need; /* NULL for EDGE_PRODUCT */
 	EdgeKind kind;
 	bool is_dropped;
-	bool is_base; /* a hint at what every build installs */
+	bool is_base;	  /* a hint at what every build installs */
+	bool is_optional; /* a hint that lapses if nothing provides it */
 } Edge;
 
 /* What it costs to drop an edge. A loop is opened at its weakest. */

@@ -94,7 +94,8 @@ static void link_node(Node *node)
 			edge->to = choose_provider(node, edge);
 
 		bool is_idle = edge->to ? edge->kind == EDGE_HINT && edge->to->recipe == node
-					: !edge->need || edge->need->is_available || edge->is_base;
+					: !edge->need || edge->need->is_available || edge->is_base ||
+						  edge->is_optional;
 		if (is_idle)
 			continue;
 		if (edge->need && edge->to && edge->to->recipe)

@@ -163,6 +163,19 @@ void plan_add_recipe(Plan *plan, const Srcinfo *srcinfo, RecipeState state, cons
 		add_product(plan, recipe, srcinfo, *name, (const char *const *)depends);
 }
 
+void plan_add_test_depends(Plan *plan, const char *const *depends)
+{
+	Node *recipe = plan->recipes->pdata[plan->recipes->len - 1];
+
+	for (; *depends; depends++) {
+		const Edge edge = { .kind = EDGE_HINT,
+				    .need = find_need(plan, *depends),
+				    .is_optional = true };
+
+		g_array_append_val(recipe->edges, edge);
+	}
+}
+
 void plan_add_base(Plan *plan, const char *const *base)
 {
 	for (; *base; base++) {

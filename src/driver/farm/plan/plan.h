@@ -28,6 +28,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
 /* Keeps no reference to `srcinfo`. Each pkgbase may come once. `reason` says why it is wanted, or is NULL. */
 void plan_add_recipe(Plan *plan, const Srcinfo *srcinfo, RecipeState state, const char *reason);
 
+/* What the GPU tests of the recipe that was added last install. Recipes that make it go first if they can. */
+void plan_add_test_depends(Plan *plan, const char *const *depends);
+
 /* What every root has, after the last plan_add_recipe(). Recipes that make some of it go first if they can.
  */
 void plan_add_base(Plan *plan, const char *const *base);

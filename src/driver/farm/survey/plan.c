@@ -6,6 +6,7 @@
 #include "driver/farm/plan/plan.h"
 #include "driver/farm/publication.h"
 #include "driver/farm/survey/survey.h"
+#include "model/options.h"
 #include "recipe/dependency.h"
 
 static void add_values(GPtrArray *strings, const Survey *survey, const Recipe *recipe, const char *pkgname,
@@ -241,6 +242,11 @@ static void add_recipe(Plan *plan, const Survey *survey, const LocalRepo *repo, 
 		reason = g_strdup_printf("it needs %s, which the repository no longer has",
 					 document_text(relinks, pkgbase));
 	plan_add_recipe(plan, recipe->srcinfo, reason ? RECIPE_WANTED : state, reason);
+	/* A profile's would make every recipe wait. */
+	if (recipe->request && !option_is_from_profile(recipe->request, "gpu_test_depends")) {
+		g_auto(Options) options = options_resolve(recipe->request);
+		plan_add_test_depends(plan, (const char *const *)options.gpu_test_depends);
+	}
 }
 
 static void add_packages(Plan *plan, const Survey *survey, const PackageSet *set, bool is_local)
