@@ -1,5 +1,5 @@
-/* A layer is layers/KEY/ in the cache: `root`, its files, and `layer.json`. It is made as KEY.tmp and gets
- * its name only when it is whole and on disk. The time of `layer.json` says when it was last used.
+/* A layer is layers/KEY/ in the scratch folder: `root`, its files, and `layer.json`. It is made as KEY.tmp
+ * and gets its name only when it is whole and on disk. The time of `layer.json` says when it was last used.
  *
  * A heavy package has a layer to itself, with no parent, that holds its files alone. Any root can stack
  * it, so it is unpacked once; the layer above enters it in the database and runs its scriptlet.
@@ -11,7 +11,9 @@
 
 #include "root/root.h"
 
-/* A path in a layer's folder; the folder itself if `name` is NULL. */
+#define LAYER_DESCRIPTION "layer.json"
+
+/* A path in a layer's folder; the folder itself if `name` is NULL, and that of all layers if `key` is. */
 char *layer_path(const char *key, const char *name);
 
 /* The lock that is shared by all who use or make the layer. To remove it, hold this exclusively. */

@@ -19,6 +19,7 @@ typedef struct {
 	const json_t *repository; /* a tree whose packages outrank the profile's, or NULL */
 	const json_t *install;	  /* a tree of package files to install in any case, or NULL */
 	Reporter *reporter;
+	void (*make_room)(int64_t size, Reporter *reporter); /* hears of bytes to be written, or NULL */
 } RootSource;
 
 typedef struct {

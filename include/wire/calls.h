@@ -20,13 +20,13 @@
 	ROW(CALL_SUBMIT, submit) /* request -> the record; repeating it is harmless */                       \
 	ROW(CALL_FOLLOW, follow) /* job, offset, waits -> log data, checkpoints and progress; the record */  \
 	ROW(CALL_FETCH, fetch) /* job, name, offset -> the data of an artifact, an attachment or "times" */  \
-	ROW(CALL_FETCHED, fetched)     /* job; a driver has its packages, verified, so gc may remove it */   \
-	ROW(CALL_RECORD, record)       /* job -> the record */                                               \
-	ROW(CALL_JOBS, jobs)	       /* -> an event with each record */                                    \
-	ROW(CALL_CANCEL, cancel)       /* job -> the record, once nothing of the job runs */                 \
-	ROW(CALL_FORGET, forget)       /* job; removes a finished describe job */                            \
-	ROW(CALL_EDITS, edits)	       /* job, files, is_from_shell -> edits_* */                            \
-	ROW(CALL_INVENTORY, inventory) /* arch, machine, launcher -> inventory_* */                          \
+	ROW(CALL_FETCHED, fetched) /* job; a driver has its packages, verified, so gc may remove it */       \
+	ROW(CALL_RECORD, record)   /* job -> the record */                                                   \
+	ROW(CALL_JOBS, jobs)	 /* -> an event with each record; if is_brief, data with a summary a line */ \
+	ROW(CALL_CANCEL, cancel) /* job -> the record, once nothing of the job runs */                       \
+	ROW(CALL_FORGET, forget) /* job; removes a finished describe job */                                  \
+	ROW(CALL_EDITS, edits)	 /* job, files, is_from_shell -> edits_* */                                  \
+	ROW(CALL_INVENTORY, inventory) /* arch, machine, launcher, names -> inventory_* */                   \
 	ROW(CALL_OFFERS, offers)       /* profile, dependencies -> the answer of offers_find() */            \
 	ROW(CALL_UNFETCHED, unfetched) /* -> the list of gc_unfetched() */                                   \
 	ROW(CALL_GC, gc)	       /* call_gc_* -> the report of gc_run(), with gc_reply_warnings */     \
@@ -50,6 +50,8 @@ FLAG_FIELD(call_waits, "wait");
 FLAG_FIELD(call_is_from_shell, "from_shell");
 FLAG_FIELD(call_is_offline, "offline"); /* beside a profile */
 FLAG_FIELD(call_is_package, "is_package");
+FLAG_FIELD(call_is_brief, "brief");
+OBJECT_FIELD(call_names_wanted, "names"); /* has the pkgbases whose jobs are of interest */
 ARRAY_FIELD(call_files, "files");
 ARRAY_FIELD(call_urls, "urls");
 ARRAY_FIELD(call_packages, "packages");
@@ -69,6 +71,10 @@ FLAG_FIELD(call_gc_is_dry_run, "dry_run");
 FLAG_FIELD(call_gc_drops_unfetched, "drop_unfetched");
 ARRAY_FIELD(call_gc_keep, "keep");	 /* records */
 ARRAY_FIELD(call_gc_fetched, "fetched"); /* ids of unmarked jobs whose packages the driver has */
+FLAG_FIELD(call_gc_is_for_scratch, "scratch_only");
+ARRAY_FIELD(call_gc_noted, "noted");	/* ids of jobs that the driver has old notes of */
+ARRAY_FIELD(gc_reply_gone, "gone");	/* those of them that the host no longer has */
+INTEGER_FIELD(gc_reply_notes, "notes"); /* how many of those notes the driver then removed */
 ARRAY_FIELD(gc_reply_warnings, "warnings");
 
 FLAG_FIELD(call_doctor_is_required, "required"); /* a host that cannot serve the machine fails */
@@ -89,7 +95,7 @@ INTEGER_FIELD(inventory_address_bits, "address_bits"); /* these two as in a Cpu 
 ARRAY_FIELD(inventory_traits, "traits");
 ARRAY_FIELD(inventory_gpus, "gpus");
 ARRAY_FIELD(inventory_labels, "labels");
-ARRAY_FIELD(inventory_layers, "layers"); /* the packages that recent jobs installed */
+ARRAY_FIELD(inventory_layers, "layers"); /* the dependencies of recent jobs */
 /* Each has its record's job, name, status and peak memory, and these. */
 ARRAY_FIELD(inventory_jobs, "jobs");
 FIELD(double, inventory_job_seconds, json_number_value(value), json_real(value), "seconds");

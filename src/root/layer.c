@@ -6,10 +6,11 @@
 
 #include "base/files.h"
 #include "base/lock.h"
-#include "base/paths.h"
+#include "base/node.h"
 #include "model/items.h"
 #include "root/alpm/alpm.h"
 #include "root/packages.h"
+#include "root/shared_files.h"
 #include "store/store.h"
 
 /* Part of every key. A layer of format 1 may hide a file conflict or a killed hook. */
@@ -32,14 +33,14 @@ typedef struct {
 
 char *layer_path(const char *key, const char *name)
 {
-	return paths_cache("layers", key, name, NULL);
+	return paths_scratch("layers", key, name, NULL);
 }
 
 char *layer_lock_path(const char *key)
 {
 	g_autofree char *name = g_strconcat("layer-", key, NULL);
 
-	return paths_cache("locks", name, NULL);
+	return paths_scratch("locks", name, NULL);
 }
 
 static void append_string(GStrv *strings, char *string)
@@ -90,7 +91,8 @@ static bool link_package(const char *file, const char *folder, Package package, 
 {
 	g_autofree char *path = g_build_filename(folder, package.sha256, NULL);
 
-	return link(file, path) == 0 || error_set_errno(error, ERROR_HOST, "cannot link %s", file);
+	/* The store may be on another file system. */
+	return link(file, path) == 0 || file_copy(file, path, 0444, error);
 }
 
 /* The sandbox sees these packages, and no more of the store. */
@@ -100,6 +102,13 @@ static bool gather_packages(const LayerOrder *order, const char *folder, GError 
 		return false;
 	packages_each(package, order->installation.install) {
 		g_autofree char *file = store_path(package.sha256);
+		if (!link_package(file, folder, package, error))
+			return false;
+	}
+	packages_each(package, order->installation.replaced) {
+		g_autofree char *file = store_path(package.sha256);
+		if (!store_verify(package.sha256))
+			return error_set(error, ERROR_FAILED, "%s is no longer stored", package.file);
 		if (!link_package(file, folder, package, error))
 			return false;
 	}
@@ -151,23 +160,40 @@ static bool keep_metadata(Package package, const char *folder, GError **error)
 	return metadata_extract(file, metadata, error);
 }
 
+static json_t *list_digests(const LayerOrder *order)
+{
+	json_t *digests = json_object();
+
+	packages_each(package, order->installation.install)
+		json_object_set_new(digests, package.sha256, json_true());
+	packages_each(package,
+		      order->parent && !order->source->features->overlay ? order->parent->installed : NULL)
+		json_object_set_new(digests, package.sha256, json_true());
+	return digests;
+}
+
 static bool write_layer(const LayerOrder *order, const char *folder, GError **error)
 {
-	g_autoptr(json_t) warnings = fill(order, folder, error);
-	g_autofree char *description = g_build_filename(folder, "layer.json", NULL);
+	const RootSource *source = order->source;
+	g_autofree char *description = g_build_filename(folder, LAYER_DESCRIPTION, NULL);
 	g_autoptr(json_t) names = json_array();
 	int64_t size = 0;
 
-	if (!warnings || (order->installation.files_only &&
-			  !keep_metadata(package_from_json(json_array_get(order->installation.install, 0)),
-					 folder, error)))
-		return false;
 	packages_each(package, order->installation.install) {
 		json_array_append_new(names, json_string(package.name));
 		size += package.installed_size;
 	}
-	g_autoptr(json_t) layer = json_pack("{si sO sI sO}", "format", LAYER_FORMAT, "packages", names,
-					    "size", (json_int_t)size, "warnings", warnings);
+	if (source->make_room)
+		source->make_room(size, source->reporter);
+	g_autoptr(json_t) warnings = fill(order, folder, error);
+	if (!warnings || (order->installation.files_only &&
+			  !keep_metadata(package_from_json(json_array_get(order->installation.install, 0)),
+					 folder, error)))
+		return false;
+	g_autoptr(json_t) layer =
+		json_pack("{si sO so sI sO}", "format", LAYER_FORMAT, "packages", names, LAYER_DIGESTS,
+			  list_digests(order), "size", (json_int_t)size, "warnings", warnings);
+	layer_share_files(folder, json_object_get(layer, LAYER_DIGESTS));
 	/* A power cut must not leave a named layer of empty files. */
 	return document_save(layer, description, error) && folder_sync_all(folder, error);
 }
@@ -211,7 +237,7 @@ static bool make_once(const LayerOrder *order, GError **error)
 
 static void mark_used(const char *key, Reporter *reporter)
 {
-	g_autofree char *description = layer_path(key, "layer.json");
+	g_autofree char *description = layer_path(key, LAYER_DESCRIPTION);
 
 	utimensat(AT_FDCWD, description, NULL, 0);
 	g_autoptr(json_t) layer = document_load(description, DESCRIPTION_LIMIT, NULL);
@@ -267,7 +293,7 @@ static char *ancestor_path(const LayerOrder *top, const json_t *packages, const 
 				    json_boolean(top->parent && root_package(top->parent, package.name)));
 	g_autoptr(json_t) key = json_pack("[s s O]", top->source->profile->name, gone, names);
 	g_autofree char *digest = document_digest(key);
-	return paths_cache("ancestors", digest, NULL);
+	return paths_scratch("ancestors", digest, NULL);
 }
 
 static void note_ancestor(const char *path, const Root *root)
@@ -292,12 +318,8 @@ static bool is_small_change(const Root *root, const json_t *changed, const json_
 		if (package.installed_size >= HEAVY_SIZE)
 			return false;
 	}
-	/* A recipe's package may hold files that it does not list. They must not stay in a distribution's
-	 * root. */
 	packages_each(package, replaced)
-		if (package.installed_size >= HEAVY_SIZE ||
-		    (packages_is_users_own(package.document) &&
-		     !packages_is_users_own(root_package(root, package.name))))
+		if (package.installed_size >= HEAVY_SIZE)
 			return false;
 	return room >= 0;
 }
@@ -336,9 +358,11 @@ static bool stack_on_ancestor(const LayerOrder *top, const json_t *ancestor, Roo
 			return false;
 	}
 	g_autoptr(json_t) used = gather_used(keys);
-	if (swaps &&
-	    !(used &&
-	      provide(&(LayerOrder){ source, key, root->layers + 1, { changed, .used = used } }, error)))
+	if (swaps && !(used && provide(&(LayerOrder){ source,
+						      key,
+						      root->layers + 1,
+						      { changed, .used = used, .replaced = replaced } },
+				       error)))
 		return false;
 	for (char **below = keys; *below; below++)
 		if (!top->parent || !g_strv_contains((const char *const *)top->parent->keys, *below))

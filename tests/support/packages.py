@@ -7,10 +7,10 @@ import tarfile
 from support.machines import NATIVE
 
 
-def write_package(folder, name, version="1-1", files=None, install=None, arch="any", **fields):
+def write_package(folder, name, version="1-1", files=None, install=None, arch="any", unlisted=(), **fields):
     """`files` maps paths to text; one that starts with #! is executable. `fields` are .PKGINFO's, each a list.
 
-    The same arguments give the same bytes.
+    The paths in `unlisted` are left out of its list of files. The same arguments give the same bytes.
     """
     files = {path: content.encode() if isinstance(content, str) else content for path, content in (files or {}).items()}
     description = {"pkgname": [name], "pkgbase": [name], "pkgver": [version], "arch": [arch]}
@@ -19,6 +19,9 @@ def write_package(folder, name, version="1-1", files=None, install=None, arch="a
     if install:
         members[".INSTALL"] = install.encode()
     folders = {path.rsplit("/", depth)[0] for path in files for depth in range(1, path.count("/") + 1)}
+    if unlisted:
+        kinds = {**dict.fromkeys(folders, "dir"), **dict.fromkeys(set(files) - set(unlisted), "file")}
+        members[".MTREE"] = "".join(["#mtree\n", *(f"./{path} type={kinds[path]}\n" for path in sorted(kinds))]).encode()
     members |= dict(sorted({**dict.fromkeys(folders), **files}.items()))
 
     folder.mkdir(parents=True, exist_ok=True)

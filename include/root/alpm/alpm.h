@@ -48,6 +48,7 @@ typedef struct {
 	const json_t *remove; /* if installing has not replaced them */
 	bool files_only;      /* no database entry, scriptlet or hook */
 	const json_t *used; /* by the root's scripts, if `install` is to be swapped in without running any */
+	const json_t *replaced; /* the versions that it is swapped for, whose files must be there too */
 } Installation;
 
 /* Where the sandbox must have each package's file, named by its digest. */

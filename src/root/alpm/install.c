@@ -22,7 +22,7 @@ typedef struct {
 	bool in_hook;
 	char *fault;
 	json_t *warnings;
-	Witness *witness;
+	UsageWatch witness;
 } Installer;
 
 /* libalpm says only that a command failed, and a script whose program was killed ends with 128 + the signal.
@@ -75,8 +75,8 @@ static void watch_events(void *context, alpm_event_t *event)
 	/* Some events are a bare type, which is not aligned as the union is. */
 	alpm_event_type_t type = *(const alpm_event_type_t *)event;
 
-	if (installer->witness)
-		witness_follow(installer->witness, event);
+	if (installer->witness.used)
+		witness_follow(&installer->witness, event);
 	if (type == ALPM_EVENT_SCRIPTLET_INFO) {
 		reporter_output(installer->reporter, event->scriptlet_info.line,
 				strlen(event->scriptlet_info.line));
@@ -239,8 +239,7 @@ static bool transact(Installer *installer, const json_t *packages, int flags,
 			return false;
 	if (packages == installer->installation->install && !check_entered(installer, error))
 		return false;
-	if (installer->installation->used &&
-	    !witness_check_swap(handle, installer->installation->used, error))
+	if (installer->installation->used && !witness_check_swap(handle, installer->installation, error))
 		return false;
 	bool is_empty = !alpm_trans_get_add(handle) && !alpm_trans_get_remove(handle);
 	bool ok = is_empty ||
@@ -284,7 +283,7 @@ static bool run_transactions(Installer *installer, GError **error)
 		return transact(installer, installation->install, ALPM_TRANS_FLAG_NOSCRIPTLET, add_file,
 				error);
 	}
-	installer->witness = witness_new(installer->handle);
+	witness_start(&installer->witness, installer->handle);
 	alpm_option_add_hookdir(installer->handle, "/etc/pacman.d/hooks/");
 	return transact(installer, installation->install, 0, add_file, error) &&
 	       transact(installer, installation->enter, ALPM_TRANS_FLAG_DBONLY, add_file, error) &&
@@ -329,7 +328,7 @@ static json_t *install_inside(void *data, Reporter *reporter, GError **error)
 		ok = error_set_errno(error, ERROR_HOST, "cannot install the packages");
 	}
 	return ok ? json_pack("{so so}", "warnings", installer.warnings, "used",
-			      installer.witness ? witness_finish(installer.witness) : json_object())
+			      installer.witness.used ? witness_finish(&installer.witness) : json_object())
 		  : NULL;
 }
 

@@ -3,14 +3,12 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/inotify.h>
-#include <unistd.h>
 
-#include "base/child.h"
-#include "base/files.h"
+#include "base/archives.h"
 #include "base/settings.h"
+#include "model/items.h"
 
-#define WATCHED (IN_OPEN | IN_ACCESS | IN_ATTRIB | IN_DELETE | IN_MOVE | IN_ONLYDIR)
+#define WATCHED (IN_OPEN | IN_ACCESS | IN_ATTRIB | IN_DELETE | IN_MOVE)
 #define HOOK_FOLDERS STRINGS("/usr/share/libalpm/hooks", "/etc/pacman.d/hooks")
 #define LOCAL_DATABASE "/var/lib/pacman/local/"
 /* libalpm itself uses these, unwatched. */
@@ -18,27 +16,16 @@
 	STRINGS("*/libalpm/hooks/*", "/etc/pacman.d/hooks/*", "*/ldconfig", "/etc/ld.so.*",                  \
 		"/var/lib/pacman/?*")
 
-struct Witness {
-	int events;
-	GHashTable *folders; /* by watch, with a slash at the end */
-	json_t *used;
-	bool has_missed;
-};
-
-static void watch_folder(Witness *witness, const char *path)
+static void watch_folder(UsageWatch *watch, const char *path)
 {
 	g_autofree char *real = realpath(path, NULL);
-	int watch = real ? inotify_add_watch(witness->events, real, WATCHED) : -1;
+	g_autofree char *label = g_build_filename(real ?: path, "/", NULL);
 
-	if (watch >= 0)
-		g_hash_table_insert(witness->folders, GINT_TO_POINTER(watch),
-				    g_strconcat(real, real[1] ? "/" : "", NULL));
-	else if (errno != ENOENT && errno != ENOTDIR)
-		witness->has_missed = true;
+	usage_watch_add(watch, path, label, WATCHED);
 }
 
 /* A package need not list the folders of its files. */
-static void watch_package(Witness *witness, alpm_pkg_t *package)
+static void watch_package(UsageWatch *watch, alpm_pkg_t *package)
 {
 	const alpm_filelist_t *list = package ? alpm_pkg_get_files(package) : NULL;
 	g_autoptr(GHashTable) folders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -47,50 +34,17 @@ static void watch_package(Witness *witness, alpm_pkg_t *package)
 		char *path = g_strconcat("/", list->files[i].name, NULL);
 		strrchr(path, '/')[1] = '\0';
 		if (g_hash_table_add(folders, path))
-			watch_folder(witness, path);
+			watch_folder(watch, path);
 	}
 }
 
-Witness *witness_new(alpm_handle_t *handle)
+void witness_start(UsageWatch *watch, alpm_handle_t *handle)
 {
-	Witness *witness = g_new(Witness, 1);
-
-	*witness = (Witness){ inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
-			      g_hash_table_new_full(NULL, NULL, NULL, g_free), json_object() };
+	*watch = usage_watch_new();
 	for (alpm_list_t *item = alpm_db_get_pkgcache(alpm_get_localdb(handle)); item; item = item->next)
-		watch_package(witness, item->data);
-	watch_folder(witness, "/");
-	watch_folder(witness, LOCAL_DATABASE);
-	return witness;
-}
-
-static void note_use(Witness *witness, const struct inotify_event *event)
-{
-	const char *folder = g_hash_table_lookup(witness->folders, GINT_TO_POINTER(event->wd));
-	bool is_folder = event->mask & IN_ISDIR;
-
-	witness->has_missed |= (event->mask & IN_Q_OVERFLOW) != 0;
-	if (!folder || !(event->mask & (is_folder ? WATCHED & ~IN_OPEN : WATCHED)))
-		return;
-	g_autofree char *path =
-		g_strconcat(folder, event->len ? event->name : "", is_folder && event->len ? "/" : "",
-			    is_folder && !(event->mask & IN_ACCESS) ? "." : "", NULL);
-	witness->has_missed |= json_object_set_new(witness->used, path, json_true()) < 0;
-}
-
-static void read_events(Witness *witness, bool are_scripts)
-{
-	union {
-		struct inotify_event first;
-		char bytes[64 * 1024];
-	} block;
-
-	for (ssize_t size; (size = read(witness->events, &block, sizeof(block))) > 0;)
-		for (ssize_t at = 0; are_scripts && at < size;) {
-			const struct inotify_event *event = (void *)(block.bytes + at);
-			note_use(witness, event);
-			at += (ssize_t)(sizeof(*event) + event->len);
-		}
+		watch_package(watch, item->data);
+	watch_folder(watch, "/");
+	watch_folder(watch, LOCAL_DATABASE);
 }
 
 static bool has_scriptlet(alpm_pkg_t *package)
@@ -98,46 +52,62 @@ static bool has_scriptlet(alpm_pkg_t *package)
 	return package && alpm_pkg_has_scriptlet(package);
 }
 
-void witness_follow(Witness *witness, alpm_event_t *event)
+void witness_follow(UsageWatch *watch, alpm_event_t *event)
 {
 	alpm_event_type_t type = *(const alpm_event_type_t *)event;
 
 	if (type == ALPM_EVENT_PACKAGE_OPERATION_START || type == ALPM_EVENT_HOOK_RUN_START ||
 	    type == ALPM_EVENT_TRANSACTION_DONE || type == ALPM_EVENT_HOOK_DONE) {
 		/* These were libalpm's own doings, or those of ldconfig, which runs again after a swap. */
-		read_events(witness, false);
+		usage_watch_take(watch, 0);
 	} else if (type == ALPM_EVENT_HOOK_RUN_DONE) {
-		read_events(witness, true);
+		usage_watch_take(watch, WATCHED);
 	} else if (type == ALPM_EVENT_PACKAGE_OPERATION_DONE) {
 		const alpm_event_package_operation_t *operation = &event->package_operation;
-		read_events(witness, has_scriptlet(operation->newpkg ?: operation->oldpkg));
-		watch_package(witness, operation->newpkg);
+		usage_watch_take(watch, has_scriptlet(operation->newpkg ?: operation->oldpkg) ? WATCHED : 0);
+		watch_package(watch, operation->newpkg);
 	}
 }
 
-json_t *witness_finish(Witness *witness)
+json_t *witness_finish(UsageWatch *watch)
 {
-	read_events(witness, true);
-	return witness->has_missed ? json_null() : witness->used;
+	usage_watch_take(watch, WATCHED);
+	return watch->has_missed ? json_null() : watch->used;
 }
 
-/* The patterns of every hook's triggers. */
-static GStrv list_hook_targets(void)
+static void append_file(GString *text, const char *path, const char *start)
 {
-	g_autoptr(GStrvBuilder) targets = g_strv_builder_new();
+	g_autofree char *content = g_file_test(path, G_FILE_TEST_IS_REGULAR)
+					   ? file_read(path, SETTINGS_SIZE_LIMIT, NULL, NULL)
+					   : NULL;
 
-	for (const char *const *folder = HOOK_FOLDERS; *folder; folder++) {
-		g_auto(GStrv) names = folder_list(*folder);
-		for (char **name = names; *name; name++) {
-			g_autofree char *path = g_build_filename(*folder, *name, NULL);
-			g_autofree char *text = file_read(path, SETTINGS_SIZE_LIMIT, NULL, NULL);
-			g_auto(GStrv) lines = g_strsplit(text ?: "", "\n", -1);
-			for (char **line = lines; *line; line++)
-				if (g_str_has_prefix(g_strstrip(*line), "Target") && strchr(*line, '='))
-					g_strv_builder_add(targets, g_strchug(strchr(*line, '=') + 1));
-		}
+	if (content && g_str_has_prefix(content, start))
+		g_string_append(text, content);
+}
+
+/* `inner` is the file in each of the folder's entries, or NULL for the entries themselves. */
+static void append_each(GString *text, const char *folder, const char *inner)
+{
+	g_auto(GStrv) names = folder_list(folder);
+
+	for (char **name = names; *name; name++) {
+		g_autofree char *path = g_build_filename(folder, *name, inner, NULL);
+		append_file(text, path, "");
 	}
-	return g_strv_builder_end(targets);
+}
+
+/* The text of the hooks, the scriptlets and the scripts that they ran. */
+static GString *read_scripts(const json_t *used)
+{
+	GString *text = g_string_new(NULL);
+	g_auto(GStrv) paths = document_sorted_keys(used);
+
+	for (const char *const *folder = HOOK_FOLDERS; *folder; folder++)
+		append_each(text, *folder, NULL);
+	append_each(text, LOCAL_DATABASE, "install");
+	for (char **path = paths; *path; path++)
+		append_file(text, *path, "#!");
+	return text;
 }
 
 static bool matches(const char *const *patterns, const char *path)
@@ -150,7 +120,7 @@ static bool matches(const char *const *patterns, const char *path)
 typedef struct {
 	alpm_list_t *installed;
 	const json_t *used;
-	const char *const *hook_targets;
+	const char *scripts;
 } Swap;
 
 /* libalpm makes a folder anew that no other package has. */
@@ -163,59 +133,98 @@ static bool is_only_owner(const Swap *swap, alpm_pkg_t *package, const char *nam
 	return true;
 }
 
+/* A script can learn a file's size and time unseen, so it is enough that one names it or lists its folder. */
 static bool was_used(const Swap *swap, alpm_pkg_t *package, const char *path)
 {
-	g_autofree char *real = realpath(path, NULL);
-	g_autofree char *listed = g_strconcat(real ?: path, "/", NULL);
+	g_autofree char *real = realpath(path, NULL) ?: g_strdup(path);
+	g_autofree char *listed = g_strconcat(real, "/", NULL);
+	g_autofree char *parent = g_strndup(real, strrchr(real, '/') + 1 - real);
 	g_autofree char *altered = g_strconcat(path, ".", NULL);
 
 	if (g_str_has_suffix(path, "/"))
 		return json_object_get(swap->used, altered) && is_only_owner(swap, package, path + 1);
 	/* What is opened through a link counts as its target. */
 	return json_object_get(swap->used, path) || json_object_get(swap->used, real) ||
-	       json_object_get(swap->used, listed) || matches(MACHINERY, path);
+	       json_object_get(swap->used, listed) || json_object_get(swap->used, parent) ||
+	       strstr(swap->scripts, path + 1) || matches(MACHINERY, path);
 }
 
-/* For a path that only one version has. */
-static bool would_be_noticed(const Swap *swap, const char *path)
+/* For each path that the package really ships, what test(1) or readlink(1) would tell of it. No event shows
+ * those. */
+static GHashTable *read_shapes(const json_t *packages, const char *name)
 {
-	g_autofree char *plain = g_canonicalize_filename(path, NULL);
-	g_autofree char *parent = g_strndup(plain, strrchr(plain, '/') + 1 - plain);
+	g_autoptr(GHashTable) shapes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	g_autoptr(ArchiveReader) archive = archive_read_new();
+	g_autofree char *file = NULL;
+	ArchiveEntry *entry;
+	int status;
 
-	return json_object_get(swap->used, parent) || matches(swap->hook_targets, path + 1);
+	packages_each(package, packages)
+		if (!file && g_str_equal(package.name, name))
+			file = g_build_filename(INSTALL_PACKAGES, package.sha256, NULL);
+	if (!file || !tar_open(archive, file))
+		return NULL;
+	while ((status = archive_read_next_header(archive, &entry)) == ARCHIVE_OK) {
+		const char *path = archive_entry_pathname(entry) ?: "";
+		bool lacks_slash = archive_entry_filetype(entry) == AE_IFDIR && !g_str_has_suffix(path, "/");
+
+		if (*path != '.')
+			g_hash_table_insert(shapes, g_strconcat(path, lacks_slash ? "/" : "", NULL),
+				g_strdup_printf("%o %jd %jd %d %s", archive_entry_mode(entry), (intmax_t)archive_entry_uid(entry), (intmax_t)archive_entry_gid(entry),
+					archive_entry_size(entry) > 0, archive_entry_symlink(entry) ?: archive_entry_hardlink(entry) ?: ""));
+	}
+	return status == ARCHIVE_EOF ? g_steal_pointer(&shapes) : NULL;
 }
 
-static bool check_version(const Swap *swap, alpm_pkg_t *package, alpm_pkg_t *other, GError **error)
+static bool lists_what_it_ships(const alpm_filelist_t *list, GHashTable *shapes)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (!g_hash_table_contains(shapes, list->files[i].name))
+			return false;
+	return list->count == g_hash_table_size(shapes);
+}
+
+static bool check_version(const Swap *swap, alpm_pkg_t *package, GHashTable *shapes, GHashTable *others,
+			  GError **error)
 {
 	const alpm_filelist_t *list = alpm_pkg_get_files(package);
+	const char *name = alpm_pkg_get_name(package);
 
 	if (has_scriptlet(package))
-		return error_set(error, ERROR_FAILED, "%s has a scriptlet", alpm_pkg_get_name(package));
+		return error_set(error, ERROR_FAILED, "%s has a scriptlet", name);
+	if (!shapes || !others || !lists_what_it_ships(list, shapes))
+		return error_set(error, ERROR_FAILED, "%s holds other files than it lists", name);
 	for (size_t i = 0; i < list->count; i++) {
 		g_autofree char *path = g_strconcat("/", list->files[i].name, NULL);
-		if (was_used(swap, package, path) ||
-		    (!alpm_filelist_contains(alpm_pkg_get_files(other), path + 1) &&
-		     would_be_noticed(swap, path)))
+		if (g_strcmp0(g_hash_table_lookup(shapes, path + 1), g_hash_table_lookup(others, path + 1)) !=
+		    0)
+			return error_set(error, ERROR_FAILED, "%s of %s is new, gone or of another kind",
+					 path, name);
+		if (was_used(swap, package, path))
 			return error_set(error, ERROR_FAILED, "%s of %s matters to a scriptlet or hook", path,
-					 alpm_pkg_get_name(package));
+					 name);
 	}
 	return true;
 }
 
-bool witness_check_swap(alpm_handle_t *handle, const json_t *used, GError **error)
+bool witness_check_swap(alpm_handle_t *handle, const Installation *installation, GError **error)
 {
 	alpm_db_t *database = alpm_get_localdb(handle);
-	g_auto(GStrv) hook_targets = list_hook_targets();
-	const Swap swap = { alpm_db_get_pkgcache(database), used, (const char *const *)hook_targets };
+	g_autoptr(GString) scripts = read_scripts(installation->used);
+	const Swap swap = { alpm_db_get_pkgcache(database), installation->used, scripts->str };
 
-	if (json_object_get(used, LOCAL_DATABASE))
+	if (json_object_get(swap.used, LOCAL_DATABASE))
 		return error_set(error, ERROR_FAILED, "a scriptlet or hook reads pacman's database");
 	for (alpm_list_t *item = alpm_trans_get_add(handle); item; item = item->next) {
-		alpm_pkg_t *present = alpm_db_get_pkg(database, alpm_pkg_get_name(item->data));
+		const char *name = alpm_pkg_get_name(item->data);
+		alpm_pkg_t *present = alpm_db_get_pkg(database, name);
+		g_autoptr(GHashTable) before = read_shapes(installation->replaced, name);
+		g_autoptr(GHashTable) after = read_shapes(installation->install, name);
+
 		if (!present)
-			return error_set(error, ERROR_FAILED, "%s is new", alpm_pkg_get_name(item->data));
-		if (!check_version(&swap, present, item->data, error) ||
-		    !check_version(&swap, item->data, present, error))
+			return error_set(error, ERROR_FAILED, "%s is new", name);
+		if (!check_version(&swap, present, before, after, error) ||
+		    !check_version(&swap, item->data, after, before, error))
 			return false;
 	}
 	return true;
