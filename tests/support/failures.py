@@ -65,6 +65,7 @@ FAILURES = [
                   "»b.c:90:1: fatal error: error writing to /tmp/cc1.s: No space left on device"),
     ("qemu-user", "»qemu: uncaught target signal 11 (Segmentation fault) - core dumped\nmake: *** [Makefile:4: gen] Segmentation fault"),
     ("qemu-user", "»qemu-riscv64-static: QEMU internal SIGSEGV {code=MAPERR, addr=0x20}"),
+    ("qemu-user", "»E       lmdb.Error: /tmp/cache0: Operation not supported\nFAILED tests/test_cache.py::test_open"),
     ("sandbox-unsupported", "»error: restricting filesystem access failed because landlock is not supported by the kernel!"),
     ("sandbox-unsupported", "»bwrap: Creating new namespace failed: Operation not permitted"),
     ("network-closed", "»fatal: unable to access 'https://example.org/x.git/': Could not resolve host: example.org"),
