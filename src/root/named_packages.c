@@ -191,7 +191,8 @@ static bool settle_the_rest(const RootSource *source, const GArray *wanted, bool
 			 list->str);
 }
 
-/* Resolving only orders the list. It may add to it: in stage 0 a name such as bzip2 also brings headers. */
+/* Resolving only orders the list. It may add to it, where a dependency or a name of stage 0 has changed
+ * since. */
 static void drop_unnamed(json_t *packages, const json_t *named)
 {
 	g_autoptr(json_t) extra = packages_without(packages, named, BY_NAME);

@@ -97,6 +97,18 @@ static GPtrArray *assumed_packages(const Choice *choice)
 	return assumed;
 }
 
+static GPtrArray *look_up(const Stage0Source *source, const char *name)
+{
+	GPtrArray *meaning = stage0_names_look_up(stage0_source_names(source), name);
+	void *namesake = source->is_complete ? (void *)debian_index_find(source->index, name, NULL) : NULL;
+
+	if (meaning && namesake && g_ptr_array_find(meaning, namesake, NULL)) {
+		g_ptr_array_set_size(meaning, 0);
+		g_ptr_array_add(meaning, namesake);
+	}
+	return meaning;
+}
+
 /* Adds what these names need, and leaves the packages of earlier rounds as they are. */
 static bool add_round(Choice *choice, const GPtrArray *names, GError **error)
 {
@@ -104,8 +116,7 @@ static bool add_round(Choice *choice, const GPtrArray *names, GError **error)
 	unsigned first_package = choice->packages->len;
 
 	for (unsigned i = 0; i < names->len; i++) {
-		GPtrArray *meaning =
-			stage0_names_look_up(stage0_source_names(choice->source), names->pdata[i]);
+		GPtrArray *meaning = look_up(choice->source, names->pdata[i]);
 		if (meaning) {
 			g_ptr_array_extend(choice->wanted, meaning, NULL, NULL);
 			g_hash_table_insert(choice->meanings, names->pdata[i], meaning);

@@ -152,7 +152,7 @@ static GPtrArray *try_patterns(Stage0Names names, const char *name, bool are_gen
 	return packages;
 }
 
-/* Arch's flac holds what Debian's libflac-dev does. A name such as clang-17 can only be Debian's. */
+/* Arch's e2fsprogs holds what Debian's libext2fs-dev does. A name such as clang-17 can only be Debian's. */
 static GPtrArray *find_namesake(DebianIndex *index, const char *name)
 {
 	GPtrArray *packages = find_members(index, STRINGS(name));
@@ -160,6 +160,10 @@ static GPtrArray *find_namesake(DebianIndex *index, const char *name)
 	if (!packages || !packages->len || matches("-[0-9]+$", name))
 		return packages;
 	const DebianPackage *namesake = packages->pdata[0];
+	if (g_str_equal(name, namesake->source) && !namesake->is_library) {
+		g_autoptr(GPtrArray) built = debian_index_built_from(index, name);
+		add_matching(packages, built, "^(?!librust-|golang-).*-dev$");
+	}
 	for (const char *const *prefix = STRINGS("", "lib"); *prefix; prefix++) {
 		g_autofree char *other = g_strconcat(*prefix, name, "-dev", NULL);
 		const DebianPackage *headers = debian_index_find(index, other, NULL);

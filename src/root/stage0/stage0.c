@@ -30,6 +30,7 @@ typedef struct {
 	const char *const *names;
 	const char *folder; /* of the lists */
 	Reporter *reporter;
+	bool is_complete;
 } Request;
 
 /* Sorted, and each once. libalpm checks the versions. */
@@ -86,6 +87,8 @@ static char *repository_folder(const Request *request)
 	for (const char *const *field = STRINGS(PKGFERRY_VERSION, STAGE0_PACKAGE_FORMAT, lists, profile);
 	     *field; field++)
 		digest_add_field(digest, *field);
+	if (request->is_complete)
+		digest_add_field(digest, "complete root");
 	for (const char *const *name = request->names; *name; name++)
 		digest_add_field(digest, *name);
 	g_autofree char *key = digest_hex(digest);
@@ -183,7 +186,9 @@ static char *make_repository(const Request *request, const Stage0Rules *rules, A
 	if (database)
 		return database;
 	g_autoptr(DebianIndex) index = apt_read_index(apt, error);
-	Stage0Source source = { request->profile, rules, apt, index, request->reporter };
+	Stage0Source source = {
+		request->profile, rules, apt, index, request->reporter, request->is_complete
+	};
 	g_autoptr(GPtrArray) packages = index ? stage0_choose(&source, request->names, error) : NULL;
 	if (!packages || !stage0_make(&source, packages, error))
 		return NULL;
@@ -220,12 +225,12 @@ static bool refresh_lists(const Request *request, Apt *apt, GError **error)
 	return file_write(mark, fault->message, -1, 0600, error);
 }
 
-char *stage0_provide(const Profile *profile, const char *const *dependencies, bool refresh,
+static char *provide(const Profile *profile, const char *const *dependencies, bool is_complete, bool refresh,
 		     Reporter *reporter, GError **error)
 {
 	g_auto(GStrv) names = list_wishes(dependencies);
 	g_autofree char *folder = apt_folder(profile);
-	const Request request = { profile, (const char *const *)names, folder, reporter };
+	const Request request = { profile, (const char *const *)names, folder, reporter, is_complete };
 	char *database = refresh || lists_are_due(&request) ? NULL : find_repository(&request);
 
 	if (database)
@@ -247,6 +252,12 @@ char *stage0_provide(const Profile *profile, const char *const *dependencies, bo
 	return refresh_lists(&request, apt, error) ? make_repository(&request, rules, apt, error) : NULL;
 }
 
+char *stage0_provide(const Profile *profile, const char *const *dependencies, bool refresh,
+		     Reporter *reporter, GError **error)
+{
+	return provide(profile, dependencies, false, refresh, reporter, error);
+}
+
 char *stage0_provide_packages(const Profile *profile, const json_t *packages, Reporter *reporter,
 			      GError **error)
 {
@@ -254,7 +265,7 @@ char *stage0_provide_packages(const Profile *profile, const json_t *packages, Re
 
 	packages_each(package, packages)
 		names[package_index] = package.name;
-	return stage0_provide(profile, names, false, reporter, error);
+	return provide(profile, names, true, false, reporter, error);
 }
 
 json_t *stage0_offers(const Profile *profile, const char *const *dependencies, GError **error)

@@ -11,6 +11,8 @@ typedef struct {
 	Apt *apt;
 	DebianIndex *index;
 	Reporter *reporter;
+	bool is_complete; /* the names are those of a whole root, so one of Debian's brings no headers along
+			   */
 } Stage0Source;
 
 static inline Stage0Names stage0_source_names(const Stage0Source *source)

@@ -78,6 +78,14 @@ def test_packages_have_archs_paths_and_versions_and_serve_the_next_build(driver,
     assert "/json/__pycache__/decoder." in driver.build(write_recipe(tmp_path / "b", body), "-I", package).expect().log
 
 
+def test_a_name_brings_its_sources_headers_but_a_replay_needs_no_more_than_was_installed(driver, tmp_path):
+    body = "makedepends=(e2fsprogs procps-ng)\nbuild() { echo '#include <ext2fs/ext2fs.h>' | cc -fsyntax-only -xc -; }"
+    result = driver.build(write_recipe(tmp_path / "a", body)).expect()
+    installed = {package["name"] for package in result.record["installed"]}
+    assert "procps" in installed and "libproc2-dev" not in installed
+    driver.collect("replay", "--offline", result.record_path).expect()
+
+
 def test_what_is_missing_is_told_apart(driver, tmp_path):
     body = "depends=('zlib>=1:99' libz.so=7-64 pcre gmime3 no-such-thing)"
     text = driver.build(write_recipe(tmp_path / "a", body)).expect(1).text
