@@ -1,7 +1,9 @@
-# The scanner's fuzzer starts from files that clang writes, so that no binary is kept in the repository.
+# The scanner's fuzzers start from files that clang writes here, and from those that nvcc wrote.
 .PHONY: gpu-seeds
 
-run-fuzzer/scan: gpu-seeds
+run-fuzzer/scan run-fuzzer/fatbin: gpu-seeds
 
 gpu-seeds:
 	tests/fuzz/make-gpu-seeds $(BUILD)/fuzz/corpus/scan
+	install -Dm644 tests/fixtures/nvidia/code/*.fatbin -t $(BUILD)/fuzz/corpus/fatbin
+	install -Dm644 tests/fixtures/nvidia/code/* -t $(BUILD)/fuzz/corpus/scan

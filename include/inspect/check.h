@@ -23,7 +23,10 @@ FLAG_FIELD(check_is_ok, "ok");
 /* Every file with GPU code: {path, package, targets[], bundles}. */
 json_t *check_list_files(const Scan *scan);
 
-/* The worst verdict on any of the code for one target. That on no code at all is VERDICT_EXACT. */
+/* 1 << Vendor for each that has any code. */
+unsigned check_vendors(const Scan *scan);
+
+/* The worst verdict on any of its vendor's code for one target. That on no code is VERDICT_EXACT. */
 Verdict check_verdict(const Scan *scan, const char *target, const char *const *exceptions);
 
 /* "PACKAGE: PATH: TEXT" for one of a report's findings. */

@@ -10,9 +10,11 @@ typedef enum {
 	FINDING_DAMAGED,     /* truncated, lying or past a limit */
 	FINDING_UNINSPECTED, /* may hold GPU code that we cannot see */
 	FINDING_MISLABELLED,
+	FINDING_STRIPPED,
 	FINDING_MISSING_TARGET,
 	FINDING_NO_GPU_CODE,
 	FINDING_SPIRV_ONLY,
+	FINDING_PTX_ONLY,
 	FINDING_TENSILE,
 	FINDING_DEBUG_FILE,
 	FINDING_WRONG_MACHINE,
@@ -27,7 +29,7 @@ enum {
 
 /* The bundles of a file that have the same targets. The runtime picks code from each bundle by itself. */
 typedef struct {
-	GStrv targets; /* sorted canonical IDs */
+	GStrv targets; /* sorted canonical IDs, all of one vendor */
 	uint64_t bundles;
 	bool is_loose; /* code for one processor, outside any host binary */
 	char *member;  /* the first member of a static library that has such a bundle, or NULL */

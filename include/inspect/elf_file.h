@@ -36,6 +36,9 @@ bool elf_header_parse(const uint8_t *bytes, size_t size, ElfHeader *header, GErr
 /* Checks that the table of sections lies within a file of that size. */
 bool elf_header_check(const ElfHeader *header, uint64_t file_size, GError **error);
 
+/* Whether the file has a .symtab with any symbol. It reads only forwards, from behind the ELF header. */
+bool elf_has_symbols(const ElfHeader *header, Span span, bool *has_symbols, GError **error);
+
 bool elf_file_open(ElfFile *elf, const ElfHeader *header, Span span, GError **error);
 
 bool elf_file_section(const ElfFile *elf, uint64_t index, ElfSection *section, GError **error);

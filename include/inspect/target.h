@@ -1,4 +1,4 @@
-/* AMD GPU target IDs, such as gfx90a:sramecc+:xnack-, and which code runs on which GPU. */
+/* GPU target IDs, such as gfx90a:sramecc+:xnack- or sm_90, and which code runs on which GPU. */
 #pragma once
 
 #include <stdint.h>
@@ -10,6 +10,12 @@
 enum {
 	TARGET_LIST_LIMIT = 256
 };
+
+typedef enum {
+	VENDOR_AMD,
+	VENDOR_NVIDIA,
+	VENDORS,
+} Vendor;
 
 typedef enum {
 	FEATURE_ANY,
@@ -34,6 +40,7 @@ typedef enum {
 	VERDICT_EXACT,
 	VERDICT_COVERED, /* by generic code, or by code for other settings of the features */
 	VERDICT_SPIRV,	 /* only by SPIR-V, which the runtime compiles when it loads it */
+	VERDICT_PTX,	 /* the same for NVIDIA's PTX */
 	VERDICT_PARTIAL, /* for some settings of the features only */
 	VERDICT_MISSING,
 } Verdict;
@@ -41,6 +48,14 @@ typedef enum {
 /* Takes features in any order, and old aliases. A well-formed name that is newer than our table passes:
  * the compiler is the judge of it. */
 bool target_parse(const char *text, Target *target, GError **error);
+
+Vendor target_vendor(const char *id);
+
+/* "AMD" or "NVIDIA". */
+const char *vendor_name(Vendor vendor);
+
+/* A new list of those IDs that are the vendor's. */
+GStrv targets_of_vendor(const char *const *ids, Vendor vendor);
 
 /* The canonical ID. */
 char *target_format(const Target *target);

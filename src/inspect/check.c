@@ -25,9 +25,11 @@ static const char *const kind_names[FINDING_KINDS] = {
 	[FINDING_DAMAGED] = "damaged",
 	[FINDING_UNINSPECTED] = "uninspected",
 	[FINDING_MISLABELLED] = "mislabelled",
+	[FINDING_STRIPPED] = "stripped",
 	[FINDING_MISSING_TARGET] = "missing-target",
 	[FINDING_NO_GPU_CODE] = "no-gpu-code",
 	[FINDING_SPIRV_ONLY] = "spirv-only",
+	[FINDING_PTX_ONLY] = "ptx-only",
 	[FINDING_TENSILE] = "tensile",
 	[FINDING_DEBUG_FILE] = "debug-file",
 	[FINDING_WRONG_MACHINE] = "wrong-machine",
@@ -88,7 +90,7 @@ static bool has_only_a_default(const Checker *checker, const Unit *unit)
 }
 
 static void add_unit_findings(Checker *checker, const Unit *unit, const char *path, GString *faults,
-			      GString *by_spirv)
+			      GString *compiled_late)
 {
 	g_autofree char *present = g_strjoinv(", ", (char **)unit->targets->pdata);
 	const char *place = *path ? path : NULL;
@@ -102,10 +104,12 @@ static void add_unit_findings(Checker *checker, const Unit *unit, const char *pa
 				 has_only_a_default(checker, unit) ? ", the compiler's default, so the list "
 								     "of targets never reached the compiler"
 								   : "");
-	if (by_spirv->len)
-		scan_add_finding(checker->scan, FINDING_SPIRV_ONLY, unit->collection, place,
-				 "only SPIR-V serves %s, so the runtime compiles it each time it is loaded",
-				 by_spirv->str);
+	if (compiled_late->len)
+		scan_add_finding(checker->scan,
+				 unit->vendor == VENDOR_AMD ? FINDING_SPIRV_ONLY : FINDING_PTX_ONLY,
+				 unit->collection, place,
+				 "only %s serves %s, so the runtime has to compile it when it is loaded",
+				 unit->vendor == VENDOR_AMD ? "SPIR-V" : "PTX", compiled_late->str);
 }
 
 static void check_unit(const Unit *unit, void *data)
@@ -113,7 +117,7 @@ static void check_unit(const Unit *unit, void *data)
 	Checker *checker = data;
 	g_autofree char *path = unit_path(unit);
 	g_autoptr(json_t) row = new_place(unit->collection, path);
-	g_autoptr(GString) faults = g_string_new(NULL), by_spirv = g_string_new(NULL);
+	g_autoptr(GString) faults = g_string_new(NULL), compiled_late = g_string_new(NULL);
 
 	for (guint i = 0; i < unit->targets->len; i++)
 		target_set_add(checker->found, unit->targets->pdata[i]);
@@ -121,11 +125,13 @@ static void check_unit(const Unit *unit, void *data)
 	json_object_set_new(row, "targets", document_new_strings((const char *const *)unit->targets->pdata));
 	json_t *verdicts = document_object(row, "verdicts");
 	for (const char *const *target = checker->expected; *target; target++) {
+		if (target_vendor(*target) != unit->vendor)
+			continue;
 		Judgement judgement = unit_judge(unit, *target, checker->rules->exceptions);
 		document_set_string(verdicts, *target,
 				    judgement.is_excused ? "excepted" : verdict_name(judgement.verdict));
-		if (judgement.verdict == VERDICT_SPIRV)
-			append_item(by_spirv, *target);
+		if (judgement.verdict == VERDICT_SPIRV || judgement.verdict == VERDICT_PTX)
+			append_item(compiled_late, *target);
 		if (judgement.verdict >= VERDICT_PARTIAL && !judgement.is_excused) {
 			append_fault(faults, *target, judgement);
 			target_set_add(checker->missing, *target);
@@ -134,27 +140,36 @@ static void check_unit(const Unit *unit, void *data)
 	if (++*(faults->len ? &checker->bad_rows : &checker->good_rows) > LIST_LIMIT)
 		return;
 	json_array_append(checker->rows, row);
-	add_unit_findings(checker, unit, path, faults, by_spirv);
+	add_unit_findings(checker, unit, path, faults, compiled_late);
 }
 
-/* What could not be read is not known to be empty. */
+/* Each vendor whose targets are expected must have some code. What could not be read is not known to be
+ * empty. */
 static void check_for_no_code(Checker *checker)
 {
 	Scan *scan = checker->scan;
+	unsigned present = check_vendors(scan), wanted = *checker->expected ? 0 : present;
 
-	if (!checker->rules->needs_code || checker->good_rows + checker->bad_rows > 0)
+	for (const char *const *target = checker->expected; *target; target++)
+		wanted |= 1U << target_vendor(*target);
+	if (!checker->rules->needs_code || (present && (wanted & ~present) == 0))
 		return;
 	for (guint i = 0; i < scan->findings->len; i++) {
 		const ScanFinding *finding = scan->findings->pdata[i];
 		if (finding->kind == FINDING_DAMAGED || finding->kind == FINDING_UNINSPECTED)
 			return;
 	}
-	for (const char *const *target = checker->expected; *target; target++)
+	g_autoptr(GString) list = g_string_new(NULL);
+	for (const char *const *target = checker->expected; *target; target++) {
+		if (present & 1U << target_vendor(*target))
+			continue;
 		target_set_add(checker->missing, *target);
-	g_autofree char *list = g_strjoinv(", ", (char **)checker->expected);
+		append_item(list, *target);
+	}
 	scan_add_finding(scan, FINDING_NO_GPU_CODE, scan->collections->pdata[0], NULL,
-			 "there is no GPU code at all, though %s%s is expected", *list ? "code for " : "some",
-			 list);
+			 "there is %s, though %s%s is expected",
+			 present ? "only another vendor's GPU code" : "no GPU code at all",
+			 list->len ? "code for " : "some", list->str);
 }
 
 static Severity severity_of(const ScanFinding *finding, const CheckRules *rules)
@@ -175,6 +190,7 @@ static Severity severity_of(const ScanFinding *finding, const CheckRules *rules)
 			return SEVERITY_NOTE;
 		return rules->needs_machine ? SEVERITY_ERROR : SEVERITY_WARNING;
 	case FINDING_MISLABELLED:
+	case FINDING_STRIPPED:
 		return is_excused ? SEVERITY_NOTE : SEVERITY_ERROR;
 	case FINDING_MISSING_TARGET:
 	case FINDING_NO_GPU_CODE:
@@ -284,7 +300,7 @@ static void query_unit(const Unit *unit, void *data)
 	Query *query = data;
 	Judgement judgement = unit_judge(unit, query->target, query->exceptions);
 
-	if (!judgement.is_excused)
+	if (unit->vendor == target_vendor(query->target) && !judgement.is_excused)
 		query->worst = MAX(query->worst, judgement.verdict);
 }
 
@@ -294,6 +310,19 @@ Verdict check_verdict(const Scan *scan, const char *target, const char *const *e
 
 	units_each(scan, query_unit, &query);
 	return query.worst;
+}
+
+static void note_vendor(const Unit *unit, void *vendors)
+{
+	*(unsigned *)vendors |= 1U << unit->vendor;
+}
+
+unsigned check_vendors(const Scan *scan)
+{
+	unsigned vendors = 0;
+
+	units_each(scan, note_vendor, &vendors);
+	return vendors;
 }
 
 char *check_finding_text(const json_t *finding)

@@ -1,4 +1,4 @@
-/* GPU code: what it says of itself, and whether its label agrees. */
+/* AMD's GPU code: what it says of itself, and whether its label agrees. */
 #include <elf.h>
 #include <string.h>
 
@@ -56,6 +56,23 @@ static bool is_loadable(Contents *contents, const ElfHeader *header)
 	return true;
 }
 
+/* ROCr finds kernels by .symtab, not by .dynsym, so code that has lost it loads without any. */
+static bool check_symbols(Contents *contents, const ElfHeader *header, Span span, const char *processor,
+			  GError **error)
+{
+	bool has_symbols = true;
+
+	if (header->machine == EM_AMDGPU && header->type == ET_DYN &&
+	    !elf_has_symbols(header, span, &has_symbols, error))
+		return false;
+	if (!has_symbols)
+		contents_note(contents, FINDING_STRIPPED,
+			      "its code for %s was stripped of the symbol table, by which the runtime finds "
+			      "kernels",
+			      processor);
+	return true;
+}
+
 static void add_target(GPtrArray *targets, const Target *target)
 {
 	g_autofree char *id = target_format(target);
@@ -86,7 +103,8 @@ bool code_object_read(Contents *contents, const ElfHeader *header, Span span, GE
 	}
 	decode_flags(header, &target);
 	add_target(targets, &target);
-	return contents_add_offload_bundle(contents, targets, true, error);
+	return check_symbols(contents, header, span, target.processor, error) &&
+	       contents_add_offload_bundle(contents, targets, true, error);
 }
 
 /* The runtime picks by the label and then loads by the flags, so a feature that either names is binding.
@@ -158,7 +176,8 @@ bool labelled_code_read(Contents *contents, const char *label, Span code, GPtrAr
 			  bytes_start_with(bytes, size, WRAPPED_BITCODE_MAGIC);
 	if (bytes_start_with(bytes, size, ELF_MAGIC)) {
 		if (!elf_header_parse(bytes, size, &header, error) ||
-		    !elf_header_check(&header, code.size, error)) {
+		    !elf_header_check(&header, code.size, error) ||
+		    !check_symbols(contents, &header, code, target.processor, error)) {
 			g_prefix_error(error, "the code for %s: ", id);
 			return false;
 		}

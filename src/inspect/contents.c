@@ -34,6 +34,8 @@ static bool read_elf(Contents *contents, Span span, GError **error)
 	if (!span_read(span, 0, bytes, size, "the ELF header", error) ||
 	    !elf_header_parse(bytes, size, &header, error))
 		return false;
+	if (header.machine == EM_CUDA)
+		return cubin_read(contents, &header, span, error);
 	return (header.machine == EM_AMDGPU ? code_object_read : host_elf_read)(contents, &header, span,
 										error);
 }
@@ -46,6 +48,11 @@ static bool read_bundles(Contents *contents, Span span, GError **error)
 static bool read_offload_binaries(Contents *contents, Span span, GError **error)
 {
 	return offload_binaries_read(contents, span, true, error);
+}
+
+static bool read_fatbins(Contents *contents, Span span, GError **error)
+{
+	return fatbins_read(contents, span, true, error);
 }
 
 /* Most SPIR-V files are graphics shaders. The generator's version is 0xffff in AMD's flavour alone. */
@@ -79,6 +86,7 @@ static const Format formats[] = {
 	{ OFFLOAD_BUNDLE_MAGIC, read_bundles },
 	{ COMPRESSED_BUNDLE_MAGIC, read_bundles },
 	{ OFFLOAD_BINARY_MAGIC, read_offload_binaries },
+	{ FATBIN_MAGIC, read_fatbins },
 	{ SPIRV_MAGIC, read_spirv },
 	{ AR_MAGIC, read_static_library },
 	{ "!<thin>\n", NULL, "a thin archive, whose members are elsewhere," },

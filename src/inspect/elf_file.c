@@ -65,6 +65,26 @@ static bool read_section_header(const ElfFile *elf, uint64_t index, uint8_t *byt
 			 "the ELF section table", error);
 }
 
+bool elf_has_symbols(const ElfHeader *header, Span span, bool *has_symbols, GError **error)
+{
+	const ElfFile elf = { *header, span };
+	uint64_t count = header->sections_offset ? MAX(header->section_count, 1) : 0;
+	uint8_t bytes[sizeof(Elf64_Shdr)];
+
+	*has_symbols = false;
+	if (count && header->sections_offset < ELF_HEADER_BYTES)
+		return error_set(error, ERROR_INPUT, "the ELF section table lies within the header");
+	for (uint64_t i = 0; i < count && !*has_symbols; i++) {
+		if (!read_section_header(&elf, i, bytes, error))
+			return false;
+		uint64_t size = FIELD(header, bytes, Shdr, sh_size);
+		if (i == 0 && header->section_count == 0)
+			count = size;
+		*has_symbols = FIELD(header, bytes, Shdr, sh_type) == SHT_SYMTAB && size > SIZE(header, Sym);
+	}
+	return true;
+}
+
 bool elf_file_open(ElfFile *elf, const ElfHeader *header, Span span, GError **error)
 {
 	uint8_t bytes[sizeof(Elf64_Shdr)];

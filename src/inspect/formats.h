@@ -13,6 +13,7 @@
 #define BITCODE_MAGIC "BC\xc0\xde"
 #define WRAPPED_BITCODE_MAGIC "\xde\xc0\x17\x0b"
 #define SPIRV_MAGIC "\x03\x02\x23\x07"
+#define FATBIN_MAGIC "\x50\xed\x55\xba"
 #define AR_MAGIC "!<arch>\n"
 
 bool bytes_start_with(const uint8_t *bytes, size_t size, const char *magic);
@@ -33,13 +34,19 @@ bool offload_bundles_read(Contents *contents, Span span, bool stands_alone, GErr
 /* The same for the new offload driver's binaries. */
 bool offload_binaries_read(Contents *contents, Span span, bool stands_alone, GError **error);
 
+/* And for NVIDIA's fat binaries. */
+bool fatbins_read(Contents *contents, Span span, bool stands_alone, GError **error);
+
+/* NVIDIA's ELF file outside any fat binary. */
+bool cubin_read(Contents *contents, const ElfHeader *header, Span span, GError **error);
+
 bool host_elf_read(Contents *contents, const ElfHeader *header, Span span, GError **error);
 
-/* A GPU's ELF file outside any bundle. */
+/* AMD's ELF file outside any bundle. */
 bool code_object_read(Contents *contents, const ElfHeader *header, Span span, GError **error);
 
 /* Checks code against its label, a bundle's entry ID or a target ID, and adds its target to `targets`.
- * Reads the start of the code, once. Entries for hosts and for other makers' GPUs add nothing. */
+ * Reads only forwards. Entries for hosts and for other makers' GPUs add nothing. */
 bool labelled_code_read(Contents *contents, const char *label, Span code, GPtrArray *targets, GError **error);
 
 /* Calls `visit` for each member of an ar archive, but not for its tables, until one fails. */

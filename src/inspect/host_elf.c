@@ -21,8 +21,8 @@ typedef struct {
 /* Code for a GPU or for the kernel's BPF, and data in ELF's clothing such as Guile's, suits every CPU. */
 static bool is_for_a_cpu(const ElfHeader *header)
 {
-	return header->machine != EM_NONE && header->machine != EM_CUDA &&
-	       header->machine != MACHINE_INTEL_GPU && header->machine != EM_BPF;
+	return header->machine != EM_NONE && header->machine != MACHINE_INTEL_GPU &&
+	       header->machine != EM_BPF;
 }
 
 static void check_machine(Contents *contents, const ElfHeader *header)
@@ -44,6 +44,9 @@ static bool read_section(Reader *reader, const ElfSection *section, GError **err
 {
 	bool is_fat_binary = g_str_equal(section->name, ".hip_fatbin");
 	bool is_relocatable = g_str_has_prefix(section->name, OFFLOAD_BUNDLE_MAGIC);
+	/* A linked file keeps its relocatable code too, which nothing loads. */
+	bool is_nvidias = g_str_equal(section->name, ".nv_fatbin") ||
+			  (reader->elf.header.type == ET_REL && g_str_equal(section->name, "__nv_relfatbin"));
 	bool has_data = section->type != SHT_NOBITS;
 	Span data;
 
@@ -51,7 +54,7 @@ static bool read_section(Reader *reader, const ElfSection *section, GError **err
 		reader->is_kpack_split = true;
 	if ((g_str_equal(section->name, ".text") || g_str_equal(section->name, ".dynamic")) && !has_data)
 		reader->is_debug_file = true;
-	if (!is_fat_binary && !is_relocatable && section->type != SECTION_LLVM_OFFLOADING &&
+	if (!is_fat_binary && !is_relocatable && !is_nvidias && section->type != SECTION_LLVM_OFFLOADING &&
 	    !g_str_equal(section->name, ".llvm.offloading"))
 		return true;
 	if (!has_data || section->size == 0) {
@@ -66,6 +69,8 @@ static bool read_section(Reader *reader, const ElfSection *section, GError **err
 	if (is_relocatable)
 		return labelled_code_read(reader->contents, section->name + strlen(OFFLOAD_BUNDLE_MAGIC),
 					  data, reader->relocatable, error);
+	if (is_nvidias)
+		return fatbins_read(reader->contents, data, false, error);
 	return (is_fat_binary ? offload_bundles_read : offload_binaries_read)(reader->contents, data, false,
 									      error);
 }

@@ -3,9 +3,10 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "inspect/cuda_target.h"
 #include "inspect/processor.h"
 
-#define ID_HINT "A target looks like gfx1100, gfx90a:xnack- or gfx11-generic."
+#define ID_HINT "A target looks like gfx1100, gfx90a:xnack-, gfx11-generic or sm_90."
 
 static const char *const feature_names[FEATURE_COUNT] = { "sramecc", "xnack" };
 
@@ -20,7 +21,8 @@ static bool parse_processor(const char *name, Target *target, GError **error)
 {
 	const Processor *known = processor_find(name);
 
-	if (known || g_str_equal(name, TARGET_SPIRV) || is_well_formed(name)) {
+	if (known || g_str_equal(name, TARGET_SPIRV) || target_vendor(name) == VENDOR_NVIDIA ||
+	    is_well_formed(name)) {
 		g_strlcpy(target->processor, known ? known->name : name, sizeof(target->processor));
 		return true;
 	}
@@ -29,7 +31,8 @@ static bool parse_processor(const char *name, Target *target, GError **error)
 				 "the GPU target '%s' means something else on each host\n"
 				 "Name the processors; 'pkgferry host list' shows those of each host.",
 				 name);
-	const Processor *nearest = processor_nearest(name);
+	g_autofree char *lower = g_ascii_strdown(name, -1);
+	const Processor *nearest = g_str_has_prefix(lower, "sm") ? NULL : processor_nearest(name);
 	if (nearest)
 		return error_set(error, ERROR_INPUT, "'%s' is not a GPU target\nDid you mean %s?", name,
 				 nearest->name);
@@ -50,7 +53,7 @@ static bool parse_feature(const char *text, const char *id, Target *target, GErr
 		if (target->features[feature] != FEATURE_ANY)
 			return error_set(error, ERROR_INPUT, "the GPU target '%s' names %s twice\nKeep one.",
 					 id, name);
-		if (known ? !processor_has(known, feature) : g_str_equal(target->processor, TARGET_SPIRV))
+		if (known ? !processor_has(known, feature) : !g_str_has_prefix(target->processor, "gfx"))
 			return error_set(error, ERROR_INPUT,
 					 "'%s' is not a GPU target: %s has no %s\nLeave out ':%s'.", id,
 					 target->processor, name, text);
@@ -81,6 +84,26 @@ bool target_parse(const char *text, Target *target, GError **error)
 		if (!parse_feature(*part, text, target, error))
 			return false;
 	return true;
+}
+
+Vendor target_vendor(const char *id)
+{
+	return cuda_target_parse(id, &(CudaTarget){ 0 }) ? VENDOR_NVIDIA : VENDOR_AMD;
+}
+
+const char *vendor_name(Vendor vendor)
+{
+	return vendor == VENDOR_NVIDIA ? "NVIDIA" : "AMD";
+}
+
+GStrv targets_of_vendor(const char *const *ids, Vendor vendor)
+{
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+
+	for (const char *const *id = ids; *id; id++)
+		if (target_vendor(*id) == vendor)
+			g_strv_builder_add(builder, *id);
+	return g_strv_builder_end(builder);
 }
 
 char *target_format(const Target *target)
@@ -162,7 +185,8 @@ GStrv target_list_parse(const char *text, GError **error)
 const char *target_suggest(const char *id)
 {
 	g_autofree char *name = g_strndup(id, strcspn(id, ":"));
-	const Processor *nearest = processor_find(name) ? NULL : processor_nearest(name);
+	const Processor *nearest =
+		processor_find(name) || target_vendor(id) != VENDOR_AMD ? NULL : processor_nearest(name);
 
 	return nearest ? nearest->name : NULL;
 }
@@ -202,9 +226,12 @@ Verdict target_judge(const char *wanted, const char *const *present)
 	const unsigned all_settings = (1U << (1U << FEATURE_COUNT)) - 1;
 	unsigned served = 0;
 	Target request, code;
+	CudaTarget cuda;
 
 	if (g_strv_contains(present, wanted))
 		return VERDICT_EXACT;
+	if (cuda_target_parse(wanted, &cuda))
+		return cuda_target_judge(&cuda, present);
 	if (!target_parse(wanted, &request, NULL))
 		return VERDICT_MISSING;
 	for (const char *const *id = present; *id; id++)
@@ -219,7 +246,7 @@ Verdict target_judge(const char *wanted, const char *const *present)
 
 const char *verdict_name(Verdict verdict)
 {
-	static const char *const names[] = { "exact", "covered", "spirv", "partial", "missing" };
+	static const char *const names[] = { "exact", "covered", "spirv", "ptx", "partial", "missing" };
 
 	return names[verdict];
 }

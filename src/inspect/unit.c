@@ -3,9 +3,14 @@
 #include "inspect/formats.h"
 #include "inspect/target.h"
 
-static Unit unit_new(const Collection *collection, bool is_loose)
+static Unit unit_new(const Collection *collection, bool is_loose, Vendor vendor)
 {
-	return (Unit){ collection, g_ptr_array_new(), contents_new_targets(), is_loose };
+	return (Unit){ collection, g_ptr_array_new(), contents_new_targets(), is_loose, vendor };
+}
+
+static bool unit_takes(const Unit *unit, const CodeSet *set)
+{
+	return set->is_loose == unit->is_loose && target_vendor(set->targets[0] ?: "") == unit->vendor;
 }
 
 /* Takes the file in if it has code of the unit's kind. */
@@ -15,7 +20,7 @@ static void unit_add(Unit *unit, GpuFile *file)
 
 	for (guint i = 0; i < file->code->len; i++) {
 		const CodeSet *set = file->code->pdata[i];
-		if (set->is_loose != unit->is_loose)
+		if (!unit_takes(unit, set))
 			continue;
 		belongs = true;
 		for (char **id = set->targets; *id; id++)
@@ -33,26 +38,32 @@ static void unit_finish(Unit *unit, UnitVisitor *visit, void *data)
 	g_ptr_array_unref(unit->targets);
 }
 
-void units_each(const Scan *scan, UnitVisitor *visit, void *data)
+static void visit_collection(const Collection *collection, Vendor vendor, UnitVisitor *visit, void *data)
 {
-	for (guint i = 0; i < scan->collections->len; i++) {
-		const Collection *collection = scan->collections->pdata[i];
-		Unit loose = unit_new(collection, true);
-		for (guint j = 0; j < collection->files->len; j++) {
-			Unit single = unit_new(collection, false);
-			unit_add(&single, collection->files->pdata[j]);
-			unit_finish(&single, visit, data);
-			unit_add(&loose, collection->files->pdata[j]);
-		}
-		unit_finish(&loose, visit, data);
+	Unit loose = unit_new(collection, true, vendor);
+
+	for (guint i = 0; i < collection->files->len; i++) {
+		Unit single = unit_new(collection, false, vendor);
+		unit_add(&single, collection->files->pdata[i]);
+		unit_finish(&single, visit, data);
+		unit_add(&loose, collection->files->pdata[i]);
 	}
+	unit_finish(&loose, visit, data);
 }
 
-static void judge_bundles(const GpuFile *file, const char *target, Judgement *judgement)
+void units_each(const Scan *scan, UnitVisitor *visit, void *data)
 {
+	for (guint i = 0; i < scan->collections->len; i++)
+		for (Vendor vendor = 0; vendor < VENDORS; vendor++)
+			visit_collection(scan->collections->pdata[i], vendor, visit, data);
+}
+
+static void judge_bundles(const Unit *unit, const char *target, Judgement *judgement)
+{
+	const GpuFile *file = unit->files->pdata[0];
 	for (guint i = 0; i < file->code->len; i++) {
 		const CodeSet *set = file->code->pdata[i];
-		if (set->is_loose)
+		if (!unit_takes(unit, set))
 			continue;
 		Verdict verdict = target_judge(target, (const char *const *)set->targets);
 		judgement->bundles += set->bundles;
@@ -72,7 +83,7 @@ Judgement unit_judge(const Unit *unit, const char *target, const char *const *ex
 	if (unit->is_loose)
 		judgement.verdict = target_judge(target, (const char *const *)unit->targets->pdata);
 	else
-		judge_bundles(unit->files->pdata[0], target, &judgement);
+		judge_bundles(unit, target, &judgement);
 	judgement.is_excused = judgement.verdict >= VERDICT_PARTIAL;
 	for (guint i = 0; judgement.is_excused && i < unit->files->len; i++)
 		judgement.is_excused =

@@ -10,6 +10,7 @@ typedef struct {
 	GPtrArray *files;   /* of GpuFile, borrowed */
 	GPtrArray *targets; /* all that it has, sorted and NULL-terminated */
 	bool is_loose;
+	Vendor vendor; /* it has only that vendor's code, and is judged only for that vendor's targets */
 } Unit;
 
 typedef struct {

@@ -16,6 +16,7 @@ static void test_lists_as_people_write_them(void)
 		{ "gfx90a-xnack- gfx90a:xnack+", "gfx90a:xnack+ gfx90a:xnack-" },
 		{ "fiji polaris10 gfx803 carrizo:xnack-", "gfx801:xnack- gfx803" },
 		{ "gfx9-4-generic:sramecc+,amdgcnspirv", "amdgcnspirv gfx9-4-generic:sramecc+" },
+		{ "sm_90a;compute_120f,gfx1100", "compute_120f gfx1100 sm_90a" },
 		{ "gfx1400:xnack+ gfx14-generic", "gfx14-generic gfx1400:xnack+" },
 	};
 
@@ -37,7 +38,10 @@ static void test_bad_lists_say_why(void)
 		{ "gxf90a", "Did you mean gfx90a?" },
 		{ "gfx11000", "Did you mean gfx1100?" },
 		{ "gfx11_generic", "Did you mean gfx11-generic?" },
-		{ "sm_80", "A target looks like" },
+		{ "sm_8", "A target looks like" },
+		{ "sm90", "A target looks like" },
+		{ "sm_90b", "A target looks like" },
+		{ "sm_90:xnack+", "sm_90 has no xnack" },
 		{ "$(reboot)", "is not a GPU target" },
 		{ "native", "something else on each host" },
 		{ "gfx1100:xnack-", "gfx1100 has no xnack" },
@@ -61,6 +65,7 @@ static void test_suggestions(void)
 	g_assert_cmpstr(target_suggest("gfx1300"), ==, "gfx1030");
 	g_assert_cmpstr(target_suggest("gfx960:xnack-"), ==, "gfx906");
 	g_assert_null(target_suggest("gfx1030"));
+	g_assert_null(target_suggest("sm_90"));
 	g_assert_null(target_suggest(TARGET_SPIRV));
 }
 
@@ -81,6 +86,21 @@ static void test_verdicts(void)
 		{ "gfx942", "gfx942:xnack- gfx9-4-generic:xnack+", "covered" },
 		{ "gfx1201", "gfx1100 amdgcnspirv", "spirv" },
 		{ "amdgcnspirv", "gfx1100", "missing" },
+		/* These six were tried on an H100. */
+		{ "sm_90", "sm_90", "exact" },
+		{ "sm_90", "sm_90a", "covered" },
+		{ "sm_90", "sm_80", "missing" },
+		{ "sm_90", "compute_80", "ptx" },
+		{ "sm_90", "compute_90a", "ptx" },
+		{ "sm_90", "compute_100", "missing" },
+		{ "sm_89", "compute_75 sm_86", "covered" },
+		{ "sm_86", "sm_89", "missing" },
+		{ "sm_103", "sm_100a", "missing" },
+		{ "sm_103", "sm_100f", "covered" },
+		{ "sm_120", "compute_100f compute_90a", "missing" },
+		{ "compute_90", "sm_90", "missing" },
+		{ "compute_90", "compute_80", "covered" },
+		{ "sm_90", "amdgcnspirv", "missing" },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {

@@ -58,7 +58,8 @@ static void print_block(FILE *stream, const json_t *table, char **columns, size_
 		if (count == 0)
 			cells[1] = g_strjoinv(" ", targets);
 		for (size_t i = 0; i < count; i++) {
-			const char *verdict = document_text(json_object_get(row, "verdicts"), columns[i]);
+			const char *verdict =
+				document_string(json_object_get(row, "verdicts"), columns[i]) ?: "-";
 			cells[i + 1] = g_strconcat(verdict_colour(verdict), verdict, NULL);
 		}
 		g_ptr_array_add(rows, cells);

@@ -1,4 +1,4 @@
-"""`pkgferry targets`, on code that clang compiles here."""
+"""`pkgferry targets`, on code that clang compiles here and on some that nvcc wrote."""
 
 import json
 import os
@@ -9,11 +9,12 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import PLAIN_PKGFERRY, pkgferry
+from support import CHECKOUT, PLAIN_PKGFERRY, pkgferry
 from support.gpu_code import (bundle, code_object, compile_hip, compress, compressed_header, label, link, package,
                               run, tool)
 
 THREE = ["gfx1100", "gfx906:xnack-", "gfx90a:sramecc+:xnack+"]
+NVCC = CHECKOUT / "tests/fixtures/nvidia/code"
 
 
 def targets(*arguments):
@@ -290,6 +291,24 @@ def test_a_label_that_the_code_belies(made, tmp_path, claim, code, text):
     assert report["missing"] == [claim] and text in findings(report, "mislabelled")[0]["text"]
 
 
+@pytest.mark.parametrize("how", ["--strip-all", "--strip-unneeded", "--strip-sections"])
+def test_a_code_object_without_its_symbol_table_is_an_error(made, tmp_path, how):
+    run(tool("llvm-strip"), how, made / "gfx1100.hsaco", "-o", tmp_path / "loose.hsaco")
+    raw = bundle([(label("gfx1100"), (tmp_path / "loose.hsaco").read_bytes())])
+    write(tmp_path / "plain.co", raw)
+    write(tmp_path / "packed.co", compress(raw, 3, "zstd"))
+    report = targets(tmp_path)
+    assert report["status"] == 1 and len(findings(report, "stripped")) == len(report["findings"]) == 3
+    assert targets("--except", "*", tmp_path)["ok"]
+
+
+def test_stripping_a_host_library_or_debug_information_does_no_harm(made, tmp_path):
+    run(tool("llvm-strip"), "--strip-all", made / "mixed.so", "-o", tmp_path / "a.so")
+    run(tool("llvm-strip"), "--strip-debug", made / "gfx1100.hsaco", "-o", tmp_path / "b.hsaco")
+    report = targets(tmp_path)
+    assert report["findings"] == [] and len(report["files"]) == 2
+
+
 def test_the_compilers_default_and_no_code_at_all_are_explained(tmp_path):
     assert "never reached the compiler" in targets("--expect=gfx1100", compile_hip(tmp_path / "a.o", []))["stderr"]
     cpu_only = host_object(tmp_path / "b.o", "riscv64")
@@ -316,6 +335,67 @@ def test_the_table_for_people(made):
 def test_bad_usage(tmp_path, arguments, text):
     result = pkgferry("targets", *arguments, cwd=tmp_path)
     assert result.returncode == 2 and text in result.stderr
+
+
+# NVIDIA
+
+
+def test_agrees_with_cuobjdump():
+    expected = {}
+    for name, kind, arch in map(str.split, NVCC.with_suffix(".txt").read_text().splitlines()):
+        expected.setdefault(name, []).append(arch if kind == "elf" else arch.replace("sm", "compute"))
+    report = targets(*(NVCC / name for name in expected))
+    assert len(expected) == 5 and listed(report) == {name: sorted(found) for name, found in expected.items()}
+    assert report["findings"] == []
+
+
+def test_loose_cubins_and_code_that_is_not_compiled_yet():
+    report = targets(NVCC / "sm_80.cubin", NVCC / "sm_90a.cubin", NVCC / "lto.fatbin")
+    assert listed(report) == {"sm_80.cubin": ["sm_80"], "sm_90a.cubin": ["sm_90a"]}
+    assert [(Path(item["path"]).name, item["kind"]) for item in report["findings"]] == [("lto.fatbin", "uninspected")]
+
+
+def cuda_library(path, *names):
+    source = '.section .nv_fatbin,"a"\n' + "".join(f'.balign 256\n.incbin "{NVCC / name}"\n' for name in names)
+    run(tool("llvm-mc"), "-triple=riscv64", "-filetype=obj", "-o", path.with_suffix(".o"), input=source.encode())
+    return link(path, path.with_suffix(".o"))
+
+
+@pytest.mark.parametrize("name", ["linked.fatbin", "linked-zstd.fatbin", "linked-lz4.fatbin"])
+def test_the_empty_cubin_that_nvcc_adds_when_it_links_is_not_code(tmp_path, name):
+    report = targets("--expect=sm_90", cuda_library(tmp_path / "a.so", name))
+    assert report["ok"] and [(file["targets"], file["bundles"]) for file in report["files"]] == [(["sm_90"], 1)]
+
+
+def test_verdicts_on_nvidias_code(tmp_path):
+    uneven = cuda_library(tmp_path / "uneven.so", "zstd.fatbin", "sm_80.fatbin")
+    report = targets("--expect=sm_80,sm_86,sm_90", uneven, NVCC / "ptx.fatbin")
+    assert [list(row["verdicts"].values()) for row in report["table"]] == [["exact", "covered", "missing"], ["ptx"] * 3]
+    assert "no code for sm_90 in 1 of 2 bundles" in report["stderr"] and len(findings(report, "ptx-only")) == 1
+
+
+def test_a_target_binds_only_its_vendors_code_but_some_must_be_there(made):
+    both = made / "plain.o", NVCC / "rdc.o"
+    assert targets("--expect=gfx1100", *both)["ok"]
+    assert [row["verdicts"] for row in targets("--expect=gfx1100,sm_90", *both)["table"]] == [
+        {"gfx1100": "exact"}, {"sm_90": "exact"}]
+    for file, lacking in zip(both, ["sm_90", "gfx1100"]):
+        report = targets("--expect=gfx1100,sm_90", file)
+        assert (report["status"], report["missing"]) == (1, [lacking])
+
+
+@pytest.mark.parametrize("damage, text", [
+    (lambda raw: raw[:-1], "runs past the end"),
+    (lambda raw: patch(raw, 6, 0, 2), "is not a fat binary"),
+    (lambda raw: patch(raw, 20, 0, 4), "smaller than its own header"),
+    (lambda raw: patch(raw, 24, 2**64 - 64), "runs past the end"),
+    (lambda raw: patch(raw, 44, 7, 4), "claims code for sm_7"),
+    (lambda raw: patch(raw, 32, 100, 4), "is corrupt"),
+    (lambda raw: raw + b"junk" * 10, "fat binary 2: "),
+])
+def test_damaged_fat_binaries(tmp_path, damage, text):
+    report = targets(write(tmp_path / "bad", damage((NVCC / "lz4.fatbin").read_bytes())))
+    assert report["status"] == 2 and text in report["stderr"]
 
 
 # Host code
