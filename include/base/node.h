@@ -13,6 +13,9 @@ void node_configure(const char *scratch, bool is_in_cluster);
 /* Slurm's name for it in a job of a cluster, and otherwise NULL. */
 const char *node_name(void);
 
+/* Whether it is in a cluster, but in none of its jobs. */
+bool node_is_login(void);
+
 /* Makes the scratch folder if need be. */
 const char *node_scratch(GError **error);
 

@@ -17,8 +17,8 @@
  *   reserve        disk space that is given up to seal the record on a full disk
  *   change.lock    held by an agent that starts the job or declares it lost
  *
- * What the build itself writes is apart from this, in work/STEM/ in the cache. Every function takes a
- * valid job id, with or without its host. */
+ * What the build itself writes is apart from this, in work/STEM/ in the node's scratch folder. Every function
+ * takes a valid job id, with or without its host. */
 #pragma once
 
 #include "base/secrets.h"
@@ -74,6 +74,17 @@ void job_folder_set_failure(json_t *record, const GError *error);
 /* Makes the outcome the status, adds the log's digest and the time, and saves the record. From then on it
  * and the files that it names survive a power cut. */
 bool job_folder_seal(json_t *record, GError **error);
+
+/* In the state folder, a file for each node of a cluster that has run a job. It holds that job's launcher. */
+#define JOB_NODES "nodes"
+void job_folder_note_node(const json_t *request);
+
+/* Whether a job has ended with a build tree, wherever that is now. If not, that is bad input. */
+bool job_left_tree(const json_t *record, GError **error);
+
+/* The scratch folder that a finished job had on its node, and its build tree there. */
+char *job_kept_scratch(const json_t *record);
+char *job_kept_tree(const json_t *record);
 
 /* Keeps gc away from a finished job's build tree until the descriptor is closed. A job that has no such
  * tree is bad input. */

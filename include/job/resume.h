@@ -17,6 +17,9 @@ const char *resume_source(const Job *job);
 json_t *resume_packages(const Job *job, const RootSource *source, json_t *pinned,
 			const char *const *dependencies, GError **error);
 
+/* Fails before any root is made, if that job's tree is gone. */
+bool resume_check_tree(const Job *job, GError **error);
+
 /* Makes this job's build tree a copy of that job's. */
 bool resume_copy_tree(Job *job, GError **error);
 

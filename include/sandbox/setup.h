@@ -9,6 +9,9 @@
 /* Reports errno as the kernel's refusal to do `what`, with the likely fix. Returns false. */
 bool setup_refused(const char *what, GError **error);
 
+/* The same for a folder that could not be given to a subordinate id. */
+bool setup_owner_refused(const char *folder, GError **error);
+
 /* The rest runs in the sandbox's first process, in this order. */
 
 /* Mounts that are made and not yet attached. */

@@ -42,6 +42,11 @@ const char *node_name(void)
 	return g_getenv(CLUSTER_VARIABLE) ? g_getenv("SLURMD_NODENAME") : NULL;
 }
 
+bool node_is_login(void)
+{
+	return g_getenv(CLUSTER_VARIABLE) && !node_name();
+}
+
 /* Of the nearest folder that exists. */
 static struct statfs file_system_of(const char *path)
 {
@@ -191,12 +196,12 @@ static char *claim_temporary(GError **error)
 static char *find_scratch(GError **error)
 {
 	bool is_in_cluster = g_getenv(CLUSTER_VARIABLE);
-	bool is_login_node = is_in_cluster && !node_name();
+
 	g_autofree char *parent = configured_parent();
 	g_autofree char *cache = paths_cache(NULL, NULL);
 	struct statfs system = file_system_of(cache);
 
-	if (parent && !is_login_node)
+	if (parent && !node_is_login())
 		return claim_or_explain(parent, error);
 	if (!is_in_cluster && is_local(&system))
 		return g_steal_pointer(&cache);

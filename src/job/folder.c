@@ -272,26 +272,78 @@ bool job_folder_seal(json_t *record, GError **error)
 	return true;
 }
 
-int job_folder_hold_tree(const json_t *record, GError **error)
+void job_folder_note_node(const json_t *request)
+{
+	g_autofree char *folder = paths_state(JOB_NODES, NULL);
+	g_autofree char *path = paths_state(JOB_NODES, node_name(), NULL);
+
+	if (file_name_is_plain(node_name()) && request_launcher(request) && folder_make(folder, NULL))
+		document_save(request_launcher(request), path, NULL);
+}
+
+char *job_kept_scratch(const json_t *record)
+{
+	return g_strdup(host_facts_scratch(record_host(record))) ?: paths_cache(NULL, NULL);
+}
+
+char *job_kept_tree(const json_t *record)
+{
+	g_autofree char *scratch = job_kept_scratch(record);
+	g_autofree char *stem = job_id_stem(record_job(record));
+
+	return g_build_filename(scratch, "work", stem, "build", NULL);
+}
+
+bool job_left_tree(const json_t *record, GError **error)
 {
 	const char *id = record_job(record);
-	g_autofree char *lock_path = job_folder_path(id, "lock");
-	g_autofree char *tree = job_work_path(id, "build");
 
-	if (!record_is_finished(record)) {
-		error_set(error, ERROR_INPUT,
-			  "job %s is still running\nWait for it with 'pkgferry attach', or cancel it.", id);
+	if (!record_is_finished(record))
+		return error_set(error, ERROR_INPUT,
+				 "job %s is still running\nWait for it with 'pkgferry attach', or cancel it.",
+				 id);
+	if (record_status(record) == STATUS_OK || !json_array_size(record_installed(record)))
+		return error_set(
+			error, ERROR_INPUT,
+			"job %s has no build tree: %s\nBuild again; a job that fails keeps its tree.", id,
+			record_status(record) == STATUS_OK ? "it succeeded" : "it ended too early");
+	return true;
+}
+
+static bool check_tree(const json_t *record, GError **error)
+{
+	const json_t *host = record_host(record);
+	const char *place = host_facts_node(host) ?: host_facts_name(host);
+	g_autofree char *scratch = job_kept_scratch(record);
+	g_autofree char *tree = job_kept_tree(record);
+
+	if (node_owns(scratch) && file_exists(tree))
+		return true;
+	if (!host_facts_scratch(host))
+		return error_set(error, ERROR_INPUT,
+				 "job %s has no build tree: gc has removed it\nBuild again; a job that fails "
+				 "keeps its tree.",
+				 record_job(record));
+	if (!g_str_equal(place, node_name() ?: g_get_host_name()))
+		return error_set(error, ERROR_INPUT,
+				 "job %s has no build tree on %s: it ran on %s\nMake the host's Destination "
+				 "lead there, or build again.",
+				 record_job(record), g_get_host_name(), place);
+	return error_set(error, ERROR_INPUT,
+			 "job %s has no build tree: it was in %s on %s, and is gone\nBuild again. If not gc "
+			 "but the machine "
+			 "empties that folder, set Scratch in hosts.conf to one that lasts.",
+			 record_job(record), scratch, place);
+}
+
+int job_folder_hold_tree(const json_t *record, GError **error)
+{
+	g_autofree char *lock_path = job_folder_path(record_job(record), "lock");
+	g_auto(Fd) lock =
+		job_left_tree(record, error) ? lock_take(lock_path, LOCK_SHARED, "the job", NULL, error) : -1;
+
+	if (lock < 0 || !check_tree(record, error))
 		return -1;
-	}
-	g_auto(Fd) lock = lock_take(lock_path, LOCK_SHARED, "the job", NULL, error);
-	if (lock >= 0 && (!file_exists(tree) || !json_array_size(record_installed(record)))) {
-		error_set(error, ERROR_INPUT,
-			  "job %s has no build tree: %s\nBuild again; a job that fails keeps its tree.", id,
-			  record_status(record) == STATUS_OK ? "it succeeded"
-							     : "it ended too early, or gc has removed it");
-		return -1;
-	}
-	if (lock >= 0)
-		job_folder_mark(id, JOB_TREE_USED);
+	job_folder_mark(record_job(record), JOB_TREE_USED);
 	return g_steal_fd(&lock);
 }

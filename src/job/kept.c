@@ -32,7 +32,11 @@ KeptJob *kept_open(json_t *record, const char *twins, Reporter *reporter, GError
 	umask(022);
 	lock_set_holder(holder);
 	kept->hold = job_folder_hold_tree(record, error);
-	if (kept->hold < 0 || !identity_load(&identity, error) || !identity_enter(&identity, error) ||
+	if (kept->hold < 0)
+		return NULL;
+	g_autofree char *scratch = job_kept_scratch(record);
+	node_return_to(scratch);
+	if (!identity_load(&identity, error) || !identity_enter(&identity, error) ||
 	    !node_enter_scratch(error) || !(kept->job = job_new(record, &identity, reporter, error)))
 		return NULL;
 	Job *job = kept->job;

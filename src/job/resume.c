@@ -91,12 +91,21 @@ json_t *resume_packages(const Job *job, const RootSource *source, json_t *pinned
 	return root_list_with(source, pinned, (const char *const *)added, error);
 }
 
+bool resume_check_tree(const Job *job, GError **error)
+{
+	if (!resume_source(job) || request_action(job->request) != ACTION_BUILD)
+		return true;
+	g_autoptr(json_t) earlier = job_folder_load(resume_source(job), error);
+	g_auto(Fd) hold = earlier ? job_folder_hold_tree(earlier, error) : -1;
+	return hold >= 0;
+}
+
 /* A copy, so that the earlier job can be resumed again, or looked into. */
 bool resume_copy_tree(Job *job, GError **error)
 {
 	const char *id = resume_source(job);
 	g_autoptr(json_t) earlier = job_folder_load(id, error);
-	g_autofree char *kept = job_work_path(id, "build");
+	g_autofree char *kept = earlier ? job_kept_tree(earlier) : NULL;
 	g_autofree char *own = job_work_path(job->id, "build");
 
 	if (!earlier)

@@ -16,6 +16,7 @@
 #include "job/diagnosis.h"
 #include "job/folder.h"
 #include "job/log.h"
+#include "job/parallel.h"
 #include "job/process_tree.h"
 #include "job/stages/stages.h"
 #include "job/watch.h"
@@ -273,5 +274,9 @@ bool supervisor_seal(json_t *record, GError **error)
 	/* A job that died ran no closing stage. */
 	if (!json_is_object(record_diagnosis(record)) && record_outcome(record) != STATUS_OK)
 		record_diagnosis_set(record, job_diagnosis_new(record, NULL));
+	/* Before the seal, after which the next build may start. */
+	g_autoptr(json_t) ended = json_copy(record);
+	record_status_set(ended, record_outcome(record));
+	parallel_remember(ended);
 	return job_folder_seal(record, error);
 }

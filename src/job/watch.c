@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/allotment.h"
 #include "base/files.h"
 #include "job/folder.h"
 #include "job/process_tree.h"
@@ -32,16 +33,11 @@ static int64_t read_oom_kills(const char *path)
 /* In the job's memory cgroup, of either version, or failing that on the whole host. */
 static int64_t count_oom_kills(void)
 {
-	g_autofree char *text = file_read("/proc/self/cgroup", KERNEL_FILE_LIMIT, NULL, NULL);
-	g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
+	g_autofree char *cgroup = allotment_cgroup("memory");
 
-	for (char **line = lines; *line; line++) {
-		g_auto(GStrv) fields = g_strsplit(*line, ":", 3);
-		if (g_strv_length(fields) < 3 || (*fields[1] && !g_str_equal(fields[1], "memory")))
-			continue;
-		g_autofree char *path =
-			g_build_filename("/sys/fs/cgroup", fields[1], fields[2],
-					 *fields[1] ? "memory.oom_control" : "memory.events", NULL);
+	for (const char *const *name = STRINGS("memory.events", "memory.oom_control"); cgroup && *name;
+	     name++) {
+		g_autofree char *path = g_build_filename(cgroup, *name, NULL);
 		int64_t count = read_oom_kills(path);
 		if (count >= 0)
 			return count;
@@ -187,7 +183,8 @@ void watch_finish(Watch *watch, json_t *record)
 		g_autofree char *message = g_strdup_printf(
 			"the host ran out of memory, and the kernel killed a process of the build; it had "
 			"reached %s\n"
-			"Lower MAKEFLAGS' -j, turn LTO off in the port, or use a host with more memory.",
+			"Build again, which halves -j unless MAKEFLAGS sets it; or turn LTO off in the port, "
+			"or use a host with more memory.",
 			size);
 		job_folder_set_outcome(record, STATUS_FAILED, ERROR_FAILED, CAUSE_OOM_KILL, message);
 	} else if (!cause && outcome == STATUS_FAILED && ran_out_of_space(watch)) {

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "base/allotment.h"
 #include "base/files.h"
 #include "inspect/span.h"
 
@@ -236,7 +237,7 @@ void pieces_begin_member(Pieces *pieces, const char *name)
 	if (pieces->open->plain->len >= PIECE_BYTES) {
 		if (!pieces->packers)
 			pieces->packers = g_thread_pool_new(piece_pack, NULL,
-							    (int)MIN(g_get_num_processors(), 8), true, NULL);
+							    (int)MIN(allotment_processors(), 8), true, NULL);
 		close_piece(pieces);
 	}
 	put_number(pieces->open->hashes, hash, 2);

@@ -1,6 +1,7 @@
 #include "sandbox/identity.h"
 
 #include <fcntl.h>
+#include <pwd.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -13,39 +14,95 @@
 #define ROOT_FALLBACK_RANGE 0x71000000U
 #define SUBORDINATE_FILE_LIMIT (64 * 1024 * 1024)
 
+static unsigned usable_start(const char *first, const char *count)
+{
+	guint64 start;
+
+	return g_ascii_string_to_unsigned(first, 10, 1, G_MAXUINT32 - IDENTITY_COUNT, &start, NULL) &&
+			       g_ascii_string_to_unsigned(count, 10, IDENTITY_COUNT, G_MAXUINT32, NULL, NULL)
+		       ? start
+		       : 0;
+}
+
+/* An installed agent brings its own C library, which may not find the host's modules for SSSD or LDAP. */
+static char *user_name(void)
+{
+	const struct passwd *entry = getpwuid(geteuid());
+	char *name = NULL;
+
+	if (entry)
+		return g_strdup(entry->pw_name);
+	child_run(&(Child){ STRINGS("id", "-un") }, &name, NULL, NULL);
+	return name ? g_strchomp(name) : g_strdup(g_get_user_name());
+}
+
 /* The start of the user's first range that is large enough, or 0. */
-static unsigned find_range(const char *path)
+static unsigned find_in_file(const char *path, const char *user)
 {
 	g_autofree char *text = file_read(path, SUBORDINATE_FILE_LIMIT, NULL, NULL);
 	g_autofree char *number = g_strdup_printf("%u", geteuid());
 	g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
+	unsigned start = 0;
 
-	for (char **line = lines; *line; line++) {
+	for (char **line = lines; *line && !start; line++) {
 		g_auto(GStrv) fields = g_strsplit(g_strstrip(*line), ":", -1);
-		guint64 start;
 		if (g_strv_length(fields) == 3 &&
-		    (g_str_equal(fields[0], g_get_user_name()) || g_str_equal(fields[0], number)) &&
-		    g_ascii_string_to_unsigned(fields[1], 10, 1, G_MAXUINT32 - IDENTITY_COUNT, &start,
-					       NULL) &&
-		    g_ascii_string_to_unsigned(fields[2], 10, IDENTITY_COUNT, G_MAXUINT32, NULL, NULL))
-			return start;
+		    (g_str_equal(fields[0], user) || g_str_equal(fields[0], number)))
+			start = usable_start(fields[1], fields[2]);
 	}
-	return geteuid() == 0 ? ROOT_FALLBACK_RANGE : 0;
+	return start;
+}
+
+/* The same from libsubid, as newuidmap sees it. Its own program loads the host's modules, and prints lines
+ * "INDEX: USER START COUNT". */
+static unsigned find_in_directory(const char *const *getsubids)
+{
+	g_autofree char *text = NULL;
+	unsigned start = 0;
+
+	child_run(&(Child){ getsubids }, &text, NULL, NULL);
+	g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
+	for (char **line = lines; *line && !start; line++) {
+		g_auto(GStrv) words = g_strsplit(*line, " ", -1);
+		guint count = g_strv_length(words);
+		if (count >= 4)
+			start = usable_start(words[count - 2], words[count - 1]);
+	}
+	return start;
+}
+
+static bool ranges_are_in_directory(void)
+{
+	g_autofree char *text = file_read("/etc/nsswitch.conf", SUBORDINATE_FILE_LIMIT, NULL, NULL);
+
+	return text && g_regex_match_simple("^subid:[ \\t]*+(?!files\\b)\\S", text,
+					    G_REGEX_MULTILINE | G_REGEX_CASELESS | G_REGEX_RAW, 0);
 }
 
 bool identity_load(Identity *identity, GError **error)
 {
-	identity->root_uid = find_range("/etc/subuid");
-	identity->root_gid = find_range("/etc/subgid");
+	g_autofree char *user = user_name();
+	bool in_directory = ranges_are_in_directory();
+	unsigned otherwise = geteuid() == 0 ? ROOT_FALLBACK_RANGE : 0;
+
+	identity->root_uid = (in_directory ? find_in_directory(STRINGS("getsubids", user)) : 0) ?: find_in_file("/etc/subuid", user) ?: otherwise;
+	identity->root_gid = (in_directory ? find_in_directory(STRINGS("getsubids", "-g", user)) : 0) ?: find_in_file("/etc/subgid", user) ?: otherwise;
 	identity->builder_uid = identity->root_uid + BUILDER_ID;
 	identity->builder_gid = identity->root_gid + BUILDER_ID;
 	if (identity->root_uid && identity->root_gid)
 		return true;
+	if (in_directory)
+		return error_set(error, ERROR_HOST,
+				 "'getsubids %s' gives no range of %d ids on %s, whose nsswitch.conf takes "
+				 "them from a directory\n"
+				 "Install getsubids, and have a range assigned there, such as: ipa "
+				 "subid-generate --owner=%s",
+				 user, IDENTITY_COUNT, g_get_host_name(), user);
 	return error_set(error, ERROR_HOST,
 			 "%s has no range of %d ids in /etc/subuid and /etc/subgid on %s\n"
 			 "Have root add an unused one there, such as: "
 			 "usermod --add-subuids 100000-165535 --add-subgids 100000-165535 %s",
-			 g_get_user_name(), IDENTITY_COUNT, g_get_host_name(), g_get_user_name());
+			 user, IDENTITY_COUNT, g_get_host_name(), user);
 }
 
 static bool map_to_themselves(const char *tool, pid_t process, unsigned own, unsigned start, GError **error)
@@ -101,6 +158,9 @@ bool identity_enter(const Identity *identity, GError **error)
 		  setup_refused("make a user namespace", error);
 	pipe_close(&entered);
 	ok = ok && relay_collect(channel.read, -1, NULL, &result, error);
+	/* Under AppArmor's restriction the namespace is made and mapped, but gives no capability. */
+	ok = ok && (!result || fchown(channel.read, identity->root_uid, identity->root_gid) == 0 ||
+		    setup_refused("use a user namespace", error));
 	pipe_close(&channel);
 	if (helper > 0)
 		child_wait(helper);

@@ -254,7 +254,9 @@ static bool make_owned(const Sandbox *sandbox, const char *folder, GError **erro
 		return false;
 	return (chown(folder, sandbox->identity.root_uid, sandbox->identity.root_gid) == 0 &&
 		chmod(folder, 0755) == 0) ||
-	       error_set_errno(error, ERROR_HOST, "cannot give %s to the sandbox's root", folder);
+	       (errno == EPERM || errno == EINVAL || errno == EACCES
+			? setup_owner_refused(folder, error)
+			: error_set_errno(error, ERROR_HOST, "cannot give %s to the sandbox's root", folder));
 }
 
 static bool prepare_host(const Sandbox *sandbox, GError **error)

@@ -86,10 +86,6 @@ static bool setting_is(const char *path, const char *value)
 
 static const char *likely_fix(void)
 {
-	if (setting_is("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1"))
-		return "AppArmor restricts user namespaces. Give pkgferry a profile with the 'userns' rule, "
-		       "or "
-		       "have root run: sysctl kernel.apparmor_restrict_unprivileged_userns=0";
 	if (setting_is("/proc/sys/kernel/unprivileged_userns_clone", "0"))
 		return "Have root run: sysctl kernel.unprivileged_userns_clone=1";
 	if (setting_is("/proc/sys/user/max_user_namespaces", "0"))
@@ -97,12 +93,39 @@ static const char *likely_fix(void)
 	return "A build host needs Linux 5.2 or later with user namespaces; a container may forbid them.";
 }
 
+/* NULL unless AppArmor restricts user namespaces, as on Ubuntu since 24.04. */
+static char *apparmor_fix(void)
+{
+	g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+
+	if (!setting_is("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1"))
+		return NULL;
+	return g_strdup_printf(
+		"AppArmor restricts user namespaces. Have root put 'abi <abi/4.0>, profile pkgferry \"%s\" "
+		"flags=(unconfined) { userns, }' into /etc/apparmor.d/pkgferry and reload AppArmor, or run: "
+		"sysctl kernel.apparmor_restrict_unprivileged_userns=0",
+		program);
+}
+
 bool setup_refused(const char *what, GError **error)
 {
 	const char *reason = g_strerror(errno);
+	g_autofree char *fix = apparmor_fix();
 
 	return error_set(error, ERROR_HOST, "cannot %s on %s: %s\n%s", what, g_get_host_name(), reason,
-			 likely_fix());
+			 fix ?: likely_fix());
+}
+
+bool setup_owner_refused(const char *folder, GError **error)
+{
+	const char *reason = g_strerror(errno);
+	g_autofree char *fix = apparmor_fix();
+
+	return error_set(error, ERROR_HOST,
+			 "cannot give %s to the sandbox's root: %s\nSet Scratch in hosts.conf to a folder on "
+			 "a local disk of %s, "
+			 "and see that a container maps the subordinate ids.%s%s",
+			 folder, reason, g_get_host_name(), fix ? " " : "", fix ?: "");
 }
 
 bool setup_emulates(const Sandbox *sandbox)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "store/certificates.h"
 #include "store/store.h"
 
 #define REMOTE_PROTOCOLS "http,https,ftp"
@@ -165,7 +166,7 @@ UrlAttempt *attempt_new(const Download *download, const char *url, Partial *part
 	UrlAttempt *attempt = g_new0(UrlAttempt, 1);
 	CURL *handle = curl_easy_init();
 	g_autoptr(GString) escaped = g_string_new(url);
-	const char *certificates = g_getenv("CURL_CA_BUNDLE") ?: g_getenv("SSL_CERT_FILE");
+	const char *certificates = certificates_file();
 
 	*attempt = (UrlAttempt){ handle,
 				 download,
@@ -190,8 +191,10 @@ UrlAttempt *attempt_new(const Download *download, const char *url, Partial *part
 	curl_easy_setopt(handle, CURLOPT_WRITEDATA, attempt);
 	curl_easy_setopt(handle, CURLOPT_HEADERFUNCTION, on_header);
 	curl_easy_setopt(handle, CURLOPT_HEADERDATA, attempt);
-	if (certificates && *certificates)
+	if (certificates) {
 		curl_easy_setopt(handle, CURLOPT_CAINFO, certificates);
+		curl_easy_setopt(handle, CURLOPT_PROXY_CAINFO, certificates);
+	}
 	ask_for_rest(attempt);
 	return attempt;
 }

@@ -14,7 +14,7 @@ static void assert_options(const char *rest, const char *expected)
 		"{'profile': {'name': 'p', 'files': [], 'settings': {'profile': {'Arch': 'riscv64'}}}, %s}",
 		rest);
 	g_autoptr(json_t) request = json_loads(g_strdelimit(text, "'", '"'), 0, NULL);
-	g_autoptr(json_t) nodes = slurm_parse_nodes(NODES);
+	g_autoptr(json_t) nodes = slurm_parse_nodes(NODES, NULL);
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 	g_autoptr(GError) error = NULL;
 
@@ -28,7 +28,7 @@ static void assert_options(const char *rest, const char *expected)
 
 static void test_nodes(void)
 {
-	g_autoptr(json_t) nodes = slurm_parse_nodes(NODES);
+	g_autoptr(json_t) nodes = slurm_parse_nodes(NODES, NULL);
 	g_autofree char *text = json_dumps(nodes, JSON_COMPACT);
 
 	g_assert_cmpstr(g_strdelimit(text, "\"", '\''), ==,
@@ -73,7 +73,7 @@ static void test_any_text_gives_plain_names(void)
 			text[g_rand_int_range(random, 0, sizeof(NODES) - 1)] =
 				"|,:()\n\xff"[g_rand_int_range(random, 0, 7)];
 
-		g_autoptr(json_t) nodes = slurm_parse_nodes(text);
+		g_autoptr(json_t) nodes = slurm_parse_nodes(text, NULL);
 		document_each(node, nodes)
 			document_each(name, json_object_get(node, "gres"))
 				g_assert_null(strpbrk(json_string_value(name), ",:()\n"));

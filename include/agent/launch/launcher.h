@@ -18,6 +18,9 @@ typedef struct {
 
 const Launcher *launcher_for(const json_t *request, GError **error);
 
+/* Runs pkgferry with arguments that make it fork, where it outlives the login. */
+void launcher_detach(const char *const *arguments);
+
 /* A job's record as it stands. A job that died without a result is first sealed as lost. */
 json_t *launcher_record(const char *id, GError **error);
 

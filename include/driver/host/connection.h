@@ -22,6 +22,9 @@ Reporter *connection_reporter(const Connection *connection);
 void connection_set_patience(Connection *connection, int seconds);
 int connection_default_patience(void);
 
+/* Whether the host has refused a login of this process. No connection tries another then. */
+bool connection_is_refused(const Connection *connection);
+
 /* The agent's hello. Borrowed. */
 const json_t *connection_hello(Connection *connection, GError **error);
 

@@ -13,6 +13,7 @@ typedef struct {
 	const char *launcher, *labels; /* from there too, or NULL */
 	unsigned slots;		       /* or 0 */
 	gint64 memory;		       /* or -1 */
+	bool downloads_by_driver;
 } Host;
 
 /* A NULL name, or "local", is this machine. `agent_path` overrides the configured one, unless NULL. */
@@ -32,11 +33,19 @@ char *host_job_id(const Host *host, const char *id);
 /* A new `launcher` for a request to this host. */
 json_t *host_launcher(const Host *host);
 
-/* The local command that runs pkgferry there with these arguments, which stay text. */
-GStrv host_command(const Host *host, const char *const *arguments, bool terminal, GError **error);
+typedef enum {
+	SSH_TERMINAL = 1 << 0,
+	SSH_DIRECT = 1 << 1,	   /* past a master connection of the user's */
+	SSH_UNASKED = 1 << 2,	   /* it fails where it would ask the user something */
+	SSH_CHECK_MASTER = 1 << 3, /* it only says whether there is a master */
+} SshManner;
+
+/* The local command that runs pkgferry there with these arguments, which stay text. `manner` is of SshManner.
+ */
+GStrv host_command(const Host *host, const char *const *arguments, unsigned manner, GError **error);
 
 /* The same for a command that takes NODE_OPTIONS, which come from hosts.conf. */
-GStrv host_node_command(const Host *host, const char *const *arguments, bool terminal, GError **error);
+GStrv host_node_command(const Host *host, const char *const *arguments, unsigned manner, GError **error);
 
 /* Whether a host can be recorded under this name and destination, and read back as the same. */
 bool host_file_check(const char *name, const char *destination, const char *agent_path, GError **error);

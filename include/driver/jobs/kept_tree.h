@@ -9,6 +9,9 @@ typedef struct {
 	const char *const *command;   /* empty for a shell */
 } ShellVisit;
 
+/* What makes the pkgferry on the job's host open it. */
+GStrv kept_tree_arguments(const ShellVisit *visit);
+
 /* Runs `pkgferry shell --here` on the host, with this process's terminal. Returns its exit status, or -1. */
 int kept_tree_visit(const Host *host, const ShellVisit *visit, GError **error);
 

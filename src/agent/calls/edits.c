@@ -7,6 +7,7 @@
 
 #include <sys/stat.h>
 
+#include "agent/launch/cluster.h"
 #include "agent/launch/launcher.h"
 #include "base/child.h"
 #include "base/embed.h"
@@ -111,7 +112,12 @@ static json_t *find_edits(void *call, Reporter *reporter G_GNUC_UNUSED, GError *
 	return edits;
 }
 
-json_t *answer_edits(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
+json_t *answer_edits(Wire *wire, const json_t *call, GError **error)
 {
-	return call_job_id(call, error) ? relay_call(find_edits, (void *)call, NULL, error) : NULL;
+	g_autoptr(json_t) record = answer_record(wire, call, error);
+
+	if (!record)
+		return NULL;
+	return cluster_node_of(record) ? cluster_forward(record, call, error)
+				       : relay_call(find_edits, (void *)call, NULL, error);
 }

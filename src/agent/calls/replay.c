@@ -1,9 +1,11 @@
 /* Getting hold of what a record names, before its replay starts. */
 #include "agent/calls/calls.h"
 
+#include "agent/launch/cluster.h"
 #include "base/digest.h"
 #include "base/files.h"
 #include "base/relay.h"
+#include "job/folder.h"
 #include "recipe/sources.h"
 #include "root/mirror.h"
 #include "root/stage0/stage0.h"
@@ -78,5 +80,18 @@ static json_t *pack_mirror(void *call, Reporter *reporter, GError **error)
 
 json_t *answer_pack(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
 {
-	return relay_call(pack_mirror, (void *)call, NULL, error);
+	g_autoptr(json_t) record =
+		job_id_is_valid(call_job(call)) ? job_folder_load(call_job(call), NULL) : NULL;
+	g_autoptr(GError) fault = NULL;
+
+	if (!cluster_node_of(record))
+		return relay_call(pack_mirror, (void *)call, NULL, error);
+	json_t *packed = cluster_ask(cluster_node_of(record), request_launcher(record_request(record)), call,
+				     true, &fault);
+	/* The mirror has gone with its node. */
+	if (error_is(fault, ERROR_INPUT))
+		return json_false();
+	if (fault)
+		g_propagate_error(error, g_steal_pointer(&fault));
+	return packed;
 }

@@ -49,41 +49,73 @@ static void leave_session(void *unused G_GNUC_UNUSED)
 }
 
 /* `argv` is the file to execute and then its vector. No stream is inherited: it would hold ssh open. */
-static bool spawn_and_await(const char *id, const char *const *argv, GError **error)
+static int run_apart(const char *const *argv, GError **error)
 {
-	g_autofree char *started = job_folder_path(id, "pid");
 	GPid child = child_start(&(Child){ argv + 1, "/", .program = *argv }, (int[]){ -1, -1, -1 }, 3,
 				 leave_session, error);
 
-	if (!child)
+	return child ? child_wait(child) : -1;
+}
+
+/* Through /proc it is this very program, even if an upgrade has replaced its file. */
+static int run_self(const char *const *arguments, GError **error)
+{
+	g_auto(GStrv) argv = strings_join(STRINGS("/proc/self/exe", "pkgferry"), arguments);
+
+	return run_apart((const char *const *)argv, error);
+}
+
+/* A scope of the user's manager is outside the login session, whose processes logind may kill. By default
+ * systemd stops a whole scope when the kernel kills one compiler. One that has no such policy for scopes
+ * refuses the property, with status 1. */
+static int run_self_in_scope(const char *const *arguments, GError **error)
+{
+	g_autofree char *program = g_strdup_printf("/proc/%d/exe", getpid());
+	g_auto(GStrv) command = strings_join(STRINGS("--property=OOMPolicy=continue", program), arguments);
+	int status = 1;
+
+	for (size_t skipped = 0; skipped < 2 && status == 1; skipped++) {
+		g_auto(GStrv) argv = strings_join(
+			STRINGS("systemd-run", "systemd-run", "--user", "--scope", "--quiet", "--collect"),
+			(const char *const *)command + skipped);
+		status = run_apart((const char *const *)argv, error);
+	}
+	return status;
+}
+
+void launcher_detach(const char *const *arguments)
+{
+	if (!logind_kills_sessions() || run_self_in_scope(arguments, NULL) != 0)
+		run_self(arguments, NULL);
+}
+
+static bool check_started(const char *id, const char *starter, int status, GError **error)
+{
+	g_autofree char *started = job_folder_path(id, "pid");
+
+	if (status < 0)
 		return false;
-	int status = child_wait(child);
 	/* One that was killed may have forked first. The job's lock tells whether it runs or is lost. */
 	return file_exists(started) || status == 128 + SIGKILL || status == 128 + SIGTERM ||
 	       error_set(error, ERROR_HOST,
 			 "the job did not start: %s ended with status %d\nRun 'pkgferry doctor' on %s.",
-			 argv[1], status, g_get_host_name());
+			 starter, status, g_get_host_name());
 }
 
-/* Through /proc the job runs this very program, even if an upgrade has replaced its file. */
 static bool start_detached(const json_t *request, GError **error)
 {
 	const char *id = request_job(request);
 
-	return spawn_and_await(id, STRINGS("/proc/self/exe", "pkgferry", "job", "--detach", id), error);
+	return check_started(id, "pkgferry", run_self(STRINGS("job", "--detach", id), error), error);
 }
 
-/* A scope of the user's manager is outside the login session, whose processes logind may kill. */
 static bool start_in_scope(const json_t *request, GError **error)
 {
 	/* Without the host's name, in which systemd-run would expand a '$'. */
 	g_autofree char *id = job_id_stem(request_job(request));
-	g_autofree char *program = g_strdup_printf("/proc/%d/exe", getpid());
 
-	return spawn_and_await(id,
-			       STRINGS("systemd-run", "systemd-run", "--user", "--scope", "--quiet",
-				       "--collect", program, "job", "--detach", id),
-			       error);
+	return check_started(id, "systemd-run", run_self_in_scope(STRINGS("job", "--detach", id), error),
+			     error);
 }
 
 /* A job that may die at logout is still better than none, but its log says so. */

@@ -1,57 +1,82 @@
-/* Starts jobs through sbatch. Slurm knows a job by a name made from ours, so no number has to be kept, and
- * one that Slurm has forgotten or given out again cannot mislead. */
+/* Starts jobs through sbatch. Slurm knows a job by a name made from ours, so one that Slurm has forgotten, or
+ * whose number it has given out again, cannot mislead.
+ *
+ * A job that a limit such as MaxSubmitJobs keeps out of the queue is *held*: it has a file in slurm/held/,
+ * and one detached process, the feeder, offers it again. So a plan of any size goes on without its driver. */
 #include "agent/launch/slurm.h"
 
 #include <string.h>
-#include <sys/stat.h>
-#include <time.h>
+#include <unistd.h>
 
-#include "base/child.h"
+#include "agent/launch/cluster.h"
+#include "agent/launch/launcher.h"
 #include "base/files.h"
+#include "base/lock.h"
 #include "base/paths.h"
 #include "job/folder.h"
 #include "model/record.h"
 #include "model/request.h"
 
 #define OUTPUT_FILE "slurm.out"
+#define REFUSAL_FILE "slurm.refusal"
 
 enum {
-	QUEUE_SECONDS = 2, /* for how long one squeue serves all agents */
-	QUEUE_SIZE_LIMIT = 64 * 1024 * 1024,
 	OUTPUT_SIZE_LIMIT = 4096,
+	LONGEST_PAUSE_SECONDS = 30,
 };
 
-/* The number on the line "NUMBER PKGBASE.STEM", or NULL. */
-static char *find_number(const char *queue, const char *id)
-{
-	g_autofree char *stem = job_id_stem(id);
-	g_autofree char *ending = g_strconcat(".", stem, "\n", NULL);
-	const char *line = queue ? strstr(queue, ending) : NULL;
+typedef enum {
+	OFFER_TAKEN,
+	OFFER_REFUSED,
+	OFFER_NO_ROOM,
+	OFFER_UNANSWERED,
+	OFFER_EARLY, /* it needs a job that is held */
+} Offer;
 
-	while (line && line > queue && line[-1] != '\n')
-		line--;
-	return line ? g_strndup(line, strcspn(line, " ")) : NULL;
+static char *held_path(const char *id)
+{
+	g_autofree char *stem = id ? job_id_stem(id) : NULL;
+
+	return paths_state("slurm", "held", stem, NULL);
 }
 
-/* Leaves `*number` NULL for a job that has left the queue. Only a fresh answer can show that. */
-static bool look_up(const char *id, char **number, GError **error)
+static bool is_held(const char *id)
 {
-	g_autofree char *path = paths_state("slurm-queue", NULL);
-	struct stat status;
-	bool is_recent = stat(path, &status) == 0 && ABS(time(NULL) - status.st_mtime) < QUEUE_SECONDS;
-	g_autofree char *recent = is_recent ? file_read(path, QUEUE_SIZE_LIMIT, NULL, NULL) : NULL;
-	g_autofree char *fresh = NULL;
+	g_autofree char *path = held_path(id);
 
-	*number = find_number(recent, id);
-	if (*number)
-		return true;
-	if (!child_check(
-		    &(Child){ .argv = STRINGS("squeue", "--me", "--all", "--noheader", "--format=%i %j") },
-		    &fresh, error))
-		return false;
-	file_write(path, fresh, -1, 0600, NULL);
-	*number = find_number(fresh, id);
-	return true;
+	return file_exists(path);
+}
+
+static void release(const char *id)
+{
+	g_autofree char *path = held_path(id);
+
+	unlink(path);
+}
+
+static int lock_job(const char *id, GError **error)
+{
+	g_autofree char *path = job_folder_path(id, "change.lock");
+
+	return lock_take(path, LOCK_EXCLUSIVE, "the job", NULL, error);
+}
+
+static int try_feeders_lock(void)
+{
+	g_autofree char *path = paths_state("slurm", "feeder.lock", NULL);
+
+	return lock_try(path, LOCK_EXCLUSIVE, NULL);
+}
+
+/* Whoever looks at a held job calls this, so a feeder that was killed is replaced. */
+static void ensure_feeder(void)
+{
+	g_auto(Fd) lock = try_feeders_lock();
+
+	if (lock < 0)
+		return;
+	fd_close(&lock);
+	launcher_detach(STRINGS("agent", "--feed"));
 }
 
 /* While the controller does not answer, no job is given up. */
@@ -59,28 +84,54 @@ bool slurm_is_waiting(const json_t *request)
 {
 	g_autofree char *number = NULL;
 
-	return !look_up(request_job(request), &number, NULL) || number;
+	if (!is_held(request_job(request)))
+		return !slurm_look_up(request_job(request), &number, NULL) || number;
+	ensure_feeder();
+	return true;
 }
 
 bool slurm_cancel(const json_t *request, GError **error)
 {
+	const char *id = request_job(request);
+	g_auto(Fd) lock = lock_job(id, error);
 	g_autofree char *number = NULL;
 
-	return look_up(request_job(request), &number, error) &&
-	       (!number ||
-		child_check(&(Child){ .argv = STRINGS("scancel", "--quiet", number) }, NULL, error));
+	if (lock < 0)
+		return false;
+	release(id);
+	bool ok = slurm_look_up(id, &number, error) &&
+		  (!number || slurm_check(STRINGS("scancel", "--quiet", number), NULL, error));
+	slurm_forget_queue();
+	return ok;
+}
+
+static GStrv upstream_of(const json_t *request)
+{
+	g_autoptr(GStrvBuilder) ids = g_strv_builder_new();
+
+	document_each(id, request_farm_upstream(request))
+		if (job_id_is_valid(json_string_value(id)))
+			g_strv_builder_add(ids, json_string_value(id));
+	return g_strv_builder_end(ids);
+}
+
+static bool is_built(const char *id)
+{
+	g_autoptr(json_t) record = job_folder_load(id, NULL);
+
+	return record_status(record) == STATUS_OK;
 }
 
 /* Slurm ignores a job that it has forgotten, so the job itself checks again how the others ended. */
 static bool add_dependencies(GStrvBuilder *arguments, const json_t *request, GError **error)
 {
 	g_autoptr(GString) option = g_string_new("--dependency=afterok");
-	g_auto(GStrv) upstream = document_strings(request_farm_upstream(request));
+	g_auto(GStrv) upstream = upstream_of(request);
 
 	for (char **id = upstream; *id; id++) {
 		g_autofree char *number = NULL;
 
-		if (job_id_is_valid(*id) && !look_up(*id, &number, error))
+		if (!is_built(*id) && !slurm_look_up(*id, &number, error))
 			return false;
 		if (number)
 			g_string_append_printf(option, ":%s", number);
@@ -105,53 +156,200 @@ static bool add_own_options(GStrvBuilder *arguments, const json_t *launcher, GEr
 	return true;
 }
 
+/* A resumed build goes where its tree is. */
+static bool add_node(GStrvBuilder *arguments, const json_t *request, GError **error)
+{
+	const char *id = request_resume(request);
+	g_autoptr(json_t) earlier = job_id_is_valid(id) ? job_folder_load(id, NULL) : NULL;
+	const char *node = host_facts_node(record_host(earlier));
+
+	if (!node)
+		return true;
+	if (!slurm_check_node(node, error)) {
+		g_prefix_error(error, "cannot reach the build tree of job %s: ", id);
+		return false;
+	}
+	g_strv_builder_add_many(arguments, "--nodelist", node, NULL);
+	return true;
+}
+
 /* The script runs in the job's folder, with this agent's environment. */
 static bool add_command(GStrvBuilder *arguments, const json_t *request, GError **error)
 {
-	const char *id = request_job(request);
-	const char *configured = launcher_node_agent(request_launcher(request));
-	g_autofree char *own = configured ? NULL : g_file_read_link("/proc/self/exe", error);
-
-	if (!configured && !own)
-		return false;
-
-	g_autofree char *stem = job_id_stem(id);
-	g_autofree char *folder = job_folder_path(id, NULL);
+	g_autofree char *stem = job_id_stem(request_job(request));
+	g_autofree char *folder = job_folder_path(stem, NULL);
 	g_autofree char *name = g_strconcat(request_name(request), ".", stem, NULL);
-	g_autofree char *program = configured ? g_strdup(configured) : g_shell_quote(own);
-	g_autofree char *script = g_strdup_printf("exec %s job %s", program, stem);
+	g_autofree char *script = slurm_node_script(request_launcher(request), STRINGS("job", stem), error);
 
 	g_strv_builder_add_many(arguments, "--job-name", name, "--chdir", folder, "--output", OUTPUT_FILE,
-				"--nodes=1", "--export=ALL", "--no-requeue", "--wrap", script, NULL);
-	return true;
+				"--nodes=1", "--export=ALL", "--no-requeue", "--parsable", "--wrap", script,
+				NULL);
+	return script;
+}
+
+static bool complains_of(const char *complaint, const char *pattern)
+{
+	return complaint && g_regex_match_simple(pattern, complaint, G_REGEX_RAW, 0);
+}
+
+static Offer run_sbatch(const char *id, const char *const *argv, GError **error)
+{
+	for (bool is_last = false;; is_last = true) {
+		g_autofree char *number = NULL;
+		g_autofree char *complaint = NULL;
+		int status = slurm_run(&(Child){ argv }, &number, &complaint, error);
+
+		if (status < 0)
+			return OFFER_REFUSED;
+		if (status == 0) {
+			number[strspn(number, "0123456789")] = '\0';
+			if (*number)
+				slurm_note_queued(id, number);
+			return OFFER_TAKEN;
+		}
+		/* Such as AssocMaxSubmitJobLimit or QOSGrpSubmitJobsLimit. A limit on the user alone that
+		 * keeps a job out of an empty queue is 0, unless the last job has just left. */
+		bool is_limit = complains_of(complaint, "SubmitJob|job submit limit") &&
+				!complains_of(complaint, "^sbatch: error: (Assoc|QOS)(?!\\w*SubmitJob)");
+		if (is_limit && (complains_of(complaint, "GrpSubmit|PerAccount") || !slurm_queue_is_empty()))
+			return OFFER_NO_ROOM;
+		if (is_limit && !is_last)
+			continue;
+		error_set(error, ERROR_HOST,
+			  "sbatch failed with status %d: %s\nCompare `sinfo` on %s with hosts.conf and the "
+			  "port's Labels.",
+			  status, g_strstrip(complaint), g_get_host_name());
+		return complains_of(complaint, "Unable to contact slurm controller|timed out")
+			       ? OFFER_UNANSWERED
+			       : OFFER_REFUSED;
+	}
+}
+
+static Offer offer(const json_t *request, GError **error)
+{
+	const json_t *launcher = request_launcher(request);
+	g_auto(GStrv) upstream = upstream_of(request);
+	g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
+
+	for (char **id = upstream; *id; id++)
+		if (is_held(*id))
+			return OFFER_EARLY;
+	g_autoptr(json_t) nodes = slurm_nodes(launcher, error);
+	if (!nodes)
+		return OFFER_UNANSWERED;
+	g_strv_builder_add(arguments, "sbatch");
+	if (!add_own_options(arguments, launcher, error) ||
+	    !slurm_add_resources(arguments, request, nodes, error) || !add_node(arguments, request, error) ||
+	    !add_command(arguments, request, error))
+		return OFFER_REFUSED;
+	if (!add_dependencies(arguments, request, error))
+		return OFFER_UNANSWERED;
+
+	g_auto(GStrv) argv = g_strv_builder_end(arguments);
+	return run_sbatch(request_job(request), (const char *const *)argv, error);
 }
 
 bool slurm_start(const json_t *request, GError **error)
 {
-	const json_t *launcher = request_launcher(request);
-	g_autoptr(json_t) nodes = slurm_nodes(launcher, error);
-	g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
+	g_autofree char *folder = held_path(NULL);
+	g_autofree char *path = held_path(request_job(request));
+	Offer answer = offer(request, error);
 
-	g_strv_builder_add(arguments, "sbatch");
-	if (!nodes || !add_own_options(arguments, launcher, error) ||
-	    !slurm_add_resources(arguments, request, nodes, error) ||
-	    !add_dependencies(arguments, request, error) || !add_command(arguments, request, error))
+	if (answer != OFFER_NO_ROOM && answer != OFFER_EARLY)
+		return answer == OFFER_TAKEN;
+	if (!folder_make(folder, error) || !file_write(path, "", 0, 0644, error))
 		return false;
+	ensure_feeder();
+	return true;
+}
 
-	g_auto(GStrv) argv = g_strv_builder_end(arguments);
+/* Slurm would have dropped such a job from its queue. */
+static bool needs_a_failure(const json_t *request)
+{
+	g_auto(GStrv) upstream = upstream_of(request);
+
+	for (char **id = upstream; *id; id++) {
+		g_autoptr(json_t) record = launcher_record(*id, NULL);
+		if (record && record_is_finished(record) && record_status(record) != STATUS_OK)
+			return true;
+	}
+	return false;
+}
+
+static Offer offer_again(const char *id)
+{
+	g_autoptr(json_t) record = job_folder_load(id, NULL);
+	bool is_wanted = record && !needs_a_failure(record_request(record));
+	G_GNUC_UNUSED g_auto(Fd) lock = record ? lock_job(id, NULL) : -1;
+	g_autofree char *refusal = job_folder_path(id, REFUSAL_FILE);
 	g_autoptr(GError) fault = NULL;
-	return child_check(&(Child){ .argv = (const char *const *)argv }, NULL, &fault) ||
-	       error_set(error, ERROR_HOST,
-			 "%s\nCompare `sinfo` on %s with hosts.conf and the port's Labels.", fault->message,
-			 g_get_host_name());
+
+	if (is_wanted)
+		job_folder_reveal(record);
+	Offer answer = is_wanted && is_held(id) ? offer(record_request(record), &fault) : OFFER_REFUSED;
+	if (answer == OFFER_REFUSED && fault)
+		file_write(refusal, fault->message, -1, 0644, NULL);
+	if (answer == OFFER_TAKEN || answer == OFFER_REFUSED)
+		release(id);
+	return answer;
+}
+
+static GStrv list_held(void)
+{
+	g_autofree char *folder = held_path(NULL);
+	g_auto(GStrv) names = folder_list(folder);
+	g_autoptr(GStrvBuilder) ids = g_strv_builder_new();
+
+	for (char **name = names; *name; name++)
+		if (job_id_is_valid(*name))
+			g_strv_builder_add(ids, *name);
+	return g_strv_builder_end(ids);
+}
+
+/* Returns whether any job has stopped being held. */
+static bool offer_in_turn(char **ids)
+{
+	bool has_moved = false;
+
+	for (; *ids; ids++) {
+		Offer answer = offer_again(*ids);
+		if (answer == OFFER_NO_ROOM || answer == OFFER_UNANSWERED)
+			break;
+		has_moved |= answer != OFFER_EARLY;
+	}
+	return has_moved;
+}
+
+/* The list is read with the lock free, so a job that is held just as the feeder ends is not left without one.
+ */
+static void feed(void)
+{
+	for (unsigned pause = 1;;) {
+		g_auto(GStrv) ids = list_held();
+		g_auto(Fd) lock = *ids ? try_feeders_lock() : -1;
+
+		if (lock < 0)
+			return;
+		sleep(pause);
+		pause = offer_in_turn(ids) ? 1 : MIN(2 * pause, LONGEST_PAUSE_SECONDS);
+	}
+}
+
+bool cluster_feed(GError **error)
+{
+	pid_t child = fork();
+
+	if (child == 0)
+		feed();
+	return child >= 0 || error_set_errno(error, ERROR_HOST, "cannot start a process");
 }
 
 static char *why_it_never_ran(const json_t *request)
 {
-	g_auto(GStrv) upstream = document_strings(request_farm_upstream(request));
+	g_auto(GStrv) upstream = upstream_of(request);
 
 	for (char **id = upstream; *id; id++) {
-		g_autoptr(json_t) record = job_id_is_valid(*id) ? job_folder_load(*id, NULL) : NULL;
+		g_autoptr(json_t) record = job_folder_load(*id, NULL);
 
 		if (record && record_status(record) != STATUS_OK)
 			return g_strdup_printf(
@@ -167,7 +365,12 @@ static char *why_it_never_ran(const json_t *request)
 void slurm_explain(json_t *record)
 {
 	g_autofree char *path = job_folder_path(record_job(record), OUTPUT_FILE);
+	g_autofree char *refusal = job_folder_read(record_job(record), REFUSAL_FILE);
 
+	if (refusal) {
+		job_folder_set_outcome(record, STATUS_FAILED, ERROR_HOST, CAUSE_NONE, refusal);
+		return;
+	}
 	if (!file_exists(path)) {
 		g_autofree char *message = why_it_never_ran(record_request(record));
 		job_folder_set_outcome(record, STATUS_CANCELLED, ERROR_FAILED, CAUSE_NONE, message);

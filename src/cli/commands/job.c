@@ -10,6 +10,7 @@ int cmd_job(char **argv, GError **error)
 	gboolean detach = FALSE;
 	const GOptionEntry entries[] = {
 		FLAG_OPTION("detach", 0, detach, "Return once it has started"),
+		NODE_OPTIONS,
 		{ NULL },
 	};
 	g_auto(GStrv) ids = options_parse(argv, &usage, entries, NULL, error);

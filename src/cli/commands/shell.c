@@ -2,18 +2,17 @@
 
 #include <unistd.h>
 
+#include "agent/launch/cluster.h"
 #include "agent/launch/launcher.h"
 #include "base/settings.h"
 #include "cli/session.h"
 #include "driver/jobs/note.h"
 #include "job/kept.h"
 
-static int visit_here(const ShellVisit *visit, GError **error)
+static int visit_tree(json_t *record, const ShellVisit *visit, GError **error)
 {
 	g_autoptr(Console) console = console_new(stderr);
-	g_autoptr(json_t) settled = launcher_record(visit->id, error);
-	g_autoptr(KeptJob) kept =
-		settled ? kept_open(settled, visit->twins, console_reporter(console), error) : NULL;
+	g_autoptr(KeptJob) kept = kept_open(record, visit->twins, console_reporter(console), error);
 	g_auto(GStrv) names = settings_split(visit->packages);
 
 	if (!kept || !kept_add_tools(kept, (const char *const *)names, error))
@@ -25,6 +24,17 @@ static int visit_here(const ShellVisit *visit, GError **error)
 			      visit->id);
 	console_settle(console);
 	return kept_shell(kept, visit->command, error);
+}
+
+static int visit_here(const ShellVisit *visit, GError **error)
+{
+	g_autoptr(json_t) record = launcher_record(visit->id, error);
+	g_auto(GStrv) arguments = kept_tree_arguments(visit);
+
+	if (!record)
+		return -1;
+	return cluster_node_of(record) ? cluster_visit(record, (const char *const *)arguments, error)
+				       : visit_tree(record, visit, error);
 }
 
 int cmd_shell(char **argv, GError **error)

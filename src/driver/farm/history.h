@@ -9,6 +9,9 @@ INTEGER_FIELD(usage_peak_memory, "peak_memory");
 FIELD(double, usage_seconds, json_number_value(value), json_real(value), "seconds");
 FLAG_FIELD(usage_has_failed, "failed");
 
+/* The Need that all tries have shown. */
+OBJECT_FIELD(usage_need, "need");
+
 /* Of the last try that came to a verdict, if it failed: {job, cause, text, log}, and a digest of its inputs.
  */
 OBJECT_FIELD(usage_failure, "failure");

@@ -362,6 +362,8 @@ static void take_news(Farm *farm, Task *taken)
 		take_build(farm, task);
 	else if (task->kind == TASK_WATCH && task->answer)
 		welcome_back(farm, task);
+	else if (task->kind == TASK_WATCH)
+		task->host->give_up = 0;
 }
 
 static void show(const Farm *farm)

@@ -206,6 +206,8 @@ static void *watch(void *data)
 
 		connection_set_patience(connection, 0);
 		watcher->task->answer = connection_call(connection, json_incref(call), NULL);
+		if (connection_is_refused(connection))
+			break;
 	}
 	g_async_queue_push(news, watcher->task);
 	return NULL;

@@ -179,7 +179,7 @@ static char *run_shell(const Host *host, const char *const *arguments, const cha
 	g_autofree char *err = NULL;
 
 	bare.agent_path = "sh";
-	g_auto(GStrv) argv = host_command(&bare, arguments, false, error);
+	g_auto(GStrv) argv = host_command(&bare, arguments, 0, error);
 	int status =
 		argv ? child_run(&(Child){ (const char *const *)argv, .input = input }, &out, &err, error)
 		     : -1;

@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/interrupt.h"
 #include "base/settings.h"
+#include "driver/host/logins.h"
 
 enum {
 	DEFAULT_LINK_TIMEOUT = 20,
@@ -32,7 +33,16 @@ struct Connection {
 	Wire *wire;
 	json_t *hello; /* once the host has been reached */
 	bool has_progressed;
+	bool avoids_master; /* which may be as dead as the link that broke */
+	bool needs_master;  /* the host lets nobody in without a prompt */
 };
+
+typedef enum {
+	LOGIN_DONE,
+	LOGIN_FAILED,
+	LOGIN_SILENT,
+	LOGIN_REFUSED,
+} Login;
 
 static int seconds_from(const char *variable, int otherwise)
 {
@@ -88,6 +98,11 @@ void connection_set_patience(Connection *connection, int seconds)
 	connection->patience = seconds;
 }
 
+bool connection_is_refused(const Connection *connection)
+{
+	return login_refusal(connection->host);
+}
+
 void connection_note_progress(Connection *connection)
 {
 	connection->has_progressed = true;
@@ -99,9 +114,9 @@ static void prepare_child(void *unused G_GNUC_UNUSED)
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
 }
 
-static bool spawn(Connection *connection, int timeout, GError **error)
+static bool spawn(Connection *connection, unsigned manner, int timeout, GError **error)
 {
-	g_auto(GStrv) command = host_node_command(connection->host, STRINGS("agent"), false, error);
+	g_auto(GStrv) command = host_node_command(connection->host, STRINGS("agent"), manner, error);
 	g_auto(Pipe) input = { -1, -1 }, output = { -1, -1 }, complaints = { -1, -1 };
 	g_autoptr(GError) fault = NULL;
 
@@ -135,10 +150,9 @@ static int exit_status(Connection *connection)
 	return -1;
 }
 
-static bool explain_silence(Connection *connection, const GError *fault, GError **error)
+static bool explain_silence(Connection *connection, int status, const GError *fault, GError **error)
 {
 	const Host *host = connection->host;
-	int status = exit_status(connection);
 	g_autofree char *complaints = g_strstrip(g_strdup(wire_complaints(connection->wire)));
 	const char *last = strrchr(complaints, '\n') ? strrchr(complaints, '\n') + 1 : complaints;
 	const char *reason = *last ? last : fault->message;
@@ -173,19 +187,86 @@ static bool check_hello(const Connection *connection, const json_t *hello, GErro
 			 protocol < WIRE_PROTOCOL ? host_label(connection->host) : "this machine");
 }
 
-static bool dial(Connection *connection, GError **error)
+static Login log_in(Connection *connection, unsigned manner, bool is_slow, GError **error)
 {
 	int timeout = MAX(seconds_from("PKGFERRY_LINK_TIMEOUT", DEFAULT_LINK_TIMEOUT), 1);
 	g_autoptr(GError) fault = NULL;
+
+	hang_up(connection);
+	g_clear_error(error);
+	if (!spawn(connection, manner | (connection->avoids_master ? SSH_DIRECT : 0),
+		   timeout + (is_slow ? PROMPT_TIMEOUT : LOGIN_GRACE), error))
+		return LOGIN_FAILED;
+	if (wire_await_marker(connection->wire, WIRE_AGENT_MARKER, true, &fault)) {
+		wire_set_timeout(connection->wire, timeout);
+		return LOGIN_DONE;
+	}
+	if (!interrupt_check(error))
+		return LOGIN_FAILED;
+	int status = exit_status(connection);
+	explain_silence(connection, status, fault, error);
+	if (status == SSH_FAILED && connection->host->destination &&
+	    login_was_refused(wire_complaints(connection->wire)))
+		return LOGIN_REFUSED;
+	return status < 0 ? LOGIN_SILENT : LOGIN_FAILED;
+}
+
+/* A master may have lost its link before we came. A jump host or a security key may still want the user. */
+static Login log_in_unasked(Connection *connection, bool can_prompt, GError **error)
+{
+	const Host *host = connection->host;
+	unsigned manner = can_prompt ? SSH_UNASKED : 0;
+	bool is_slow = can_prompt && !connection->hello;
+	Login login = log_in(connection, manner, is_slow && !login_has_master(host), error);
+
+	if (login != LOGIN_SILENT || connection->avoids_master || connection->needs_master ||
+	    !login_has_master(host))
+		return login;
+	connection->avoids_master = true;
+	return log_in(connection, manner, is_slow, error);
+}
+
+static bool check_welcome(const Host *host, GError **error)
+{
+	const char *refusal = login_refusal(host);
+
+	g_clear_error(error);
+	return !refusal || error_set(error, ERROR_LINK, "%s", refusal);
+}
+
+/* Logins that ask nothing run side by side, and the others take turns at the terminal. */
+static bool reach_agent(Connection *connection, GError **error)
+{
+	const Host *host = connection->host;
+	bool can_prompt = host->destination && login_can_prompt();
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) turn = NULL;
+
+	if (!check_welcome(host, error))
+		return false;
+	Login login = can_prompt && login_prompts(host) ? LOGIN_REFUSED
+							: log_in_unasked(connection, can_prompt, error);
+	if (login == LOGIN_REFUSED && can_prompt) {
+		login_note_prompt(host);
+		turn = login_take_terminal();
+		if (!check_welcome(host, error) || !interrupt_check(error))
+			return false;
+		login = log_in(connection, 0, true, error);
+	} else if (login == LOGIN_REFUSED && connection->avoids_master && login_has_master(host)) {
+		connection->avoids_master = false;
+		connection->needs_master = true;
+		return false;
+	}
+	if (login == LOGIN_REFUSED)
+		login_note_refusal(host, (*error)->message);
+	return login == LOGIN_DONE;
+}
+
+static bool dial(Connection *connection, GError **error)
+{
 	Frame frame;
 
-	bool may_prompt = isatty(STDIN_FILENO) && !connection->hello;
-	if (!spawn(connection, timeout + (may_prompt ? PROMPT_TIMEOUT : LOGIN_GRACE), error))
-		return false;
-	if (!wire_await_marker(connection->wire, WIRE_AGENT_MARKER, true, &fault))
-		return interrupt_check(error) && explain_silence(connection, fault, error);
-	wire_set_timeout(connection->wire, timeout);
-	if (!wire_receive(connection->wire, &frame, error) || !check_hello(connection, frame.message, error))
+	if (!reach_agent(connection, error) || !wire_receive(connection->wire, &frame, error) ||
+	    !check_hello(connection, frame.message, error))
 		return false;
 	if (!connection->hello)
 		connection->hello = json_incref(frame.message);
@@ -209,6 +290,9 @@ static bool wait_to_retry(Connection *connection, Outage *outage, const GError *
 		return false;
 	if (!connection->hello)
 		return error_set(error, ERROR_HOST, "%s", fault->message);
+	if (connection_is_refused(connection))
+		return error_set(error, ERROR_LINK, "%s", fault->message);
+	connection->avoids_master = !connection->needs_master;
 	if (!outage->since) {
 		*outage = (Outage){ now, FIRST_PAUSE_MS };
 		reporter_warn(connection->reporter, "Lost the link to %s (%.*s); reconnecting...", label,

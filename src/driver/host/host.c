@@ -9,6 +9,7 @@
 #include "base/lock.h"
 #include "base/paths.h"
 #include "base/settings.h"
+#include "model/need.h"
 #include "model/request.h"
 
 enum {
@@ -21,17 +22,20 @@ enum {
 
 static const SettingsGroup schema[] = {
 	{ FILE_SECTION, "Format" },
-	{ "*", "Destination AgentPath Launcher Slots Memory " CLUSTER_KEYS },
+	{ "*", "Destination AgentPath Launcher Slots Memory Downloads " CLUSTER_KEYS },
 	{ NULL },
 };
 
-static bool check_numbers(GKeyFile *hosts, const char *section, GError **error)
+static bool check_values(GKeyFile *hosts, const char *section, GError **error)
 {
 	g_autofree char *path = paths_config("hosts.conf", NULL);
 	g_autofree char *slots = g_key_file_get_string(hosts, section, "Slots", NULL);
 	g_autofree char *memory = g_key_file_get_string(hosts, section, "Memory", NULL);
+	g_autofree char *downloads = g_key_file_get_string(hosts, section, "Downloads", NULL);
 	gint64 bytes;
 
+	if (downloads && !g_strv_contains(STRINGS("host", "driver"), downloads))
+		return settings_reject(path, section, "Downloads", "host or driver", error);
 	if (slots && !g_ascii_string_to_unsigned(slots, 10, 1, HOST_SLOT_LIMIT, NULL, NULL))
 		return settings_reject(path, section, "Slots",
 				       "a number from 1 to " G_STRINGIFY(HOST_SLOT_LIMIT), error);
@@ -67,7 +71,7 @@ Host *host_find(const char *name, const char *agent_path, GError **error)
 	bool is_local = !name || g_str_equal(name, "local");
 	const char *section = is_local ? "local" : name;
 
-	if (!hosts || !check_numbers(hosts, section, error))
+	if (!hosts || !check_values(hosts, section, error))
 		return NULL;
 	if (!is_printable(section)) {
 		error_set(error, ERROR_INPUT,
@@ -88,6 +92,7 @@ Host *host_find(const char *name, const char *agent_path, GError **error)
 	host->launcher = document_string(host->settings, "Launcher");
 	host->labels = document_string(host->settings, "Labels");
 	host->slots = (unsigned)g_ascii_strtoull(document_text(host->settings, "Slots"), NULL, 10);
+	host->downloads_by_driver = g_str_equal(document_text(host->settings, "Downloads"), "driver");
 	host->memory = -1;
 	settings_parse_size(document_text(host->settings, "Memory"), &host->memory);
 	return host;
@@ -122,19 +127,68 @@ json_t *host_launcher(const Host *host)
 	launcher_name_set(launcher, host->launcher);
 	for (char **key = keys; *key && json_object_size(launcher); key++)
 		document_set_string(launcher, *key, document_string(host->settings, *key));
+	if (host->memory > 0)
+		launcher_memory_limit_set(launcher, host->memory);
 	return launcher;
 }
 
-/* A leading "~/" keeps its meaning: the driver does not know the home folder there. */
+/* A leading "~/" keeps its meaning: the driver does not know the home folder there. The login shell may be
+ * csh or fish, to which '!' and '\' mean something even between single quotes. */
 static void append_word(GString *command, const char *word)
 {
 	bool from_home = g_str_has_prefix(word, "~/");
 	const char *rest = word + (from_home ? 2 : 0);
 	bool is_safe =
 		g_regex_match_simple("^[\\w./@:+,-]+\\z", rest, G_REGEX_RAW, 0) && g_str_is_ascii(rest);
-	g_autofree char *quoted = is_safe ? g_strdup(rest) : g_shell_quote(rest);
+	const char *quote = is_safe ? "" : "'";
 
-	g_string_append_printf(command, "%s%s%s", command->len ? " " : "", from_home ? "~/" : "", quoted);
+	g_string_append_printf(command, "%s%s%s", command->len ? " " : "", from_home ? "~/" : "", quote);
+	for (; *rest; rest++)
+		if (strchr("'!\\", *rest))
+			g_string_append_printf(command, "'\\%c'", *rest);
+		else
+			g_string_append_c(command, *rest);
+	g_string_append(command, quote);
+}
+
+/* No way of quoting a line break suits both sh and csh, so such a command is handed to sh in one line. */
+static void hide_line_breaks(GString *command)
+{
+	if (!strchr(command->str, '\n'))
+		return;
+	g_string_replace(command, "\\", "\\\\", 0);
+	g_string_replace(command, "\n", "\\n", 0);
+	g_autofree char *escaped = g_strdup(command->str);
+	g_string_truncate(command, 0);
+	for (const char *const *word = STRINGS("sh", "-c", "eval \"exec $(printf %b \"$1\")\"", "sh"); *word;
+	     word++)
+		append_word(command, *word);
+	/* The space keeps a leading "~/" for sh. */
+	g_autofree char *text = g_strconcat(" ", escaped, NULL);
+	append_word(command, text);
+}
+
+/* ssh_config is written for a person's logins. A master that we started would take their other sessions with
+ * it, and a RemoteCommand would forbid ours. */
+static void add_ssh(GStrvBuilder *argv, const Host *host, unsigned manner)
+{
+	const char *ssh = g_getenv("PKGFERRY_SSH");
+
+	if (ssh && *ssh) {
+		/* A plain command takes the shell's place, or it would outlive a hang-up on a silent link. */
+		g_autofree char *script =
+			g_strconcat(strpbrk(ssh, ";&|(\n") ? "" : "exec env ", ssh, " \"$@\"", NULL);
+		g_strv_builder_add_many(argv, "sh", "-c", script, NULL);
+	}
+	g_strv_builder_add_many(argv, "ssh", manner & SSH_TERMINAL ? "-t" : "-T", "-oControlMaster=no",
+				"-oRemoteCommand=none", NULL);
+	if (manner & SSH_DIRECT)
+		g_strv_builder_add(argv, "-oControlPath=none");
+	if (manner & SSH_UNASKED)
+		g_strv_builder_add(argv, "-oBatchMode=yes");
+	if (manner & SSH_CHECK_MASTER)
+		g_strv_builder_add(argv, "-Ocheck");
+	g_strv_builder_add_many(argv, "--", host->destination, NULL);
 }
 
 /* An agent path with spaces is a file's name if there is such a file, and otherwise a command's words. */
@@ -156,11 +210,10 @@ static void append_program(GString *command, const char *program)
 		append_word(command, *word);
 }
 
-GStrv host_command(const Host *host, const char *const *arguments, bool terminal, GError **error)
+GStrv host_command(const Host *host, const char *const *arguments, unsigned manner, GError **error)
 {
 	g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
 	g_autoptr(GString) command = g_string_new(NULL);
-	const char *ssh = g_getenv("PKGFERRY_SSH");
 
 	if (!host->destination && !host->agent_path) {
 		g_strv_builder_add(argv, "/proc/self/exe");
@@ -177,22 +230,16 @@ GStrv host_command(const Host *host, const char *const *arguments, bool terminal
 	append_program(command, host->agent_path ? host->agent_path : "pkgferry");
 	for (; *arguments; arguments++)
 		append_word(command, *arguments);
-
-	/* A plain command takes the shell's place, or it would outlive a hang-up on a silent link. */
-	g_autofree char *script =
-		ssh && *ssh ? g_strconcat(strpbrk(ssh, ";&|(\n") ? "" : "exec env ", ssh, " \"$@\"", NULL)
-			    : NULL;
-	if (!host->destination || script)
-		g_strv_builder_add_many(argv, "sh", "-c", NULL);
-	if (host->destination && script)
-		g_strv_builder_add(argv, script);
+	hide_line_breaks(command);
 	if (host->destination)
-		g_strv_builder_add_many(argv, "ssh", terminal ? "-t" : "-T", "--", host->destination, NULL);
+		add_ssh(argv, host, manner);
+	else
+		g_strv_builder_add_many(argv, "sh", "-c", NULL);
 	g_strv_builder_add(argv, command->str);
 	return g_strv_builder_end(argv);
 }
 
-GStrv host_node_command(const Host *host, const char *const *arguments, bool terminal, GError **error)
+GStrv host_node_command(const Host *host, const char *const *arguments, unsigned manner, GError **error)
 {
 	const char *scratch = document_string(host->settings, "Scratch");
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
@@ -204,7 +251,7 @@ GStrv host_node_command(const Host *host, const char *const *arguments, bool ter
 		g_strv_builder_add(builder, "--cluster");
 	g_strv_builder_addv(builder, (const char **)arguments + 1);
 	g_auto(GStrv) all = g_strv_builder_end(builder);
-	return host_command(host, (const char *const *)all, terminal, error);
+	return host_command(host, (const char *const *)all, manner, error);
 }
 
 /* No comment, line break or outer space, which reading the file would drop. */

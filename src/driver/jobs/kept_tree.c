@@ -9,8 +9,7 @@
 #include "model/request.h"
 #include "port/upkeep.h"
 
-/* Also for this machine: the visit enters a user namespace, in which ssh and gpg would not work after it. */
-int kept_tree_visit(const Host *host, const ShellVisit *visit, GError **error)
+GStrv kept_tree_arguments(const ShellVisit *visit)
 {
 	g_autofree char *stem = job_id_stem(visit->id);
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
@@ -22,9 +21,16 @@ int kept_tree_visit(const Host *host, const ShellVisit *visit, GError **error)
 		g_strv_builder_add_many(builder, "--with", visit->packages, NULL);
 	g_strv_builder_add(builder, "--");
 	g_strv_builder_addv(builder, (const char **)visit->command);
-	g_auto(GStrv) arguments = g_strv_builder_end(builder);
-	g_auto(GStrv) argv = host_node_command(host, (const char *const *)arguments,
-					       isatty(STDIN_FILENO) && isatty(STDOUT_FILENO), error);
+	return g_strv_builder_end(builder);
+}
+
+/* Also for this machine: the visit enters a user namespace, in which ssh and gpg would not work after it. */
+int kept_tree_visit(const Host *host, const ShellVisit *visit, GError **error)
+{
+	g_auto(GStrv) arguments = kept_tree_arguments(visit);
+	g_auto(GStrv) argv =
+		host_node_command(host, (const char *const *)arguments,
+				  isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) ? SSH_TERMINAL : 0, error);
 	if (!argv)
 		return -1;
 	signal(SIGINT, SIG_IGN);

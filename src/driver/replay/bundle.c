@@ -38,7 +38,7 @@ static bool pack_repositories(PastBuild *past, Connection *local, json_t *lackin
 		json_t *brought = tree_find(request_repositories(record_request(past->record)), source.name);
 		if (!source.mirror && json_array_append(past->repositories, brought) == 0)
 			continue;
-		json_t *call = call_new(CALL_PACK, NULL);
+		json_t *call = call_new(CALL_PACK, record_job(past->record));
 		call_url_set(call, source.url ?: "");
 		call_mirror_set(call, source.mirror);
 		g_autoptr(json_t) packed =

@@ -72,6 +72,7 @@ if pkgferry_wrap 'let one run go on from another' run_prepare run_build prepare_
 			case $pkgferry_word in
 			# These differ from run to run, and change no object.
 			MAKEFLAGS | NPROC | PACKAGER | BUILDTOOL* | PKGFERRY_* | CCACHE_* | CMAKE_*_LAUNCHER | PATH | LD_PRELOAD) ;;
+			CMAKE_BUILD_PARALLEL_LEVEL | CARGO_BUILD_JOBS | OMP_NUM_THREADS) ;;
 			*_proxy | *_PROXY | BASH* | RANDOM | SRANDOM | SECONDS | EPOCH* | LINENO | PWD | OLDPWD | SHLVL | _) ;;
 			*)
 				pkgferry_text="${pkgferry_word}[*]"

@@ -10,6 +10,8 @@
 #include "base/paths.h"
 #include "model/items.h"
 #include "repo/database.h"
+#include "store/certificates.h"
+#include "store/download.h"
 #include "store/offline.h"
 #include "store/store.h"
 #include "store/tree.h"
@@ -48,6 +50,29 @@ static void keep_first_error(void *context, alpm_loglevel_t level, const char *f
 		*complaint = g_strchomp(g_strdup_vprintf(format, arguments));
 }
 
+/* libalpm's own downloads cannot be told where the certificates are. `context` takes the first complaint. */
+static int fetch_for_libalpm(void *context, const char *url, const char *folder, int force G_GNUC_UNUSED)
+{
+	g_autofree char *name = g_path_get_basename(url);
+	g_autofree char *path = g_build_filename(folder, name, NULL);
+	g_autofree char *partial = g_strconcat(path, ".part", NULL);
+	g_autofree char *alias = g_strconcat("database ", url, NULL);
+	Download download = { name, (GStrv)STRINGS(url), .alias = alias, .revalidate = true };
+	g_autoptr(GError) fault = NULL;
+	g_autofree char *stored =
+		download_all(&download, 1, NULL, &fault) ? store_path(download.sha256) : NULL;
+	char **complaint = context;
+
+	unlink(partial);
+	if (stored && file_copy(stored, partial, 0644, &fault) && file_rename(partial, path, &fault))
+		return 0;
+	if (g_str_has_suffix(name, ".sig"))
+		unlink(path);
+	else if (!*complaint)
+		*complaint = g_strndup(fault->message, error_summary_length(fault->message));
+	return -1;
+}
+
 static bool update_from(const Update *update, const char *server, bool force, GError **error)
 {
 	const char *name = repository_name(update->repository);
@@ -68,13 +93,16 @@ static bool update_from(const Update *update, const char *server, bool force, GE
 	alpm_db_t *database =
 		alpm_register_syncdb(handle, name, handle_siglevel(repository_siglevel(update->repository)));
 	alpm_option_set_logcb(handle, keep_first_error, &complaint);
+	if (certificates_file() && !g_str_has_prefix(server, "file:"))
+		alpm_option_set_fetchcb(handle, fetch_for_libalpm, &complaint);
 	/* An empty repository is valid, so it is the error that tells a damaged one. */
 	bool ok = database && alpm_db_add_server(database, server) == 0 &&
 		  alpm_db_update(handle, alpm_get_syncdbs(handle), force) >= 0 &&
 		  alpm_db_get_valid(database) == 0 &&
 		  (alpm_db_get_pkgcache(database) || alpm_errno(handle) == ALPM_ERR_OK);
-	bool is_unreachable =
-		alpm_errno(handle) == ALPM_ERR_LIBCURL || alpm_errno(handle) == ALPM_ERR_RETRIEVE;
+	bool is_unreachable = alpm_errno(handle) == ALPM_ERR_LIBCURL ||
+			      alpm_errno(handle) == ALPM_ERR_RETRIEVE ||
+			      alpm_errno(handle) == ALPM_ERR_EXTERNAL_DOWNLOAD;
 	if (!ok)
 		error_set(error, (is_unreachable ? ERROR_LINK : ERROR_HOST) | error_cause_in(complaint),
 			  "%s: %s", server, complaint ? complaint : alpm_strerror(alpm_errno(handle)));

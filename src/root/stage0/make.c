@@ -9,6 +9,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "base/allotment.h"
 #include "base/child.h"
 #include "base/digest.h"
 #include "base/files.h"
@@ -183,7 +184,7 @@ static void share_out(GPtrArray *packages, Worker *workers, int count)
 
 static bool run_workers(const Stage0Source *source, GPtrArray *packages, int64_t total, GError **error)
 {
-	int64_t useful = MIN(1 + total / BYTES_PER_WORKER, MIN(packages->len, g_get_num_processors() + 1));
+	int64_t useful = MIN(1 + total / BYTES_PER_WORKER, MIN(packages->len, allotment_processors() + 1));
 	int count = CLAMP(useful, 1, WORKER_LIMIT);
 	Worker workers[WORKER_LIMIT] = { 0 };
 	g_auto(Pipe) progress = { -1, -1 };

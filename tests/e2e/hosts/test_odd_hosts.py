@@ -56,22 +56,23 @@ def test_login_never_reaches_the_agent(driver, board, login, message):
 @pytest.mark.parametrize(
     ("answer", "scope", "is_tried", "warns"),
     [
-        ("b true\nas 0\nas 0", 'shift 4; exec "$@"', True, True),
+        ("b true\nas 0\nas 0", 'shift 5; exec "$@"', True, True),
+        ("b true\nas 0\nas 0", 'case $5 in --property=*) exit 1;; esac; shift 4; exec "$@"', True, True),
         (f'b false\nas 1 "{USER}"\nas 0', "exit 1", True, True),
         (f'b true\nas 0\nas 1 "{USER}"', "exit 1", False, False),
     ],
-    ids=["kills", "no user manager", "spares the user"],
+    ids=["kills", "no policy for scopes", "no user manager", "spares the user"],
 )
 def test_agent_picks_the_launcher(driver, board, tmp_path, answer, scope, is_tried, warns):
     """busctl and systemd-run are stand-ins: this shows the choice and the command, not that systemd obeys."""
     note = board.home / "systemd-run"
     note.unlink(missing_ok=True)
-    for name, script in {"busctl": f"echo '{answer}'", "systemd-run": f'echo "$@" >{note}; {scope}'}.items():
+    for name, script in {"busctl": f"echo '{answer}'", "systemd-run": f'echo "$@" >>{note}; {scope}'}.items():
         (board.program.parent / name).write_text(f"#!/bin/sh\n{script}\n")
         (board.program.parent / name).chmod(0o755)
     result = driver.collect("build", *board.serve(driver), write_recipe(tmp_path / "r")).expect()
     assert note.exists() == is_tried and ("loginctl enable-linger" in result.log) == warns
-    assert not is_tried or note.read_text().startswith("--user --scope --quiet --collect /proc/")
+    assert not is_tried or note.read_text().startswith("--user --scope --quiet --collect --property=OOMPolicy=continue /proc/")
 
 
 def test_a_job_that_is_killed_as_it_starts_is_lost(driver, board, tmp_path):

@@ -219,8 +219,8 @@ def test_names_stay_text(driver, canaries, tmp_path):
         shutil.copy(host.program, agent)
         # Stands for an ssh that knows this destination: it notes it, and logs in to the test's host.
         ssh = tmp_path / "ssh"
-        login = f'exec ssh -F {driver.ssh_config} -T lapras "$4"'
-        ssh.write_text(f'#!/bin/sh\nprintf %s "$3" >{tmp_path}/destination\n{login}\n')
+        login = f'exec ssh -F {driver.ssh_config} -T lapras "$3"'
+        ssh.write_text(f'#!/bin/sh\nwhile [ "$1" != -- ]; do shift; done\nprintf %s "$2" >{tmp_path}/destination\n{login}\n')
         ssh.chmod(0o755)
         variables["PKGFERRY_SSH"] = ssh
         write_recipe(tmp_path / f"-r {code}", "build() { ls /startdir; }", files={f"-f {code}": ""})
