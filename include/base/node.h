@@ -20,7 +20,7 @@ bool node_is_login(void);
 const char *node_scratch(GError **error);
 
 /* Joins its NULL-terminated arguments onto that. If there is none, the path is one that cannot be made. */
-#define paths_scratch(...) g_build_filename(node_scratch(NULL) ?: "/dev/null", __VA_ARGS__)
+#define paths_scratch(...) g_build_filename(node_scratch(NULL) ?: "/dev/null/scratch", __VA_ARGS__)
 
 /* Whether the scratch folder is not the cache. */
 bool node_scratch_is_apart(void);

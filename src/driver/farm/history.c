@@ -48,6 +48,13 @@ static bool apply_needs(const Farm *farm, Step *step, const json_t *usage)
 	return has_grown;
 }
 
+static Need known_need(const json_t *usage)
+{
+	if (usage_need(usage))
+		return need_from_json(usage_need(usage));
+	return (Need){ usage_has_failed(usage) ? 0 : usage_peak_memory(usage) };
+}
+
 /* What the hosts remember, by pkgbase: for a repository that has not seen the package yet. */
 static GHashTable *usage_on_hosts(const Farm *farm)
 {
@@ -74,8 +81,9 @@ void history_recall(Farm *farm, const LocalRepo *repo, guint first)
 
 		step->reported_job = g_strdup(usage_job(usage));
 		step->reported_failure = usage_has_failed(usage);
-		step->last_peak = usage ? usage_peak_memory(usage) : record_peak_memory(job);
-		step->place.memory = MAX(step->place.memory, step->last_peak);
+		step->need = usage ? known_need(usage) : (Need){ record_peak_memory(job) };
+		step->place.memory =
+			MAX(step->place.memory, usage ? usage_peak_memory(usage) : record_peak_memory(job));
 		step->place.chain = usage ? usage_seconds(usage) : inventory_job_seconds(job);
 		apply_needs(farm, step, usage);
 		total += step->place.chain;
@@ -146,6 +154,8 @@ json_t *history_after(const Farm *farm, const Step *step, const FarmHost *host, 
 
 	if (g_str_equal(record_cause(record), "oom-kill"))
 		memory += memory / 2;
+	Need need = need_after(known_need(usage), record);
+	need_to_json(need, usage_need_open(usage));
 	usage_job_set(usage, record_job(record));
 	usage_peak_memory_set(usage, is_good ? memory : MAX(memory, usage_peak_memory(usage)));
 	usage_seconds_set(usage, is_good ? seconds : MAX(seconds, usage_seconds(usage)));
@@ -168,6 +178,7 @@ bool history_moves(const Farm *farm, Step *step)
 {
 	g_autoptr(LocalRepo) repo = local_repo_open(farm->repo, farm->survey->arch, NULL);
 	const json_t *usage = repo ? local_repo_usage(repo, step->name) : NULL;
+	step->need = known_need(usage);
 	step->place.memory = MAX(step->place.memory, usage_peak_memory(usage));
 	return apply_needs(farm, step, usage);
 }

@@ -92,8 +92,8 @@ json_t *step_submit(const Farm *farm, const Step *step, char **job, Connection *
 	if (step->place.needs_native)
 		document_set_string(request_port_settings_open(request), "Emulate", "no");
 	request_launcher_set(request, host_launcher(connection_host(connection)));
-	if (step->last_peak)
-		launcher_memory_set(request_launcher_open(request), step->last_peak);
+	if (step->need.memory)
+		need_to_json(step->need, request_launcher_open(request));
 	request_published_set(request, json_deep_copy(step->published));
 	*job = g_strdup(request_job(request));
 	const JobFolders folders = { step_output(farm, step), step->recipe->folder,

@@ -7,6 +7,7 @@
 #include "driver/farm/plan/plan.h"
 #include "driver/farm/publication.h"
 #include "driver/farm/survey/survey.h"
+#include "model/need.h"
 
 typedef enum {
 	STEP_WAITING,
@@ -31,7 +32,7 @@ typedef struct {
 	GPtrArray *after, *dependents;
 	StepState state;
 	unsigned attempts;
-	int64_t last_peak;     /* of memory */
+	Need need;
 	char *reported_job;    /* the last job of this pkgbase that any driver has collected */
 	bool reported_failure; /* which it was, perhaps only by its test on a GPU host */
 
