@@ -2,6 +2,7 @@
 #include <hip/hip_runtime.h>
 
 #include <cstdio>
+#include <cstdlib>
 
 int main()
 {
@@ -9,7 +10,7 @@ int main()
 
 	if (hipGetDeviceCount(&devices) == hipErrorNoDevice) {
 		std::puts("the HIP runtime found no device");
-		return 77;
+		return std::getenv("PKGFERRY_GPU") ? 1 : 77; // a skip only where the test was given none
 	}
 	if (hipMalloc(&on_device, sizeof(values)) != hipSuccess ||
 	    hipMemcpy(on_device, values, sizeof(values), hipMemcpyHostToDevice) != hipSuccess ||

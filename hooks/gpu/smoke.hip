@@ -1,5 +1,25 @@
-// Runs one kernel on each visible GPU and checks every result. Exits with 77 if there is no GPU.
+// Runs one kernel on each visible GPU and checks every result. Exits with 77 if there is no GPU, unless
+// pkgferry has handed over one.
+#if __has_include(<hip/hip_runtime.h>) || !defined(__NVCC__)
 #include <hip/hip_runtime.h>
+#else
+// A root with CUDA alone.
+#define hipDeviceProp_t cudaDeviceProp
+#define hipDeviceSynchronize cudaDeviceSynchronize
+#define hipError_t cudaError_t
+#define hipErrorNoDevice cudaErrorNoDevice
+#define hipFree cudaFree
+#define hipGetDeviceCount cudaGetDeviceCount
+#define hipGetDeviceProperties cudaGetDeviceProperties
+#define hipGetErrorName cudaGetErrorName
+#define hipGetLastError cudaGetLastError
+#define hipMalloc cudaMalloc
+#define hipMemcpy cudaMemcpy
+#define hipMemcpyDeviceToHost cudaMemcpyDeviceToHost
+#define hipMemcpyHostToDevice cudaMemcpyHostToDevice
+#define hipSetDevice cudaSetDevice
+#define hipSuccess cudaSuccess
+#endif
 
 #include <cstdio>
 #include <cstdlib>
@@ -32,18 +52,18 @@ static bool try_device(int device)
 	check(hipGetDeviceProperties(&properties, device), "hipGetDeviceProperties");
 	check(hipMalloc(&on_device, sizeof(values)), "hipMalloc");
 	check(hipMemcpy(on_device, values, sizeof(values), hipMemcpyHostToDevice), "the copy to the GPU");
-	hipLaunchKernelGGL(square, dim3(blocks), dim3(threads), 0, 0, on_device);
+	square<<<blocks, threads>>>(on_device);
 	check(hipGetLastError(), "the launch");
 	check(hipDeviceSynchronize(), "the kernel");
 	check(hipMemcpy(values, on_device, sizeof(values), hipMemcpyDeviceToHost), "the copy from the GPU");
 	check(hipFree(on_device), "hipFree");
 	for (unsigned i = 0; i < count; i++) {
 		if (values[i] != i * i) {
-			std::printf("%s says that %u squared is %u\n", properties.gcnArchName, i, values[i]);
+			std::printf("%s says that %u squared is %u\n", properties.name, i, values[i]);
 			return false;
 		}
 	}
-	std::printf("the smoke kernel ran on %s\n", properties.gcnArchName);
+	std::printf("the smoke kernel ran on %s\n", properties.name);
 	return true;
 }
 
@@ -54,7 +74,7 @@ int main()
 
 	if (status == hipErrorNoDevice || (status == hipSuccess && devices == 0)) {
 		std::puts("the HIP runtime found no device");
-		return 77;
+		return std::getenv("PKGFERRY_GPU") ? 1 : 77;
 	}
 	check(status, "hipGetDeviceCount");
 	for (int device = 0; device < devices; device++)

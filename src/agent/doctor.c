@@ -195,15 +195,22 @@ static void check_profile_needs(const Visit *visit)
 				    *keyring);
 }
 
-static void check_gpus(const Visit *visit)
+static void check_gpus(const Visit *visit, bool has_sandbox)
 {
-	g_autoptr(json_t) gpus = gpus_find(gpus_topology_folder(), (const char *const *)environ);
-	g_autofree char *names = gpus_describe(gpus);
+	const char *const *environment = (const char *const *)environ;
+	g_autoptr(json_t) gpus = gpus_find(environment);
+	g_autofree char *names = gpus_describe(gpus), *absence = NULL;
+	g_autoptr(GError) fault = NULL;
 
-	if (*names && access("/dev/kfd", R_OK | W_OK) < 0)
-		checkup_add(visit->checks, "gpu", CHECKUP_WARNING,
-			    "%s, but /dev/kfd cannot be opened\nHave root add %s to the group render.", names,
-			    g_get_user_name());
+	for (Vendor vendor = 0; !*names && !absence && vendor < VENDORS; vendor++)
+		absence = gpus_explain_absence(vendor, environment);
+	document_each(gpu, gpus)
+		if (has_sandbox && !fault)
+			gpu_device_check(gpu, &visit->identity, &fault);
+	if (fault)
+		checkup_add(visit->checks, "gpu", CHECKUP_WARNING, "%s, but %s", names, fault->message);
+	else if (absence)
+		checkup_add(visit->checks, "gpu", CHECKUP_WARNING, "%s", absence);
 	else
 		checkup_add(visit->checks, "gpu", CHECKUP_OK, "%s",
 			    *names ? names : "none, so GPU tests are skipped");
@@ -220,8 +227,9 @@ json_t *doctor_examine(const json_t *wishes)
 	check_disk(&visit, "jobs", state, "XDG_STATE_HOME", GIB / 8, GIB);
 	check_logout(&visit);
 	check_profile_needs(&visit);
-	check_gpus(&visit);
-	if (check_sandbox(&visit)) {
+	bool has_sandbox = check_sandbox(&visit);
+	check_gpus(&visit, has_sandbox);
+	if (has_sandbox) {
 		check_network(&visit);
 		check_emulation(&visit);
 	}

@@ -1,113 +1,124 @@
-#include "gpu/gpus.h"
+#include "gpu/vendor.h"
 
-#include <fcntl.h>
-#include <grp.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/files.h"
-#include "inspect/processor.h"
+#include "base/child.h"
 
-#define OVERRIDE_VARIABLE "HSA_OVERRIDE_GFX_VERSION"
+const GpuVendor *const gpu_vendors[VENDORS] = { &gpu_amd, &gpu_nvidia };
 
-enum {
-	PROPERTIES_SIZE_LIMIT = 64 * 1024,
-	CAPABILITY_SRAMECC = 0x04000000,
-};
-
-const char *gpus_topology_folder(void)
+const char *gpu_folder(const char *const *environment, const char *variable, const char *usual)
 {
-	const char *folder = g_getenv("PKGFERRY_KFD_TOPOLOGY");
+	const char *folder = g_environ_getenv((char **)environment, variable);
 
-	return folder && *folder ? folder : "/sys/devices/virtual/kfd/kfd/topology";
+	return folder && *folder ? folder : usual;
 }
 
-/* The number on the line "NAME NUMBER", or 0. */
-static guint64 property(char **lines, const char *name)
+char *gpu_node_path(const char *const *environment, const char *name)
 {
-	size_t length = strlen(name);
-
-	for (char **line = lines; *line; line++)
-		if (strncmp(*line, name, length) == 0 && (*line)[length] == ' ')
-			return g_ascii_strtoull(*line + length + 1, NULL, 10);
-	return 0;
+	return g_build_filename(gpu_folder(environment, "PKGFERRY_DEV_FOLDER", "/dev"), name, NULL);
 }
 
-/* `version` is major * 10000 + minor * 100 + step. NULL if it names no processor. */
-static char *target_of(guint64 version, guint64 capability)
+Vendor gpu_vendor(const json_t *gpu)
 {
-	g_autofree char *name = g_strdup_printf("gfx%" G_GUINT64_FORMAT "%x%x", version / 10000,
-						(unsigned)(version / 100 % 100), (unsigned)(version % 100));
-	const Processor *processor = processor_find(name);
-	Target target;
-
-	if (version < 10000 || !target_parse(name, &target, NULL))
-		return NULL;
-	if (processor && processor_has(processor, FEATURE_SRAMECC))
-		target.features[FEATURE_SRAMECC] = capability & CAPABILITY_SRAMECC ? FEATURE_ON : FEATURE_OFF;
-	return target_format(&target);
+	return g_str_equal(document_text(gpu, "vendor"), vendor_name(VENDOR_NVIDIA)) ? VENDOR_NVIDIA
+										     : VENDOR_AMD;
 }
 
-/* From "MAJOR.MINOR.STEP", in decimal; 0 if it is not that. */
-static guint64 overridden_version(const char *const *environment, guint64 node)
+bool gpu_is_counted(const json_t *gpu, const char *const *environment)
 {
-	g_autofree char *for_node = g_strdup_printf(OVERRIDE_VARIABLE "_%" G_GUINT64_FORMAT, node);
-	const char *text = g_environ_getenv((char **)environment, for_node);
-	guint64 version = 0, number;
+	g_autofree char *name = gpu_vendors[gpu_vendor(gpu)]->own_node(gpu);
+	g_autofree char *path = gpu_node_path(environment, name);
 
-	if (!text)
-		text = g_environ_getenv((char **)environment, OVERRIDE_VARIABLE);
-	g_auto(GStrv) parts = g_strsplit(text ? text : "", ".", -1);
-	for (char **part = parts; *part; part++) {
-		if (!g_ascii_string_to_unsigned(*part, 10, 0, 99, &number, NULL))
-			return 0;
-		version = version * 100 + number;
-	}
-	return g_strv_length(parts) == 3 ? version : 0;
+	return access(path, R_OK | W_OK) == 0 || (errno != ENOENT && errno != EPERM);
 }
 
-static json_t *read_node(const char *folder, guint64 node, const char *const *environment)
+/* By its place in the list, or by a start of its UUID that no other shares. */
+static json_t *find_named(const json_t *gpus, const char *name)
 {
-	g_autofree char *path = g_build_filename(folder, "properties", NULL);
-	g_autofree char *text = file_read(path, PROPERTIES_SIZE_LIMIT, NULL, NULL);
-	g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
+	json_t *found = NULL;
+	guint64 index;
 
-	if (property(lines, "simd_count") == 0)
-		return NULL; /* a CPU */
-
-	guint64 capability = property(lines, "capability");
-	g_autofree char *target = target_of(property(lines, "gfx_target_version"), capability);
-	g_autofree char *override = target_of(overridden_version(environment, node), capability);
-	json_t *gpu = json_object();
-	document_set_integer(gpu, "node", (int64_t)node);
-	document_set_string(gpu, "target", target);
-	document_set_string(gpu, "override", override);
-	document_set_integer(gpu, "render_minor", (uint32_t)property(lines, "drm_render_minor"));
-	document_set_integer(gpu, "device_id", (uint32_t)property(lines, "device_id"));
-	return gpu;
-}
-
-json_t *gpus_find(const char *topology, const char *const *environment)
-{
-	g_autofree char *nodes = g_build_filename(topology, "nodes", NULL);
-	g_auto(GStrv) names = folder_list(nodes);
-	json_t *gpus = json_array();
-	guint64 node;
-
-	for (char **name = names; *name; name++) {
-		if (!g_ascii_string_to_unsigned(*name, 10, 0, G_MAXINT32, &node, NULL))
+	if (g_ascii_string_to_unsigned(name, 10, 0, G_MAXINT, &index, NULL))
+		return json_array_get(gpus, index);
+	document_each(gpu, gpus) {
+		if (strlen(name) <= strlen("GPU-") ||
+		    g_ascii_strncasecmp(document_text(gpu, "uuid"), name, strlen(name)) != 0)
 			continue;
-		g_autofree char *folder = g_build_filename(nodes, *name, NULL);
-		json_t *gpu = read_node(folder, node, environment);
-		size_t place = json_array_size(gpus);
-		while (place > 0 && (guint64)document_integer(json_array_get(gpus, place - 1), "node") > node)
-			place--;
-		if (gpu)
-			json_array_insert_new(gpus, place, gpu);
+		if (found)
+			return NULL;
+		found = gpu;
+	}
+	return found;
+}
+
+/* As in the runtimes, the list ends at the first item that names no further GPU. */
+static json_t *select_gpus(const json_t *gpus, const char *list, const char *const *environment)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	g_autoptr(json_t) counted = json_array();
+	g_auto(GStrv) names = g_strsplit(list, ",", -1);
+	json_t *selected = json_array(), *named;
+
+	document_each(gpu, gpus)
+		if (gpu_is_counted(gpu, environment))
+			json_array_append(counted, gpu);
+	for (char **name = names;
+	     *name && (named = find_named(counted, g_strstrip(*name))) && g_hash_table_add(seen, named);
+	     name++)
+		json_array_append(selected, named);
+	return selected;
+}
+
+/* `*hider` is the variable that has hidden the last of them, or NULL. */
+static json_t *find_of_vendor(const GpuVendor *vendor, const char *const *environment, const char **hider)
+{
+	json_t *gpus = vendor->list(environment);
+
+	*hider = NULL;
+	for (const char *const *variable = vendor->selectors; *variable && json_array_size(gpus);
+	     variable++) {
+		const char *list = g_environ_getenv((char **)environment, *variable);
+		if (!list)
+			continue;
+		g_autoptr(json_t) all = gpus;
+		gpus = select_gpus(all, list, environment);
+		*hider = json_array_size(gpus) ? NULL : *variable;
 	}
 	return gpus;
+}
+
+json_t *gpus_find(const char *const *environment)
+{
+	json_t *gpus = json_array();
+	const char *hider;
+
+	for (Vendor vendor = 0; vendor < VENDORS; vendor++) {
+		g_autoptr(json_t) found = find_of_vendor(gpu_vendors[vendor], environment, &hider);
+		json_array_extend(gpus, found);
+	}
+	return gpus;
+}
+
+char *gpus_explain_absence(Vendor vendor, const char *const *environment)
+{
+	const GpuVendor *own = gpu_vendors[vendor];
+	const char *hider;
+
+	json_decref(find_of_vendor(own, environment, &hider));
+	if (hider)
+		return g_strdup_printf("%s hides every %s GPU of this host", hider, vendor_name(vendor));
+	return own->explain_absence ? own->explain_absence(environment) : NULL;
+}
+
+bool gpus_are_withheld(const char *const *environment)
+{
+	for (const char *const *name = STRINGS("SLURM_JOB_GPUS", "SLURM_STEP_GPUS", "ROCR_VISIBLE_DEVICES",
+					       "CUDA_VISIBLE_DEVICES");
+	     *name; name++)
+		if (g_environ_getenv((char **)environment, *name))
+			return false;
+	return g_environ_getenv((char **)environment, "SLURM_JOB_ID") != NULL;
 }
 
 const char *gpu_effective_target(const json_t *gpu)
@@ -115,6 +126,11 @@ const char *gpu_effective_target(const json_t *gpu)
 	const char *override = document_string(gpu, "override");
 
 	return override ? override : document_string(gpu, "target");
+}
+
+const char *gpu_explain_unknown(Vendor vendor)
+{
+	return gpu_vendors[vendor]->unknown_target;
 }
 
 char *gpus_describe(const json_t *gpus)
@@ -127,7 +143,7 @@ char *gpus_describe(const json_t *gpus)
 	document_each(gpu, gpus) {
 		g_autofree char *unknown = g_strdup_printf("unknown (PCI device %04x)",
 							   (unsigned)document_integer(gpu, "device_id"));
-		const char *key = document_string(gpu, "target") ? document_text(gpu, "target") : unknown;
+		const char *key = document_string(gpu, "target") ? document_text(gpu, "target") : document_string(gpu, "model") ?: unknown;
 		document_set_integer(counts, key, document_integer(counts, key) + 1);
 	}
 	json_object_foreach(counts, name, count) {
@@ -139,102 +155,11 @@ char *gpus_describe(const json_t *gpus)
 	return g_string_free(text, FALSE);
 }
 
-enum {
-	LOCK_POLL_US = 100 * 1000
-};
-
-static char *node_path(const char *name)
+void gpu_targets_export(Sandbox *sandbox, const char *const *targets)
 {
-	const char *folder = g_getenv("PKGFERRY_DEV_FOLDER");
-
-	return g_build_filename(folder && *folder ? folder : "/dev", name, NULL);
-}
-
-static char *render_node_name(const json_t *gpu)
-{
-	return g_strdup_printf("dri/renderD%d", (int)document_integer(gpu, "render_minor"));
-}
-
-/* The test runs under another uid, so it gets at a node as one of its group or as anyone, never as its
- * owner or through logind's access list. */
-static bool builder_may_use(const struct stat *status)
-{
-	const mode_t for_all = S_IROTH | S_IWOTH, for_group = S_IRGRP | S_IWGRP;
-
-	return (status->st_mode & for_all) == for_all || (status->st_mode & for_group) == for_group;
-}
-
-static int open_node(const char *name, GError **error)
-{
-	g_autofree char *path = node_path(name);
-	g_auto(Fd) fd = open(path, O_RDWR | O_NOCTTY | O_CLOEXEC);
-	struct stat status;
-
-	if (fd >= 0 && fstat(fd, &status) == 0 && builder_may_use(&status))
-		return g_steal_fd(&fd);
-	error_set(error, ERROR_HOST, "cannot use %s: %s%s", path, g_strerror(fd < 0 ? errno : EACCES),
-		  fd >= 0 || errno == EACCES
-			  ? "; it takes the mode 0660 and a user in its group, usually render"
-			  : "");
-	return -1;
-}
-
-/* The lock is on the node itself, so that it holds among all users of the host. `*is_busy` tells whether
- * waiting may help. */
-static json_t *take_free(const json_t *gpus, Fd *lock, bool *is_busy, GError **error)
-{
-	g_autoptr(GError) fault = NULL;
-
-	*is_busy = false;
-	document_each(gpu, gpus) {
-		g_autofree char *name = render_node_name(gpu);
-		g_auto(Fd) fd = open_node(name, fault ? NULL : &fault);
-		if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0) {
-			*lock = g_steal_fd(&fd);
-			return gpu;
-		}
-		*is_busy = *is_busy || fd >= 0;
+	for (Vendor vendor = 0; vendor < VENDORS; vendor++) {
+		g_auto(GStrv) own = targets_of_vendor(targets, vendor);
+		if (*own)
+			gpu_vendors[vendor]->export_targets(sandbox, own);
 	}
-	if (!*is_busy)
-		g_propagate_error(error, g_steal_pointer(&fault));
-	return NULL;
-}
-
-json_t *gpu_device_take(const json_t *gpus, Fd *lock, Reporter *reporter, GError **error)
-{
-	g_auto(Fd) kfd = open_node("kfd", error);
-	bool is_busy = false;
-	json_t *gpu = kfd < 0 ? NULL : take_free(gpus, lock, &is_busy, error);
-
-	if (!gpu && is_busy)
-		reporter_note(reporter, "Waiting for a GPU, which another test holds");
-	for (int64_t round = 0; !gpu && is_busy; round++) {
-		/* This also keeps --silence-timeout from ending the wait. */
-		reporter_progress(reporter, "waiting for a GPU", round, 0);
-		g_usleep(LOCK_POLL_US);
-		gpu = take_free(gpus, lock, &is_busy, error);
-	}
-	reporter_progress(reporter, NULL, 0, 0);
-	return gpu;
-}
-
-void gpu_device_add(Sandbox *sandbox, const json_t *gpu)
-{
-	g_autofree char *render = render_node_name(gpu);
-	const char *names[] = { "kfd", render };
-	gid_t groups[G_N_ELEMENTS(names)];
-	size_t count = 0;
-
-	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-		g_autofree char *source = node_path(names[i]);
-		g_autofree char *target = g_build_filename("/dev", names[i], NULL);
-		struct stat status;
-		sandbox_mount(sandbox, MOUNT_DEVICE, source, target);
-		if (stat(source, &status) == 0 && status.st_gid != 0)
-			groups[count++] = status.st_gid;
-	}
-	/* The runtime reads the topology and the PCI devices. */
-	sandbox_mount(sandbox, MOUNT_READ_ONLY, "/sys", "/sys");
-	/* Root is seldom in the nodes' groups, and its own are not for the test to have. */
-	sandbox->keep_groups = geteuid() != 0 || setgroups(count, groups) == 0;
 }

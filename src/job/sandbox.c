@@ -6,6 +6,7 @@
 #include "base/embed.h"
 #include "base/files.h"
 #include "base/settings.h"
+#include "gpu/gpus.h"
 #include "gpu/settings.h"
 #include "job/folder.h"
 #include "sandbox/network.h"
@@ -32,13 +33,7 @@ static void export_gpu_targets(const Job *job, Sandbox *sandbox)
 
 	if (!settings || !*settings->targets)
 		return;
-	g_autofree char *for_cmake = g_strjoinv(";", settings->targets);
-	g_autofree char *for_hipcc = g_strjoinv(",", settings->targets);
-	for (const char *const *name = STRINGS("GPU_TARGETS", "AMDGPU_TARGETS", "CMAKE_HIP_ARCHITECTURES",
-					       "PYTORCH_ROCM_ARCH", "PKGFERRY_GPU_TARGETS");
-	     *name; name++)
-		sandbox_setenv(sandbox, *name, for_cmake);
-	sandbox_setenv(sandbox, "HCC_AMDGPU_TARGET", for_hipcc);
+	gpu_targets_export(sandbox, (const char *const *)settings->targets);
 
 	g_autofree char *command = job_work_path(job->id, "hooks/gpu/" TARGETS_COMMAND);
 	if (tree_find(request_hooks(job->request), "gpu/" TARGETS_COMMAND))

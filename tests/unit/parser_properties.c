@@ -65,7 +65,8 @@ void property_gpu_topology(const uint8_t *data, size_t size)
 
 	g_assert_true(folder_make(node, NULL) &&
 		      file_write(path, size ? (const char *)data : "", (gssize)size, 0644, NULL));
-	g_autoptr(json_t) gpus = gpus_find(topology, STRINGS(override));
+	g_autofree char *folder = g_strconcat("PKGFERRY_KFD_TOPOLOGY=", topology, NULL);
+	g_autoptr(json_t) gpus = gpus_find(STRINGS(folder, override, NO_NVIDIA));
 	g_autofree char *description = gpus_describe(gpus);
 	const char *found = gpu_effective_target(json_array_get(gpus, 0));
 	g_assert_cmpuint(json_array_size(gpus), ==, *description != '\0');

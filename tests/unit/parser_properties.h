@@ -14,3 +14,6 @@ Property property_gpu_topology;
 
 /* The input is a job's times, after the format's name, and then also its log. */
 Property property_log_times;
+
+/* For gpus_find(), so that the cards of this machine do not count. */
+#define NO_NVIDIA "PKGFERRY_NVIDIA_DRIVER=/nonexistent"

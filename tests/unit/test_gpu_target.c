@@ -3,6 +3,7 @@
 #include "base/child.h"
 #include "base/files.h"
 #include "gpu/gpus.h"
+#include "gpu/recipe.h"
 #include "inspect/target.h"
 #include "parser_properties.h"
 
@@ -146,25 +147,68 @@ static void add_node(const char *topology, const char *node, const char *propert
 static void test_topology(void)
 {
 	g_autoptr(Scratch) topology = scratch_new(g_get_tmp_dir(), NULL);
+	g_autofree char *folder = g_strconcat("PKGFERRY_KFD_TOPOLOGY=", topology, NULL);
+	g_autofree char *dev = g_strconcat("PKGFERRY_DEV_FOLDER=", topology, NULL);
+	static const char *const cases[][3] = {
+		{ "HSA_OVERRIDE_GFX_VERSION=9.0.12", "HSA_OVERRIDE_GFX_VERSION_2=11.0.0",
+		  "gfx90c gfx90c gfx1100" },
+		{ "HSA_OVERRIDE_GFX_VERSION=11.0", "HSA_OVERRIDE_GFX_VERSION_10=11.0.0",
+		  "gfx906:sramecc- gfx1030 gfx1151" },
+		{ "ROCR_VISIBLE_DEVICES=1", "HSA_OVERRIDE_GFX_VERSION_2=11.0.0", "gfx1100" },
+		{ "ROCR_VISIBLE_DEVICES=1, 0", "CUDA_VISIBLE_DEVICES=", "gfx1151 gfx1030" },
+		{ "ROCR_VISIBLE_DEVICES=1,0", "HIP_VISIBLE_DEVICES=1", "gfx1030" },
+		{ "ROCR_VISIBLE_DEVICES=0,0,1", "", "gfx1030" },
+		{ "ROCR_VISIBLE_DEVICES=2,0", "", "" },
+		{ "ROCR_VISIBLE_DEVICES=", "", "" },
+		{ "ROCR_VISIBLE_DEVICES=GPU-00000000000000FF,0", "", "gfx1151 gfx1030" },
+		{ "ROCR_VISIBLE_DEVICES=GPU-000", "", "" },
+	};
 
+	/* The runtime can reach neither node 1, which the cgroup hides, nor 2, which has no render node. */
 	add_node(topology, "0", "cpu_cores_count 8\nsimd_count 0\n");
 	add_node(topology, "1", NULL);
-	add_node(topology, "10", "simd_count 4\ngfx_target_version 110501\ndrm_render_minor 129\n");
 	add_node(topology, "2", "simd_count 4\ngfx_target_version 90006\ncapability 524288\n");
+	add_node(topology, "3",
+		 "simd_count 4\ngfx_target_version 100300\ndrm_render_minor 128\nunique_id 1\n");
+	add_node(topology, "10",
+		 "simd_count 4\ngfx_target_version 110501\ndrm_render_minor 129\nunique_id 255\n");
+	for (const char *const *name = STRINGS("renderD128", "renderD129"); *name; name++) {
+		g_autofree char *node = g_build_filename(topology, "dri", *name, NULL);
+		g_assert_true(folder_make(node, NULL));
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_autoptr(json_t) gpus = gpus_find(STRINGS(folder, dev, NO_NVIDIA, cases[i][0], cases[i][1]));
+		g_autoptr(GString) found = g_string_new(NULL);
+		document_each(gpu, gpus)
+			g_string_append_printf(found, "%s%s", found->len ? " " : "",
+					       gpu_effective_target(gpu));
+		g_assert_cmpstr(found->str, ==, cases[i][2]);
+	}
+}
 
-	g_autoptr(json_t) gpus = gpus_find(
-		topology, STRINGS("HSA_OVERRIDE_GFX_VERSION=9.0.12", "HSA_OVERRIDE_GFX_VERSION_10=11.0.0"));
-	g_autofree char *text = gpus_describe(gpus);
-	g_assert_cmpstr(text, ==, "gfx906:sramecc-, gfx1151");
-	g_assert_cmpstr(gpu_effective_target(json_array_get(gpus, 0)), ==, "gfx90c");
-	g_assert_cmpstr(gpu_effective_target(json_array_get(gpus, 1)), ==, "gfx1100");
-	g_assert_cmpint(document_integer(json_array_get(gpus, 1), "render_minor"), ==, 129);
+static void test_recipes_that_name_targets(void)
+{
+	static const char *const naming[] = {
+		"build() {\n  hipcc --offload-arch=gfx1030 a.hip\n}",
+		"_t='gfx90a:xnack-;gfx1100'\nbuild() { CXX=amdclang++ cmake -DGPU_TARGETS=$_t; }",
+		"makedepends=(rocm-hip-sdk)\nbuild() { cmake -D GPU_TARGETS=\"$(rocm-supported-gfx)\"; }",
+		"check() { true; }\nbuild() {\n  clang++ -x hip --offload-arch=${T:-gfx11-generic} a.c\n}",
+		"optdepends=('a: (b)')\nbuild() { nvcc -arch=sm_90a a.cu; }",
+	};
+	static const char *const others[] = {
+		"build() { CXX=hipcc cmake; }",
+		"build() { cmake -DDEVICES=gfx1030; }",
+		"build() { hipcc a.hip # --offload-arch=gfx1030\n}",
+		"pkgdesc='For gfx1030'\ndepends=(rocblas)\nsource=(gfx1030.patch fix-gfx90a)",
+		"depends=(rocblas)\noptdepends=('a: (b)'\n  'c: for gfx1030')",
+		"check() {\n  hipcc --offload-arch=gfx1030 a.hip\n}\npackage() { :; }",
+		"check() { hipcc --offload-arch=gfx1030 a.hip; }",
+	};
 
-	g_autoptr(json_t) plain = gpus_find(topology, STRINGS("HSA_OVERRIDE_GFX_VERSION=11.0"));
-	g_assert_cmpstr(gpu_effective_target(json_array_get(plain, 1)), ==, "gfx1151");
-
-	g_autoptr(json_t) none = gpus_find("/nonexistent", NULL);
-	g_assert_cmpuint(json_array_size(none), ==, 0);
+	for (size_t i = 0; i < G_N_ELEMENTS(naming); i++)
+		g_assert_cmpstr(gpu_recipe_names_targets(naming[i]) ? NULL : naming[i], ==, NULL);
+	for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
+		g_assert_cmpstr(gpu_recipe_names_targets(others[i]) ? others[i] : NULL, ==, NULL);
 }
 
 static void test_any_topology_gives_valid_targets(void)
@@ -188,8 +232,9 @@ static void test_captured_topologies(void)
 		return;
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-		g_autofree char *topology = g_build_filename("../shared/data/kfd", cases[i][0], NULL);
-		g_autoptr(json_t) gpus = gpus_find(topology, NULL);
+		g_autofree char *topology =
+			g_strconcat("PKGFERRY_KFD_TOPOLOGY=../shared/data/kfd/", cases[i][0], NULL);
+		g_autoptr(json_t) gpus = gpus_find(STRINGS(topology, NO_NVIDIA));
 		g_autofree char *text = gpus_describe(gpus);
 		g_assert_cmpstr(text, ==, cases[i][1]);
 	}
@@ -205,6 +250,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/gpu-target/any-text-is-refused-or-canonical",
 			test_any_text_is_refused_or_canonical);
 	g_test_add_func("/gpu-target/topology", test_topology);
+	g_test_add_func("/gpu-target/recipes-that-name-targets", test_recipes_that_name_targets);
 	g_test_add_func("/gpu-target/any-topology", test_any_topology_gives_valid_targets);
 	g_test_add_func("/gpu-target/captured-topologies", test_captured_topologies);
 	return g_test_run();

@@ -67,9 +67,10 @@ static bool judge(Job *job, const char *folder, char **targets, const char *comp
 }
 
 /* Returns the compiler's path, or "" if the root has none. */
-static char *probe(Job *job, const GpuSettings *settings, GError **error)
+static char *probe(Job *job, const GpuSettings *settings, char **targets, GError **error)
 {
-	g_autofree char *folder = job_make_work_folder(job, "gpu-probe", error);
+	g_autofree char *name = g_strconcat("gpu-probe-", vendor_name(target_vendor(*targets)), NULL);
+	g_autofree char *folder = job_make_work_folder(job, name, error);
 	g_autoptr(Sandbox) sandbox = folder ? job_sandbox(job, job->root, error) : NULL;
 
 	if (!sandbox)
@@ -81,7 +82,7 @@ static char *probe(Job *job, const GpuSettings *settings, GError **error)
 	if (settings->compiler)
 		sandbox_setenv(sandbox, "PKGFERRY_HIP_COMPILER", settings->compiler);
 	int status = job_run(sandbox, STRINGS("bash", GPU_HOOKS_FOLDER "/probe"),
-			     (const char *const *)settings->targets, job->reporter, error);
+			     (const char *const *)targets, job->reporter, error);
 	if (status == EXIT_SKIPPED)
 		return g_strdup("");
 	if (status == SANDBOX_TIMED_OUT)
@@ -93,43 +94,54 @@ static char *probe(Job *job, const GpuSettings *settings, GError **error)
 	if (status != 0)
 		return NULL;
 	g_autofree char *compiler = read_output(folder, "compiler", "");
-	return judge(job, folder, settings->targets, compiler, error) ? g_steal_pointer(&compiler) : NULL;
+	return judge(job, folder, targets, compiler, error) ? g_steal_pointer(&compiler) : NULL;
 }
 
 /* Where a good result is kept. Roots never change, so it holds for ever. */
-static char *cache_path(const Job *job, const GpuSettings *settings)
+static char *cache_path(const Job *job, const GpuSettings *settings, char **targets)
 {
 	g_autoptr(json_t) inputs = json_pack(
-		"[s o s? O? O?]", *job->root->keys,
-		document_new_strings((const char *const *)settings->targets), settings->compiler,
-		tree_find(request_hooks(job->request), "gpu/probe"), request_given_binds(job->request));
+		"[s o s? O? O?]", *job->root->keys, document_new_strings((const char *const *)targets),
+		settings->compiler, tree_find(request_hooks(job->request), "gpu/probe"),
+		request_given_binds(job->request));
 	g_autofree char *key = document_digest(inputs);
 
 	return paths_cache("gpu-probes", key, NULL);
+}
+
+/* `targets` are one vendor's. */
+static bool check_targets(Job *job, const GpuSettings *settings, char **targets, GError **error)
+{
+	const char *kind = target_vendor(*targets) == VENDOR_AMD ? "HIP compiler" : "nvcc";
+	g_autofree char *list = g_strjoinv(" ", targets);
+	g_autofree char *cached = cache_path(job, settings, targets);
+	g_autofree char *cache = g_path_get_dirname(cached);
+	g_autofree char *compiler = file_read(cached, MESSAGE_BYTES, NULL, NULL);
+
+	reporter_step(job->reporter, "Checking the GPU targets: %s", list);
+	if (!compiler && !((compiler = probe(job, settings, targets, error)) && folder_make(cache, error) &&
+			   file_write(cached, compiler, -1, 0644, error)))
+		return false;
+	if (*compiler) {
+		record_hip_compiler_set(job->record, compiler);
+		reporter_note(job->reporter, "%s compiles for them", compiler);
+	} else if (settings->needs_code) {
+		reporter_warn(job->reporter, "The root has no %s, so only the packages will be checked",
+			      kind);
+	} else {
+		reporter_note(job->reporter, "The root has no %s", kind);
+	}
+	return true;
 }
 
 bool stage_gpu_probe(Job *job, GError **error)
 {
 	g_autoptr(GpuSettings) settings = gpu_settings_parse(job->request, error);
 
-	if (!settings || !*settings->targets)
-		return settings != NULL;
-	g_autofree char *list = g_strjoinv(" ", settings->targets);
-	g_autofree char *cached = cache_path(job, settings);
-	g_autofree char *cache = g_path_get_dirname(cached);
-	g_autofree char *compiler = file_read(cached, MESSAGE_BYTES, NULL, NULL);
-
-	reporter_step(job->reporter, "Checking the GPU targets: %s", list);
-	if (!compiler && !((compiler = probe(job, settings, error)) && folder_make(cache, error) &&
-			   file_write(cached, compiler, -1, 0644, error)))
-		return false;
-	record_hip_compiler_set(job->record, *compiler ? compiler : NULL);
-	if (*compiler)
-		reporter_note(job->reporter, "%s compiles for them", compiler);
-	else if (settings->needs_code)
-		reporter_warn(job->reporter,
-			      "The root has no HIP compiler, so only the packages will be checked");
-	else
-		reporter_note(job->reporter, "The root has no HIP compiler");
-	return true;
+	for (Vendor vendor = 0; settings && vendor < VENDORS; vendor++) {
+		g_auto(GStrv) targets = targets_of_vendor((const char *const *)settings->targets, vendor);
+		if (*targets && !check_targets(job, settings, targets, error))
+			return false;
+	}
+	return settings != NULL;
 }

@@ -11,6 +11,10 @@
 #include "store/tree.h"
 
 #define TEST_SCRIPT "test.sh"
+/* A runtime that misses the GPU which it was given is broken, whatever the test makes of that. */
+#define NO_DEVICE                                                                                            \
+	"ErrorNoDevice|\\bno (?:\\w+-capable |HIP |ROCm |CUDA |AMD )?(?:device|GPU)s?(?: (?:is |was "        \
+	")?(?:found|detected|available))?\\.?(?:\\n|$)"
 
 enum {
 	TAIL_BYTES = 400,
@@ -64,7 +68,7 @@ static void find_fitting_gpus(Test *test)
 
 	document_each(gpu, json_object_get(test->result, "devices")) {
 		const char *verdict = document_text(gpu, "verdict");
-		if (g_strv_contains(STRINGS("exact", "covered", "spirv"), verdict))
+		if (g_strv_contains(STRINGS("exact", "covered", "spirv", "ptx"), verdict))
 			json_array_append(test->fitting, gpu);
 		else if (g_str_equal(verdict, "partial"))
 			json_array_append(doubtful, gpu);
@@ -76,24 +80,35 @@ static void find_fitting_gpus(Test *test)
 /* Sets the result if not. A prefix may be an emulator, which brings a GPU of its own. */
 static bool can_run_here(Test *test)
 {
-	const json_t *devices = json_object_get(test->result, "devices");
-	g_autofree char *present = gpus_describe(devices);
+	const char *const *environment = (const char *const *)environ;
+	const Vendor vendor = gpu_vendor(test->result);
 	const Profile *profile = test->job->profile;
+	g_autoptr(json_t) devices = json_array();
 
-	if (*test->settings->test_prefix)
+	bool is_withheld = !test->settings->needs_gpu && gpus_are_withheld(environment);
+	if (is_withheld)
+		json_array_clear(test->fitting);
+	if (*test->settings->test_prefix || json_array_size(test->fitting))
 		return true;
-	if (json_array_size(devices) == 0)
-		set_result(test, "skipped", "this host has no AMD GPU");
+	document_each(gpu, json_object_get(test->result, "devices"))
+		if (gpu_vendor(gpu) == vendor)
+			json_array_append(devices, gpu);
+	g_autofree char *present = gpus_describe(devices);
+	g_autofree char *absence = *present ? NULL : gpus_explain_absence(vendor, environment);
+
+	if (absence)
+		set_result(test, "skipped", "%s", absence);
+	else if (!*present)
+		set_result(test, "skipped", "this host has no %s GPU", vendor_name(vendor));
 	else if (!machine_is_native(profile->machine, machine_host_name()))
 		set_result(test, "skipped", "%s is emulated on this host, and qemu cannot reach the GPU",
 			   profile->arch);
+	else if (is_withheld)
+		set_result(test, "skipped", "Slurm gave this job no GPU; --require-gpu asks for one");
 	else if (!gpu_effective_target(json_array_get(devices, 0)))
-		set_result(test, "skipped",
-			   "the kernel does not name this host's GPU; HSA_OVERRIDE_GFX_VERSION can");
-	else if (json_array_size(test->fitting) == 0)
-		set_result(test, "skipped", "the packages have no code for this host's GPU (%s)", present);
+		set_result(test, "skipped", "%s", gpu_explain_unknown(vendor));
 	else
-		return true;
+		set_result(test, "skipped", "the packages have no code for this host's GPU (%s)", present);
 	return false;
 }
 
@@ -149,31 +164,40 @@ Root *gpu_test_root(Job *job, const char *const *names, GError **error)
 }
 
 /* The runtime's settings are the host's. Those that pick GPUs by number would miss the only one in sight. */
-static void pass_environment(Test *test, Sandbox *sandbox)
+static void pass_environment(Sandbox *sandbox, bool has_gpu)
 {
 	for (char **variable = environ; *variable; variable++) {
 		g_auto(GStrv) pair = g_strsplit(*variable, "=", 2);
-		if (!g_str_has_prefix(*variable, "HSA_") || !pair[1])
-			continue;
-		sandbox_setenv(sandbox, pair[0], pair[1]);
-		document_set_string(document_object(test->result, "environment"), pair[0], pair[1]);
+		if (g_str_has_prefix(*variable, "HSA_") && pair[1] &&
+		    !(has_gpu && g_str_has_prefix(*variable, "HSA_OVERRIDE_GFX_VERSION")))
+			sandbox_setenv(sandbox, pair[0], pair[1]);
 	}
 }
 
-static void add_gpu(Test *test, Sandbox *sandbox, json_t *gpu)
+static void note_environment(Test *test, const Sandbox *sandbox)
 {
-	const char *target = gpu_effective_target(gpu);
-	g_autofree char *processor = g_strndup(target, strcspn(target, ":"));
+	for (char **variable = sandbox->environment; *variable; variable++) {
+		g_auto(GStrv) pair = g_strsplit(*variable, "=", 2);
+		if (g_str_has_prefix(*variable, "HSA_"))
+			document_set_string(document_object(test->result, "environment"), pair[0], pair[1]);
+	}
+}
 
-	gpu_device_add(sandbox, gpu);
-	/* Arch's scripts give hipcc no target. */
-	sandbox_setenv(sandbox, "HCC_AMDGPU_TARGET", processor);
+/* Takes a GPU that fits, if any does, until `*lock` is closed. */
+static bool add_gpu(Test *test, Sandbox *sandbox, Fd *lock, GError **error)
+{
+	if (json_array_size(test->fitting) == 0)
+		return true;
+	json_t *gpu = gpu_device_take(test->fitting, &test->job->identity, lock, test->job->reporter, error);
+	if (!gpu || !gpu_device_add(sandbox, gpu, error))
+		return false;
 	json_object_set(test->result, "device", gpu);
 	if (document_string(gpu, "override"))
 		reporter_warn(test->job->reporter,
 			      "HSA_OVERRIDE_GFX_VERSION makes this GPU pass for %s, so the test says nothing "
 			      "of its own code",
-			      processor);
+			      gpu_effective_target(gpu));
+	return true;
 }
 
 static void note_status(Test *test, const char *name, int status)
@@ -185,6 +209,10 @@ static void note_status(Test *test, const char *name, int status)
 	if (status == 0)
 		set_result(test, "passed", "%s ran %s %s", name, target ? "on" : "under",
 			   target ? target : *test->settings->test_prefix);
+	else if (status == EXIT_SKIPPED && target &&
+		 g_regex_match_simple(NO_DEVICE, tail, G_REGEX_CASELESS | G_REGEX_RAW, 0))
+		set_result(test, "failed", "%s was given a %s, but exited with 77: %s", name, target,
+			   last_line);
 	else if (status == EXIT_SKIPPED)
 		set_result(test, "skipped", "%s", *last_line ? last_line : "the test exited with 77");
 	else if (status == SANDBOX_TIMED_OUT)
@@ -208,20 +236,17 @@ static bool run(Test *test, GError **error)
 	g_autoptr(Sandbox) sandbox = root ? job_sandbox(job, root, error) : NULL;
 	if (!sandbox)
 		return false;
-	json_t *gpu = json_array_size(test->fitting)
-			      ? gpu_device_take(test->fitting, &lock, job->reporter, &fault)
-			      : NULL;
-	if (fault) {
+	if (!add_gpu(test, sandbox, &lock, &fault)) {
 		set_result(test, "skipped", "%s", fault->message);
 		return true;
 	}
-	if (gpu)
-		add_gpu(test, sandbox, gpu);
+
 	/* The test is of what was installed, not of the build tree. */
 	sandbox_unmount(sandbox, "/build");
 	sandbox_setenv(sandbox, "HOME", "/tmp");
 	sandbox->timeout = (int)test->settings->test_timeout;
-	pass_environment(test, sandbox);
+	pass_environment(sandbox, lock >= 0);
+	note_environment(test, sandbox);
 	document_set_string(test->result, "test", test->script ? TEST_SCRIPT : "smoke");
 	json_object_set_new(test->result, "prefix",
 			    document_new_strings((const char *const *)test->settings->test_prefix));

@@ -40,7 +40,7 @@ json_t *job_describe_host(void)
 			 document_new_string(system.machine), "kernel", document_new_string(system.release),
 			 "cpus", (int)g_get_num_processors(), "memory",
 			 (json_int_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), "gpus",
-			 gpus_find(gpus_topology_folder(), (const char *const *)environ));
+			 gpus_find((const char *const *)environ));
 }
 
 bool stage_host(Job *job, GError **error)

@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "gpu/gpus.h"
+#include "gpu/recipe.h"
 #include "gpu/settings.h"
 #include "inspect/check.h"
 #include "inspect/linkage.h"
@@ -24,6 +25,8 @@ static const struct {
 	  "Check the option that turns GPU support on. If the package has no GPU code by design, set GpuCode "
 	  "= no "
 	  "in pkgferry.conf." },
+	{ "stripped", CAUSE_BAD_PACKAGE,
+	  "Keep strip away from GPU code, as with options=(!strip) in the PKGBUILD." },
 	{ "wrong-machine", CAUSE_WRONG_MACHINE_OBJECT,
 	  "Build that file for the target. If it is meant to be foreign, as firmware is, list it under "
 	  "MachineExceptions in pkgferry.conf." },
@@ -71,19 +74,65 @@ static bool check_needed(Job *job, Scan *scan, GError **error)
 	return installed != NULL;
 }
 
-/* For the GPU test: this host's GPUs, each with the verdict on the packages' code for it. */
-static json_t *judge_gpus(const Scan *scan, const GpuSettings *settings)
+static bool needs_any(const Scan *scan, const char *const *packages, const char *library)
 {
-	json_t *gpus = gpus_find(gpus_topology_folder(), (const char *const *)environ);
+	for (guint i = 0; i < scan->collections->len; i++) {
+		const Collection *collection = scan->collections->pdata[i];
+		g_autofree const char **needed =
+			(const char **)g_hash_table_get_keys_as_array(collection->needed, NULL);
+		for (const char **name = needed; *name; name++)
+			if (g_str_has_prefix(*name, library))
+				return true;
+		for (guint j = 0; j < collection->depends->len; j++)
+			if (g_strv_contains(packages, collection->depends->pdata[j]))
+				return true;
+	}
+	return false;
+}
+
+/* 1 << Vendor for each whose GPUs can test the packages. A wrapper such as hipBLAS has no code to tell. */
+static unsigned find_vendors(const Scan *scan, const GpuSettings *settings)
+{
+	unsigned by_code = check_vendors(scan), by_needs = 0, by_targets = 0;
+
+	if (needs_any(scan, STRINGS("hip-runtime-amd", "hsa-rocr"), "libamdhip64.so"))
+		by_needs |= 1U << VENDOR_AMD;
+	if (needs_any(scan, STRINGS("hip-runtime-nvidia", "cuda"), "libcuda"))
+		by_needs |= 1U << VENDOR_NVIDIA;
+	for (char **target = settings->targets; *target; target++)
+		by_targets |= 1U << target_vendor(*target);
+	return by_code ?: by_needs ?: by_targets ?: settings->needs_gpu ? (1U << VENDORS) - 1 : 1U << VENDOR_AMD;
+}
+
+/* For the GPU test: this host's GPUs, each with the verdict on the packages' code for it. */
+static void judge_gpus(json_t *result, const Scan *scan, const GpuSettings *settings)
+{
+	json_t *gpus = gpus_find((const char *const *)environ);
+	unsigned vendors = find_vendors(scan, settings);
 
 	document_each(gpu, gpus) {
-		const char *target = gpu_effective_target(gpu);
-		document_set_string(gpu, "verdict",
-				    target ? verdict_name(check_verdict(
-						     scan, target, (const char *const *)settings->exceptions))
-					   : "unknown");
+		const char *target = gpu_effective_target(gpu), *verdict = "unknown";
+		if (!(vendors & 1U << gpu_vendor(gpu)))
+			verdict = verdict_name(VERDICT_MISSING);
+		else if (target)
+			verdict = verdict_name(
+				check_verdict(scan, target, (const char *const *)settings->exceptions));
+		document_set_string(gpu, "verdict", verdict);
 	}
-	return gpus;
+	json_object_set_new(result, "devices", gpus);
+	document_set_string(result, "vendor", vendor_name(g_bit_nth_lsf(vendors, -1)));
+}
+
+/* Packages for any CPU hold no compiled code, even where the recipe is that of a HIP library. */
+static bool recipe_promises_code(const Job *job)
+{
+	if (!job->srcinfo || job->options.gpu_code)
+		return false;
+	g_auto(GStrv) arches = srcinfo_values(job->srcinfo, NULL, "arch", NULL);
+	g_autofree char *startdir = job_work_path(job->id, "startdir");
+	g_autofree char *text = file_read_beneath(startdir, "PKGBUILD", SRCINFO_SIZE_LIMIT, NULL, NULL);
+
+	return text && !g_strv_contains((const char *const *)arches, "any") && gpu_recipe_names_targets(text);
 }
 
 static bool report_findings(Job *job, const json_t *report, GError **error)
@@ -118,7 +167,7 @@ static bool inspect(Job *job, const GpuSettings *settings, GError **error)
 		.expected = (const char *const *)settings->targets,
 		.exceptions = (const char *const *)settings->exceptions,
 		.machine_exceptions = (const char *const *)settings->machine_exceptions,
-		.needs_code = settings->needs_code,
+		.needs_code = settings->needs_code || recipe_promises_code(job),
 		.needs_every_file = settings->needs_code,
 		.needs_machine = true,
 	};
@@ -128,7 +177,7 @@ static bool inspect(Job *job, const GpuSettings *settings, GError **error)
 		return false;
 	json_t *report = check_report(scan, &rules);
 	record_checks_set(job->record, report);
-	json_object_set_new(record_gpu_open(job->record), "devices", judge_gpus(scan, settings));
+	judge_gpus(record_gpu_open(job->record), scan, settings);
 	return report_findings(job, report, error);
 }
 

@@ -1,6 +1,6 @@
 """GPU targets before the build, in the packages and on the GPU.
 
-No AMD GPU is at hand. A host's is a KFD topology with files for device nodes, and test.sh looks at those.
+A host's GPU is a KFD topology, or what an H100's driver said, with files for device nodes. test.sh looks at those.
 """
 
 import fcntl
@@ -16,9 +16,10 @@ from support import CHECKOUT, pkgferry, shared
 from support.boards import write_dependency
 from support.farms import Recipes
 from support.gpu_code import code_object, run, tool
-from support.machines import NATIVE, SshHost, package_file, wait_for, write_recipe
+from support.machines import IS_ROOT, NATIVE, UID, SshHost, package_file, wait_for, write_recipe
 
 EXAMPLE = CHECKOUT / "examples/hello-hip"
+NVIDIA = CHECKOUT / "tests/fixtures/nvidia"
 SHIP = 'package() { install -Dm644 "$startdir"/k.* -t "$pkgdir/usr/lib/sample"; }'
 
 
@@ -66,7 +67,27 @@ def stand_in_gpus(folder, *versions):
     for name in ["kfd", *(f"dri/renderD{128 + index}" for index in range(max(len(versions), 8)))]:
         (folder / "dev" / name).write_text(name + "\n")
         (folder / "dev" / name).chmod(0o666)
-    return {"PKGFERRY_KFD_TOPOLOGY": folder / "topology", "PKGFERRY_DEV_FOLDER": folder / "dev"}
+    return {"PKGFERRY_KFD_TOPOLOGY": folder / "topology", "PKGFERRY_DEV_FOLDER": folder / "dev",
+            "PKGFERRY_NVIDIA_DRIVER": folder / "driver", "PKGFERRY_PCI_DEVICES": folder / "pci"}
+
+
+def stand_in_h100s(folder):
+    """The environment of a host with two, whose minors are not in the order of their addresses."""
+    host, answer = stand_in_gpus(folder), ""
+    for address, minor in ("06.0", 5), ("07.0", 2):
+        card = folder / f"driver/gpus/0000:00:{address}"
+        card.mkdir(parents=True)
+        (card / "information").write_text((NVIDIA / "information").read_text().replace("Minor: \t 0", f"Minor: \t {minor}"))
+        answer += (NVIDIA / "nvidia-smi.csv").read_text().replace("06.0", address).replace("GPU-f", f"GPU-{minor}")
+    for name in "nvidiactl", "nvidia-uvm", "nvidia2", "nvidia5":
+        (folder / "dev" / name).write_text(name + "\n")
+        (folder / "dev" / name).chmod(0o666)
+    (folder / "nvidia-smi").write_text(f"#!/bin/sh\necho '{answer}'\n")
+    (folder / "nvidia-smi").chmod(0o755)
+    for name in "libcuda", "libnvidia-gpucomp":
+        run("cc", "-shared", "-x", "c", "-", "-o", folder / f"{name}.so.580.178.04", input=b"int driver_version = 580;")
+    (folder / "libcuda.so.1").symlink_to("libcuda.so.580.178.04")
+    return {**host, "PATH": f"{folder}:{os.environ['PATH']}", "LD_LIBRARY_PATH": folder}
 
 
 # Before the build and in the packages, with the root's clang
@@ -126,6 +147,21 @@ def test_no_gpu_code_fails_only_where_some_is_expected(driver, tmp_path):
     driver.build(recipe, "--gpu-targets=gfx1100").expect()
 
 
+def test_a_recipe_that_names_its_own_targets_must_ship_code(driver, tmp_path):
+    recipe = variant(tmp_path, "-O2", "-O2 --cuda-host-only")
+    (recipe / "pkgferry.conf").unlink()
+    assert failure(driver.build(recipe).expect(1)) == ("inspect", "no-gpu-code")
+    (recipe / "pkgferry.conf").write_text("[port]\nGpuCode = no\n")
+    driver.build(recipe).expect()
+
+
+def test_a_stripped_code_object_is_rejected(driver, recipe):
+    folder = recipe()
+    run(tool("llvm-strip"), folder / "k.hsaco")
+    result = driver.build(folder).expect(1)
+    assert failure(result) == ("inspect", "bad-package") and "options=(!strip)" in result.record["error"]["message"]
+
+
 def test_wrong_machine_and_a_ports_exceptions(driver, recipe):
     folder = recipe()
     run(tool("clang"), "--target=powerpc64", "-x", "c", "-c", "/dev/null", "-o", folder / "k.firmware")
@@ -172,20 +208,22 @@ def test_test_sh_gets_the_installed_package_and_one_gpu_that_fits(driver, recipe
     script = """set -e
 test -f /usr/lib/sample/k.hsaco && test -d /sys/class && test ! -e /build/sample
 exec 3<>/dev/kfd
-echo sees $(cat /dev/kfd /dev/dri/*) for $HCC_AMDGPU_TARGET with $WRAPPED and $HSA_OVERRIDE_GFX_VERSION_2"""
+echo sees $(cat /dev/kfd /dev/dri/*) for $HCC_AMDGPU_TARGET with $WRAPPED and $HSA_OVERRIDE_GFX_VERSION as $PKGFERRY_GPU"""
     host = {**stand_in_gpus(tmp_path, 110000, 90008), "HSA_OVERRIDE_GFX_VERSION_2": "9.0.10"}
     result = driver.build(recipe(script), "--require-gpu", "--gpu-test-prefix", "env 'WRAPPED=a $prefix'", env=host)
     gpu = result.expect().record["gpu"]
-    assert "sees kfd dri/renderD129 for gfx90a with a $prefix and 9.0.10" in result.log
+    assert "sees kfd dri/renderD129 for gfx90a with a $prefix and 9.0.10 as gfx90a" in result.log
     assert [(device["target"], device["verdict"]) for device in gpu["devices"]] == [
         ("gfx1100", "missing"), ("gfx908:sramecc-", "covered")]
-    assert (gpu["status"], gpu["environment"]) == ("passed", {"HSA_OVERRIDE_GFX_VERSION_2": "9.0.10"})
+    assert (gpu["status"], gpu["environment"]) == ("passed", {"HSA_OVERRIDE_GFX_VERSION": "9.0.10"})
 
 
 @pytest.mark.parametrize("script, status, reason", [
     ("echo wrong sum; exit 3", "failed", "test.sh exited with 3: wrong sum"),
     ("sleep 600", "failed", "test.sh did not finish in 1 s"),
     ("echo needs two GPUs; exit 77", "skipped", "needs two GPUs"),
+    ("echo the HIP runtime found no device; exit 77", "failed",
+     "test.sh was given a gfx90a:sramecc-, but exited with 77: the HIP runtime found no device"),
     (None, "skipped", "the recipe has no test.sh, and the root has no hipcc for the smoke kernel"),
 ])
 def test_outcomes(driver, recipe, tmp_path, script, status, reason):
@@ -207,6 +245,64 @@ def test_require_gpu_makes_a_skip_a_failure(driver, recipe, tmp_path, version, m
     result = driver.build(recipe("exit 0"), "--require-gpu", env=host).expect(1)
     assert failure(result) == ("gpu-test", "gpu-absent")
     assert result.record["gpu"]["status"] == "skipped" and reason in result.record["gpu"]["reason"]
+
+
+def test_a_test_takes_no_gpu_that_is_anothers(driver, recipe, tmp_path):
+    host = {**stand_in_gpus(tmp_path, 90010, 90010), "SLURM_JOB_ID": 1}
+    folder = recipe("exit 0")
+    assert driver.build(folder, env={**host, "ROCR_VISIBLE_DEVICES": 1}).record["gpu"]["device"]["render_minor"] == 129
+    assert driver.build(folder, env=host).expect().record["gpu"]["reason"].startswith("Slurm gave this job no GPU")
+
+
+def test_doctor_says_why_a_gpu_is_not_offered(driver, tmp_path):
+    def advice(**variables):
+        return driver.run("doctor", env={**host, **variables}).stdout
+
+    host = stand_in_gpus(tmp_path, 90010)
+    assert "ROCR_VISIBLE_DEVICES hides every AMD GPU" in advice(ROCR_VISIBLE_DEVICES="")
+    (tmp_path / "dev/kfd").chmod(0o600)
+    assert "dev/kfd: Permission denied; the test has a uid of its own" in advice()
+    (tmp_path / "pci/card").mkdir(parents=True)
+    (tmp_path / "pci/card/vendor").write_text("0x1002\n")
+    (tmp_path / "pci/card/class").write_text("0x030000\n")
+    assert "has an AMD GPU, but its kernel has no KFD" in advice(PKGFERRY_KFD_TOPOLOGY=tmp_path / "absent")
+
+
+def test_nodes_that_only_the_hosts_user_can_open_reject_nothing(driver, recipe):
+    """logind's access list looks like this: the mode is 0660, and the user gets in without being in the group."""
+    if not IS_ROOT:
+        pytest.skip("this takes root")
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as devices:
+        os.chmod(devices, 0o755)
+        with SshHost("radeon", environment=stand_in_gpus(Path(devices), 90010)) as radeon:
+            reasons = []
+            for group in 44, UID:
+                os.chown(f"{devices}/dev/kfd", UID, group)
+                os.chmod(f"{devices}/dev/kfd", 0o660)
+                result = driver.know(radeon).build(recipe("exec 3<>/dev/kfd"), "-H", "radeon").expect()
+                reasons.append(result.record["gpu"]["reason"])
+    assert "dev/kfd: Permission denied" in reasons[0] and reasons[1].startswith("test.sh ran on")
+
+
+def test_an_nvidia_card_comes_with_its_driver(driver, recipe, tmp_path):
+    host = {**stand_in_h100s(tmp_path), "CUDA_VISIBLE_DEVICES": 1}
+    assert driver.build(recipe("exit 1"), env=host).expect().record["gpu"]["reason"] == "this host has no AMD GPU"
+
+    folder = write_recipe(tmp_path / "cuda", f"""options=(!debug !strip)
+build() {{ echo "for $GPU_TARGETS, $CUDAARCHS, $TORCH_CUDA_ARCH_LIST and $HIP_PLATFORM"; }}
+{SHIP}""", files={"k.fatbin": (NVIDIA / "code/zstd.fatbin").read_bytes(), "test.sh": """set -e
+cc -x c - -lcuda -l:libnvidia-gpucomp.so.580.178.04 -o /tmp/test <<<'extern int driver_version; int main() { return driver_version != 580; }'
+/tmp/test && nvidia-smi
+echo sees $(cat /dev/nvidia*) as $PKGFERRY_GPU $CUDA_VISIBLE_DEVICES"""})
+    result = driver.build(folder, "--gpu-targets=sm_80,compute_90a", "--require-gpu", env=host).expect()
+    assert "for compute_90a;sm_80, 90a-virtual;80-real, 9.0a+PTX;8.0 and nvidia" in result.log
+    assert "sees nvidia-uvm nvidia2 nvidiactl as sm_90 GPU-2e8d9771-" in result.log
+    assert [(device["model"], device["verdict"]) for device in result.record["gpu"]["devices"]] == [
+        ("NVIDIA H100 80GB HBM3", "covered")]
+
+    shutil.copy(NVIDIA / "code/sm_80.fatbin", folder / "k.fatbin")
+    result = driver.build(folder, "--require-gpu", env=host).expect(1)
+    assert result.record["gpu"]["reason"] == "the packages have no code for this host's GPU (sm_90)"
 
 
 @pytest.mark.parametrize("capture, gpus, verdict, status", [
@@ -285,9 +381,10 @@ def test_a_replay_and_a_resumed_build_test_with_the_users_own_packages(driver, r
     assert (resumed.record["gpu"]["status"], replay.record["gpu"]["status"]) == ("passed", "passed")
 
 
-def test_the_smoke_kernel_compiles_with_hipcc_and_skips_without_a_device():
+@pytest.mark.parametrize("given, status", [({}, 77), ({"PKGFERRY_GPU": "gfx90a"}, 1)])
+def test_the_smoke_kernel_skips_without_a_device_unless_it_was_given_one(given, status):
     if not shutil.which("hipcc") or os.path.exists("/dev/kfd"):
         pytest.skip("this takes hipcc and no GPU")
     result = subprocess.run([CHECKOUT / "hooks/gpu/smoke"], capture_output=True, text=True,
-                            env={**os.environ, "HCC_AMDGPU_TARGET": "gfx90a"})
-    assert (result.returncode, result.stdout) == (77, "the HIP runtime found no device\n"), result.stderr
+                            env={**os.environ, "HCC_AMDGPU_TARGET": "gfx90a", **given})
+    assert (result.returncode, result.stdout) == (status, "the HIP runtime found no device\n"), result.stderr
