@@ -7,7 +7,7 @@ import subprocess
 from support.machines import package_file, write_recipe
 
 LANGUAGES = r"""
-makedepends=(meson perl python-setuptools)
+makedepends=(meson perl python-installer python-setuptools python-wheel)
 provides=(libdemo.so)
 depends=('zlib>=1:1.2' libz.so)
 build() {
@@ -19,6 +19,8 @@ build() {
   arch-meson . build -D libexecdir=lib/demo
   meson compile -C build
   echo 'from setuptools import setup; setup(name="demo", version="1", py_modules=["demo"])' >setup.py
+  mkdir wheel && touch wheel/by_wheel.py && sed s/demo/by_wheel/g setup.py >wheel/setup.py
+  (cd wheel && python setup.py bdist_wheel)
   mkdir -p perl/lib && cd perl && echo '1;' >lib/Demo.pm && echo '#!perl' >tool
   echo 'use ExtUtils::MakeMaker; WriteMakefile(NAME => "Demo", VERSION => 1, EXE_FILES => ["tool"])' >Makefile.PL
   perl Makefile.PL INSTALLDIRS=vendor
@@ -26,6 +28,7 @@ build() {
 package() {
   meson install -C build --destdir "$pkgdir"
   python setup.py install --root "$pkgdir"
+  python -m installer --destdir "$pkgdir" wheel/dist/*.whl
   make -C perl install DESTDIR="$pkgdir"
   touch "$pkgdir$(python -c 'import site; print(site.getsitepackages()[0])')/by_site.py"
 }"""
@@ -67,7 +70,7 @@ def test_packages_have_archs_paths_and_versions_and_serve_the_next_build(driver,
     (package,) = driver.build(write_recipe(tmp_path / "a", LANGUAGES, name="demo")).expect().packages
     files = subprocess.run(["bsdtar", "-tf", package], capture_output=True, text=True, check=True).stdout.split()
     python = "usr/lib/python3.13/site-packages"
-    assert {f"{python}/{name}.py" for name in ("demo", "by_meson", "by_site")} <= set(files)
+    assert {f"{python}/{name}.py" for name in ("demo", "by_meson", "by_site", "by_wheel")} <= set(files)
     assert {"usr/lib/libdemo.so.3", "usr/share/perl5/vendor_perl/Demo.pm", "usr/bin/vendor_perl/tool"} <= set(files)
     assert not [name for name in files if "local" in name or "dist-packages" in name]
     info = package_file(package, ".PKGINFO").decode().splitlines()
