@@ -35,11 +35,20 @@ typedef struct {
 	char *member;  /* the first member of a static library that has such a bundle, or NULL */
 } CodeSet;
 
+/* What a runtime is handed in one piece: a bundle, or a code object that is in none. */
+typedef struct {
+	uint64_t offset, size; /* in the file */
+	GStrv targets;
+	bool is_loose; /* as in a CodeSet */
+} CodeImage;
+
 typedef struct {
 	/* Set by the caller. */
 	const Machine *machine; /* what host code should be for; NULL for any */
+	bool keeps_images;
 
 	GPtrArray *code;	       /* of CodeSet */
+	GArray *images;		       /* of CodeImage, for AMD's code that is linked */
 	GPtrArray *needed;	       /* library names */
 	GPtrArray *search_path;	       /* folders of RPATH and RUNPATH */
 	char *findings[FINDING_KINDS]; /* the first of each kind */
@@ -47,6 +56,7 @@ typedef struct {
 	/* The parsers' state. */
 	const char *member;
 	uint64_t inflation_left;
+	bool is_unlinked; /* the code at hand is bitcode or an object file */
 } Contents;
 
 Contents *contents_new(const Machine *machine);

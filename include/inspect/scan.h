@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
 	char *path;	 /* within its collection */
 	GPtrArray *code; /* of CodeSet; never empty */
+	GArray *images;	 /* of CodeImage */
 } GpuFile;
 
 typedef struct {
@@ -38,6 +39,7 @@ typedef struct {
 typedef struct {
 	const Machine *machine;
 	char *spill_folder;
+	bool keeps_images;	/* set by a caller that will load the code */
 	GPtrArray *collections; /* the first is that of the single files */
 	GPtrArray *findings;
 	size_t memory_left;

@@ -103,6 +103,8 @@ bool code_object_read(Contents *contents, const ElfHeader *header, Span span, GE
 	}
 	decode_flags(header, &target);
 	add_target(targets, &target);
+	contents->is_unlinked = header->type != ET_DYN;
+	contents_add_image(contents, span, targets, true);
 	return check_symbols(contents, header, span, target.processor, error) &&
 	       contents_add_offload_bundle(contents, targets, true, error);
 }
@@ -182,9 +184,11 @@ bool labelled_code_read(Contents *contents, const char *label, Span code, GPtrAr
 			return false;
 		}
 		add_labelled_elf(contents, id, &header, &target, targets);
+		contents->is_unlinked |= header.type != ET_DYN;
 	} else if (is_bitcode ||
 		   (bytes_start_with(bytes, size, SPIRV_MAGIC) && g_str_equal(id, TARGET_SPIRV))) {
 		add_target(targets, &target);
+		contents->is_unlinked |= is_bitcode;
 	} else {
 		contents_note(contents, FINDING_MISLABELLED, "the entry labelled %s %s", id,
 			      size ? "holds no code for it" : "is empty");

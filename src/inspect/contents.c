@@ -196,6 +196,21 @@ bool contents_add_offload_bundle(Contents *contents, const GPtrArray *targets, b
 	return true;
 }
 
+void contents_add_image(Contents *contents, Span image, const GPtrArray *targets, bool stands_alone)
+{
+	char **ids = (char **)targets->pdata;
+	bool is_loose = stands_alone && is_one_processor((const char *const *)ids);
+
+	if (contents->keeps_images && *ids && !contents->is_unlinked)
+		g_array_append_val(contents->images,
+				   ((CodeImage){ image.start, image.size, g_strdupv(ids), is_loose }));
+}
+
+static void image_clear(void *image)
+{
+	g_strfreev(((CodeImage *)image)->targets);
+}
+
 static void code_set_free(void *data)
 {
 	CodeSet *set = data;
@@ -212,6 +227,8 @@ Contents *contents_new(const Machine *machine)
 	contents->machine = machine;
 
 	contents->code = g_ptr_array_new_with_free_func(code_set_free);
+	contents->images = g_array_new(FALSE, FALSE, sizeof(CodeImage));
+	g_array_set_clear_func(contents->images, image_clear);
 	contents->needed = g_ptr_array_new_with_free_func(g_free);
 	contents->search_path = g_ptr_array_new_with_free_func(g_free);
 	return contents;
@@ -220,6 +237,7 @@ Contents *contents_new(const Machine *machine)
 void contents_free(Contents *contents)
 {
 	g_ptr_array_unref(contents->code);
+	g_array_unref(contents->images);
 	g_ptr_array_unref(contents->needed);
 	g_ptr_array_unref(contents->search_path);
 	for (FindingKind kind = 0; kind < FINDING_KINDS; kind++)

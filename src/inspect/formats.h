@@ -28,6 +28,9 @@ GPtrArray *contents_new_targets(void);
 bool contents_add_offload_bundle(Contents *contents, const GPtrArray *targets, bool stands_alone,
 				 GError **error);
 
+/* Notes where the code that was just read lies, unless it has yet to be linked. */
+void contents_add_image(Contents *contents, Span image, const GPtrArray *targets, bool stands_alone);
+
 /* Any number of bundles, plain or compressed, with zeros between them. */
 bool offload_bundles_read(Contents *contents, Span span, bool stands_alone, GError **error);
 

@@ -66,6 +66,7 @@ static bool read_entry(Reader *reader, Span binary, unsigned version, const uint
 
 	if (bytes_little(entry + 4, 4) & FLAG_NO_IMAGE)
 		return true;
+	reader->contents->is_unlinked = false;
 	g_autofree char *label = read_label(binary, version, entry, error);
 	if (!label ||
 	    !span_slice(binary, bytes_little(entry + 24, 8), bytes_little(entry + 32, 8), &image, label,
@@ -74,6 +75,7 @@ static bool read_entry(Reader *reader, Span binary, unsigned version, const uint
 		return false;
 	if (found->len == 0)
 		return true;
+	contents_add_image(reader->contents, image, found, true);
 	/* Nothing marks where a partial link joined two source files, but that a target comes again. */
 	if (g_ptr_array_find_with_equal_func(reader->targets, found->pdata[0], g_str_equal, NULL) &&
 	    !end_source_file(reader, error))

@@ -149,8 +149,10 @@ static bool read_one(Contents *contents, Span bundle, bool stands_alone, uint64_
 	if (!span_read(bundle, 0, magic, sizeof(magic), "the header", error))
 		return false;
 	bool is_compressed = bytes_start_with(magic, sizeof(magic), COMPRESSED_BUNDLE_MAGIC);
+	contents->is_unlinked = false;
 	if (!(is_compressed ? read_compressed : read_plain)(contents, bundle, targets, end, error))
 		return false;
+	contents_add_image(contents, (Span){ bundle.source, bundle.start, *end }, targets, stands_alone);
 	/* A bundle of which we could read nothing is not known to be empty. */
 	return (targets->len == 0 && contents->findings[FINDING_UNINSPECTED]) ||
 	       contents_add_offload_bundle(contents, targets, stands_alone, error);

@@ -85,9 +85,10 @@ bool scan_add_name(Scan *scan, Collection *collection, const char *path, GError 
 	return check_memory(scan, collection, path, error);
 }
 
-static void add_code(Scan *scan, Collection *collection, const char *path, GPtrArray *code)
+static void add_code(Scan *scan, Collection *collection, const char *path, const Contents *contents)
 {
-	GpuFile file = { remember(scan, path), g_ptr_array_ref(code) };
+	GPtrArray *code = contents->code;
+	GpuFile file = { remember(scan, path), g_ptr_array_ref(code), g_array_ref(contents->images) };
 
 	for (guint i = 0; i < code->len; i++)
 		spend(scan, ITEM_COST + TARGET_COST * g_strv_length(((CodeSet *)code->pdata[i])->targets));
@@ -99,10 +100,11 @@ bool scan_add_file(Scan *scan, Collection *collection, const char *path, Span fi
 	g_autoptr(Contents) contents = contents_new(collection->machine);
 	bool in_package = collection->kind == COLLECTION_PACKAGE;
 
+	contents->keeps_images = scan->keeps_images;
 	if (!contents_read(contents, file, error))
 		return false;
 	if (contents->code->len)
-		add_code(scan, collection, path, contents->code);
+		add_code(scan, collection, path, contents);
 	linkage_check_search_path(contents, in_package ? path : NULL);
 	for (FindingKind kind = 0; kind < FINDING_KINDS; kind++)
 		if (contents->findings[kind])
@@ -190,6 +192,7 @@ static void gpu_file_free(void *data)
 
 	g_free(file->path);
 	g_ptr_array_unref(file->code);
+	g_array_unref(file->images);
 	g_free(file);
 }
 

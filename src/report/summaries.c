@@ -142,6 +142,9 @@ static json_t *cut_down(const json_t *record)
 		g_strjoin(": ", record_gpu_status(record),
 			  *record_gpu_reason(record) ? record_gpu_reason(record) : NULL, NULL);
 	set_text(summary, "gpu", test, "");
+	g_autofree char *load =
+		g_strjoin(": ", record_gpu_load_status(record), record_gpu_load_reason(record), NULL);
+	set_text(summary, "load", record_gpu_load_runs(record) ? load : "", "");
 	add_lists(summary, record);
 	add_targets(summary, record);
 	if (record_status(record) == STATUS_FAILED || record_status(record) == STATUS_LOST)

@@ -9,6 +9,8 @@ import zlib
 
 import pytest
 
+from support.machines import write_recipe
+
 KERNEL = """
 struct dim3 { unsigned x, y, z; };
 extern "C" int hipLaunchKernel(const void *, dim3, dim3, void **, unsigned long, void *);
@@ -50,6 +52,34 @@ def link(output, *inputs):
     output.parent.mkdir(parents=True, exist_ok=True)
     run(tool("ld.lld"), "-shared", *inputs, "-o", output)
     return output
+
+
+# Debian 13's runtime knows nothing newer.
+OLD_CODE = "-mcode-object-version=5"
+
+
+def loadable_library(output, targets, bundles=1, cpu="x86_64"):
+    return link(output, *(compile_hip(output.with_name(f"part{number}.o"), targets, OLD_CODE, f"-cuid={number}",
+                                      cpu=cpu)
+                          for number in range(bundles)))
+
+
+def unloadable_object(output, target):
+    """Well-formed, but its kernel uses a variable that nothing defines."""
+    source = output.with_suffix(".ll")
+    source.write_text("""@absent = external addrspace(1) global i32
+        define amdgpu_kernel void @kernel() { store i32 42, ptr addrspace(1) @absent ret void }
+        !llvm.module.flags = !{!0}
+        !0 = !{i32 1, !"amdhsa_code_object_version", i32 500}""")
+    run(tool("clang"), "--target=amdgcn-amd-amdhsa", f"-mcpu={target}", "-nogpulib", "-fPIC", "-c", source,
+        "-o", output.with_suffix(".o"))
+    return link(output, output.with_suffix(".o"))
+
+
+def code_recipe(folder, files, settings="", name="sample"):
+    """Ships ready files named k.*, and so needs no compiler in its root."""
+    body = 'options=(!debug !strip)\npackage() { install -Dm644 "$startdir"/k.* -t "$pkgdir/usr/lib/sample"; }'
+    return write_recipe(folder, body, name, {**files, "pkgferry.conf": f"[port]\n{settings}\n"})
 
 
 def bundle(entries):

@@ -162,7 +162,7 @@ static bool report_findings(Job *job, const json_t *report, GError **error)
 static bool inspect(Job *job, const GpuSettings *settings, GError **error)
 {
 	g_autofree char *spill_folder = job_work_path(job->id, NULL);
-	g_autoptr(Scan) scan = scan_new(job->profile->machine, spill_folder);
+	Scan *scan = job->scan = scan_new(job->profile->machine, spill_folder);
 	const CheckRules rules = {
 		.expected = (const char *const *)settings->targets,
 		.exceptions = (const char *const *)settings->exceptions,
@@ -173,12 +173,26 @@ static bool inspect(Job *job, const GpuSettings *settings, GError **error)
 	};
 
 	reporter_step(job->reporter, "Inspecting the packages...");
+	scan->keeps_images = true;
 	if (!scan_packages(job, scan, error) || !check_needed(job, scan, error))
 		return false;
 	json_t *report = check_report(scan, &rules);
 	record_checks_set(job->record, report);
 	judge_gpus(record_gpu_open(job->record), scan, settings);
 	return report_findings(job, report, error);
+}
+
+/* Adds what the runtime says of the missing code, before the message's next step. */
+static void ask_runtime(Job *job, GError *error)
+{
+	g_autoptr(GError) refusal = NULL;
+
+	if (stage_gpu_load(job, &refusal) || error_cause(refusal) != CAUSE_GPU_LOAD)
+		return;
+	int length = error_summary_length(error->message);
+	g_autofree char *old = error->message;
+	error->message = g_strdup_printf("%.*s.\n%s%s", length, old, record_gpu_load_reason(job->record),
+					 old + length);
 }
 
 bool stage_inspect(Job *job, GError **error)
@@ -188,5 +202,7 @@ bool stage_inspect(Job *job, GError **error)
 	if (settings && inspect(job, settings, error))
 		return true;
 	record_reject_artifacts(job->record);
+	if (error_cause(*error) == CAUSE_MISSING_GPU_TARGET && request_action(job->request) == ACTION_BUILD)
+		ask_runtime(job, *error);
 	return false;
 }

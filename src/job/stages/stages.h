@@ -24,6 +24,7 @@ enum {
 	ROW("collect", stage_collect, FOR_BUILD)                                                             \
 	ROW("inspect", stage_inspect, FOR_BUILD | FOR_GPU_TEST)                                              \
 	ROW("namcap", stage_namcap, FOR_BUILD)                                                               \
+	ROW("gpu-load", stage_gpu_load, FOR_BUILD)                                                           \
 	ROW("gpu-test", stage_gpu_test, FOR_BUILD | FOR_GPU_TEST)
 
 #define CLOSING_STAGES(ROW)                                                                                  \

@@ -20,6 +20,7 @@ function jobCard(pkg) {
 		["Finished", job.finished && `${moment(job.finished)} UTC`],
 		["Peak memory", job.memory > 0 && bytes(job.memory)],
 		["GPU targets", job.targets.length > 0 && tags(job.targets)],
+		["Virtual GPU", job.load],
 		["GPU test", job.gpu],
 		["Packages", job.artifacts.length > 0 &&
 			job.artifacts.map((file) => html("div", {}, file.name, " ", quiet(bytes(file.size))))],

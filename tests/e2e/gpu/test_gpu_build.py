@@ -48,10 +48,10 @@ def gfx90a(tmp_path_factory):
 
 @pytest.fixture
 def recipe(tmp_path, gfx90a):
-    """Makes a recipe that ships ready code for gfx90a, and so needs no compiler in its root."""
+    """Makes a recipe that ships ready code for gfx90a, and so needs no compiler in its root, nor a runtime."""
 
     def make(test=None, settings=""):
-        files = {"k.hsaco": gfx90a, "pkgferry.conf": f"[port]\n{settings}\n", **({"test.sh": test} if test else {})}
+        files = {"k.hsaco": gfx90a, "pkgferry.conf": f"[port]\nGpuLoad = no\n{settings}\n", **({"test.sh": test} if test else {})}
         return write_recipe(tmp_path / "recipe", "options=(!debug !strip)\n" + SHIP, files=files)
 
     return make
@@ -100,6 +100,9 @@ def test_hello_hip_has_the_targets_of_its_port(driver):
     assert result.record["checks"]["findings"] == []
     assert result.record["hip_compiler"] == "/usr/bin/clang++-17"
     assert (result.record["gpu"]["status"], result.record["gpu"]["reason"]) == ("skipped", "this host has no AMD GPU")
+    load = result.record["gpu"]["load"]
+    assert (load["status"], load["targets"]) == ("loaded", ["gfx1030", "gfx1100", "gfx90a:xnack-"])
+    assert [(run["hip"], run["objects"], run["kernels"]) for run in load["runs"]] == [(True, 1, 1)] * 3
     assert result.stderr.splitlines()[-1].split() == ["usr/lib/libhello-hip.so", "exact", "exact", "exact"]
 
 
@@ -107,6 +110,8 @@ def test_hello_hip_for_riscv64(driver):
     result = driver.build(EXAMPLE, "--gpu-targets", "gfx1030", profile="debian-riscv64").expect()
     assert package_file(result.packages[0], "usr/lib/libhello-hip.so")[18] == 243  # e_machine: RISC-V
     assert pkgferry("targets", "--arch=riscv64", "--expect=gfx1030", result.packages[0]).returncode == 0
+    load = result.record["gpu"]["load"]
+    assert load["status"] == "skipped" and "no runtime can be installed: nothing provides hsa-rocr" in load["reason"]
 
 
 def test_targets_that_the_compiler_lacks_fail_before_the_build(driver):
@@ -124,6 +129,8 @@ def test_a_recipe_that_drops_a_target_is_caught(driver, tmp_path):
     assert failure(result) == ("inspect", "missing-gpu-target")
     assert verdicts(result) == {"usr/lib/libhello-hip.so": {"gfx803": "exact", "gfx90a:xnack-": "missing"}}
     assert result.record["artifacts"][0]["rejected"] and f"rejected {result.packages[0]}" in result.stderr
+    assert result.record["gpu"]["load"]["targets"] == ["gfx803"]
+    assert "does not load on a virtual gfx90a:xnack-: hipModuleLoadData" in result.record["diagnosis"]["text"]
     assert result.packages[0].exists() and not list(repository.glob("*.pkg.tar*"))
 
 
