@@ -9,6 +9,7 @@
 #include "gpu/gpus.h"
 #include "gpu/settings.h"
 #include "job/folder.h"
+#include "job/parallel.h"
 #include "sandbox/network.h"
 #include "store/tree.h"
 
@@ -57,13 +58,13 @@ static void set_environment(const Job *job, Sandbox *sandbox)
 		/* The describe stage lints, once for each recipe. */
 		{ "MAKEPKG_LINT_PKGBUILD", "0" },
 	};
-	g_autofree char *parallel = g_strdup_printf("-j%u", g_get_num_processors());
+
 	const char *name;
 	json_t *value;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(fixed); i++)
 		sandbox_setenv(sandbox, fixed[i][0], fixed[i][1]);
-	sandbox_setenv(sandbox, "MAKEFLAGS", parallel);
+	parallel_enter(job, sandbox);
 	json_object_foreach(request_environment(job->request), name, value)
 		if (json_is_string(value) && *name && !strchr(name, '='))
 			sandbox_setenv(sandbox, name, json_string_value(value));

@@ -81,9 +81,9 @@ void agent_clean_nodes(const json_t *call, json_t *report)
 	g_auto(GStrv) nodes = folder_list(folder);
 	g_autoptr(json_t) passed = json_deep_copy(call);
 
-	if (!node_is_login() || document_flag(call, "scratch_only"))
+	if (!node_is_login() || call_gc_is_for_scratch(call))
 		return;
-	json_object_set_new(passed, "scratch_only", json_true());
+	call_gc_is_for_scratch_set(passed, true);
 	for (char **node = nodes; *node; node++)
 		clean_node(*node, passed, report);
 }

@@ -5,9 +5,12 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/allotment.h"
 #include "base/node.h"
 #include "gpu/gpus.h"
 #include "job/folder.h"
+#include "job/parallel.h"
+#include "job/resume.h"
 #include "store/tree.h"
 
 static bool check_binds(const Job *job, GError **error)
@@ -38,7 +41,7 @@ json_t *job_describe_host(void)
 	uname(&system);
 	return json_pack("{so so so si sI so}", "name", document_new_string(system.nodename), "machine",
 			 document_new_string(system.machine), "kernel", document_new_string(system.release),
-			 "cpus", (int)g_get_num_processors(), "memory",
+			 "cpus", (int)allotment_processors(), "memory",
 			 (json_int_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), "gpus",
 			 gpus_find((const char *const *)environ));
 }
@@ -54,6 +57,10 @@ bool stage_host(Job *job, GError **error)
 	host_facts_scratch_set(host, node_scratch_is_apart() ? node_scratch(NULL) : NULL);
 	record_host_set(job->record, host);
 	record_stage0_set(job->record, profile_is_stage0(job->profile));
+	parallel_choose(job);
+	job_folder_note_node(job->request);
+	if (!resume_check_tree(job, error))
+		return false;
 	if (!sandbox_probe(&job->identity, &job->features, error))
 		return error_blame(error, CAUSE_SANDBOX_UNSUPPORTED);
 	json_object_set_new(host, "overlay", json_boolean(job->features.overlay));
