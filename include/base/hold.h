@@ -4,8 +4,13 @@
 
 #include <stdint.h>
 
+#define HOLDS_FILE "holds" /* among the cache's locks */
+
 /* Starts this process's hold, unless it has one. The store calls this. */
 void hold_start(void);
+
+/* Starts it anew. The earlier one lasts until the descriptor that this returns is closed. */
+int hold_renew(void);
 
 /* When the oldest hold began; the present time if there is none. */
 int64_t hold_oldest(void);

@@ -1,5 +1,4 @@
-/* flock(2) locks. The kernel drops them with their process, so none goes stale. Lock files are never
- * removed: a waiter would end up holding a file that nobody else sees. */
+/* flock(2) locks. The kernel drops them with their process, so none goes stale. */
 #pragma once
 
 #include <sys/file.h>
@@ -17,6 +16,9 @@ int lock_take(const char *path, LockMode mode, const char *what, Reporter *repor
 
 /* Does not wait: -1 with no error set means that the lock is busy. */
 int lock_try(const char *path, LockMode mode, GError **error);
+
+/* Only for a file that nobody locks but through these two, which start again if they were waiting for it. */
+void lock_remove_if_free(const char *path);
 
 /* Names this process and its children to those who wait for their locks, such as "job 20261225-…". */
 void lock_set_holder(const char *name);

@@ -12,6 +12,7 @@
  *   lock, pid      held by the job's supervisor while it lives
  *   cancel         asks the supervisor to stop
  *   fetched        a driver has its packages
+ *   dropped        and they were then removed here, for space
  *   tree-used      touched when a shell, `port save` or a resumed build uses its build tree
  *   warning        from the launcher, for the log
  *   reserve        disk space that is given up to seal the record on a full disk
@@ -27,6 +28,7 @@
 #define JOB_SRCINFO "SRCINFO"
 #define JOB_WARNING "warning"
 #define JOB_FETCHED "fetched"
+#define JOB_DROPPED "dropped"
 #define JOB_TREE_USED "tree-used"
 
 /* A path in the job's folder; the folder itself if `name` is NULL. */
@@ -38,7 +40,10 @@ char *job_work_path(const char *id, const char *name);
 /* The stems of this host's jobs, oldest first. */
 GStrv job_folder_list(void);
 
-/* Makes or touches JOB_FETCHED or JOB_TREE_USED. */
+/* True only if that is certain, which it is not while the folder of all jobs is out of reach. */
+bool job_folder_is_gone(const char *id);
+
+/* Makes or touches JOB_FETCHED, JOB_DROPPED or JOB_TREE_USED. */
 bool job_folder_mark(const char *id, const char *name);
 
 /* The text of a file there, or NULL. */

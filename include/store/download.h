@@ -32,3 +32,6 @@ struct Download {
 /* Fetches what the store lacks. On failure the error names the file and what each URL answered. No thread
  * is left running afterwards. $PKGFERRY_STALL_TIMEOUT says how long a server may be silent. */
 bool download_all(Download *downloads, size_t count, Reporter *reporter, GError **error);
+
+/* Whether a server says that it has a file of this size there. */
+bool download_is_offered(const char *url, int64_t size);

@@ -1,8 +1,9 @@
 /* The agent's side of the protocol. */
 #include "agent/calls/calls.h"
 #include "agent/doctor.h"
-#include "agent/gc.h"
+#include "agent/launch/launcher.h"
 #include "base/relay.h"
+#include "job/gc/gc.h"
 #include "job/job.h"
 
 #include <fcntl.h>
@@ -27,7 +28,7 @@ static void keep_warning(Reporter *reporter, ReportKind kind, const char *text)
 
 static json_t *collect(void *call, Reporter *reporter, GError **error)
 {
-	return gc_run(call, reporter, error);
+	return gc_run(call, launcher_record, reporter, error);
 }
 
 json_t *answer_gc(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
@@ -36,15 +37,17 @@ json_t *answer_gc(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
 	Listener listener = { { keep_warning }, warnings };
 	json_t *report = relay_call(collect, (void *)call, &listener.reporter, error);
 
-	if (report)
-		gc_reply_warnings_set(report, json_incref(warnings));
+	if (!report)
+		return NULL;
+	gc_reply_warnings_set(report, json_incref(warnings));
+	agent_clean_nodes(call, report);
 	return report;
 }
 
 json_t *answer_unfetched(Wire *wire G_GNUC_UNUSED, const json_t *call G_GNUC_UNUSED,
 			 GError **error G_GNUC_UNUSED)
 {
-	return gc_unfetched();
+	return gc_unfetched(launcher_record);
 }
 
 static json_t *examine(void *call, Reporter *reporter G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)

@@ -21,9 +21,23 @@ static int64_t now(void)
 static int open_holds(void)
 {
 	g_autofree char *folder = paths_cache("locks", NULL);
-	g_autofree char *path = g_build_filename(folder, "holds", NULL);
+	g_autofree char *path = g_build_filename(folder, HOLDS_FILE, NULL);
 
 	return folder_make(folder, NULL) ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644) : -1;
+}
+
+/* It stays open until the next one is taken. */
+static int own_hold = -1;
+
+/* If it cannot be taken, the cache's other files will say why. */
+static int take_hold(void)
+{
+	int fd = open_holds();
+	struct flock range = { .l_type = F_RDLCK, .l_start = now() };
+
+	if (fd >= 0)
+		TEMP_FAILURE_RETRY(fcntl(fd, F_OFD_SETLKW, &range));
+	return g_atomic_int_exchange(&own_hold, fd);
 }
 
 void hold_start(void)
@@ -31,13 +45,14 @@ void hold_start(void)
 	/* A forked child may have closed its parent's descriptor, so it takes its own. */
 	static int holder;
 
-	if (g_atomic_int_exchange(&holder, getpid()) == getpid())
-		return;
-	/* It stays open for good. If it cannot be made, the cache's other files will say why. */
-	int fd = open_holds();
-	struct flock range = { .l_type = F_RDLCK, .l_start = now() };
-	if (fd >= 0)
-		TEMP_FAILURE_RETRY(fcntl(fd, F_OFD_SETLKW, &range));
+	if (g_atomic_int_exchange(&holder, getpid()) != getpid())
+		take_hold();
+}
+
+int hold_renew(void)
+{
+	hold_start();
+	return take_hold();
 }
 
 int64_t hold_oldest(void)

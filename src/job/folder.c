@@ -46,6 +46,14 @@ GStrv job_folder_list(void)
 	return g_strv_builder_end(stems);
 }
 
+bool job_folder_is_gone(const char *id)
+{
+	g_autofree char *path = job_folder_path(id, NULL);
+	g_autofree char *all = paths_state("jobs", NULL);
+
+	return !file_exists(path) && errno == ENOENT && g_file_test(all, G_FILE_TEST_IS_DIR);
+}
+
 bool job_folder_mark(const char *id, const char *name)
 {
 	g_autofree char *path = job_folder_path(id, name);

@@ -6,6 +6,7 @@
 #include "base/digest.h"
 #include "base/files.h"
 #include "job/folder.h"
+#include "job/gc/gc.h"
 #include "store/store.h"
 
 Job *job_new(json_t *record, const Identity *identity, Reporter *reporter, GError **error)
@@ -53,10 +54,19 @@ void job_free(Job *job)
 	g_free(job);
 }
 
+static void make_room(int64_t size, Reporter *reporter)
+{
+	gc_make_room(&(Room){ size }, reporter);
+}
+
 RootSource job_root_source(const Job *job)
 {
-	return (RootSource){ job->profile, &job->identity, &job->features,
-			     record_local_repository(job->record), .reporter = job->reporter };
+	return (RootSource){ job->profile,
+			     &job->identity,
+			     &job->features,
+			     record_local_repository(job->record),
+			     .reporter = job->reporter,
+			     .make_room = make_room };
 }
 
 char *job_make_work_folder(const Job *job, const char *name, GError **error)

@@ -15,6 +15,8 @@
 #include "base/paths.h"
 #include "job/diagnosis.h"
 #include "job/folder.h"
+#include "job/gc/gc.h"
+#include "job/index.h"
 #include "job/log.h"
 #include "job/parallel.h"
 #include "job/process_tree.h"
@@ -23,6 +25,8 @@
 
 enum {
 	POLL_MS = 100,
+	ROOM_CHECK_US = 250 * 1000,
+	ROOM_PAUSE_US = G_USEC_PER_SEC,
 	RESERVE_SIZE = 512 * 1024, /* for what a job adds to its record */
 	CLOSING_TIMEOUT = 600,
 };
@@ -33,6 +37,9 @@ typedef struct {
 	Identity identity;
 	JobLog *log;
 	Watch watch;
+	Room room;
+	pid_t collector; /* makes that room, if it is not 0 */
+	gint64 next_room_check;
 } Supervisor;
 
 static G_NORETURN void be_worker(const Supervisor *supervisor, void (*work)(Job *), pid_t parent, int output)
@@ -89,6 +96,28 @@ static bool is_running(pid_t worker)
 	}
 }
 
+/* In a child, which may have to wait for another gc while the log goes on. */
+static void keep_room(Supervisor *supervisor)
+{
+	gint64 now = g_get_monotonic_time();
+
+	if (now < supervisor->next_room_check)
+		return;
+	supervisor->next_room_check = now + ROOM_CHECK_US;
+	if (supervisor->collector > 0 && waitpid(supervisor->collector, NULL, WNOHANG) == 0)
+		return;
+	supervisor->collector = 0;
+	if (!gc_lacks_room(&supervisor->room) || (supervisor->collector = fork()) != 0)
+		return;
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	closefrom(STDERR_FILENO + 1);
+	gc_make_room(&supervisor->room, NULL);
+	/* It must not take much from the build on a disk that stays short. */
+	if (gc_lacks_room(&supervisor->room))
+		g_usleep(MAX(ROOM_PAUSE_US, (g_get_monotonic_time() - now) * 10));
+	_exit(0);
+}
+
 /* False if the worker has to be stopped. Once the job has an outcome, only the time limit does that. */
 static bool follow_worker(Supervisor *supervisor, pid_t worker, int output, GError **error)
 {
@@ -104,6 +133,8 @@ static bool follow_worker(Supervisor *supervisor, pid_t worker, int output, GErr
 			return error_set(error, ERROR_INTERRUPTED, "the job was terminated by a signal");
 		if (!watch_check(&supervisor->watch, error))
 			return false;
+		if (!is_closing)
+			keep_room(supervisor);
 	}
 	return true;
 }
@@ -196,6 +227,9 @@ static void run_stages(Supervisor *supervisor)
 	record_started_set(supervisor->record, now);
 	g_auto(Options) options = options_resolve(record_request(supervisor->record));
 	watch_start(&supervisor->watch, supervisor->id, &options);
+	/* By then the worker holds those of its roots that exist. */
+	supervisor->next_room_check = g_get_monotonic_time() + ROOM_PAUSE_US;
+	supervisor->room = (Room){ .is_building = true, .may_ask_servers = !options.offline };
 	bool ready = job_folder_save(supervisor->record, &error) && make_private_cache(&error) &&
 		     identity_load(&supervisor->identity, &error) &&
 		     identity_enter(&supervisor->identity, &error) && node_enter_scratch(&error);
@@ -278,5 +312,8 @@ bool supervisor_seal(json_t *record, GError **error)
 	g_autoptr(json_t) ended = json_copy(record);
 	record_status_set(ended, record_outcome(record));
 	parallel_remember(ended);
-	return job_folder_seal(record, error);
+	if (!job_folder_seal(record, error))
+		return false;
+	job_index_add(record);
+	return true;
 }

@@ -194,7 +194,13 @@ void record_forget_outcome(json_t *record)
 
 json_t *record_without_secrets(const json_t *record, const Secrets *known)
 {
-	json_t *shown = secrets_hide_document(NULL, record);
+	g_autoptr(json_t) rest = json_copy((json_t *)record);
+
+	/* It is most of a record, which is saved at every stage, and it has no address. */
+	if (record_installed(record))
+		record_installed_set(rest, json_null());
+	json_t *shown = secrets_hide_document(NULL, rest);
+	record_installed_set(shown, json_incref(record_installed(record)));
 
 	json_object_del(shown, "srcinfo");
 	json_object_del(json_object_get(shown, "request"), "described");

@@ -15,8 +15,18 @@ const char *const action_names[] = { "", "build", "describe", "gpu-test", NULL }
 
 bool job_id_is_valid(const char *id)
 {
-	return id && g_utf8_validate(id, -1, NULL) &&
-	       g_regex_match_simple("^[0-9]{8}-[0-9]{6}-[0-9a-f]{6}(@[^[:cntrl:]]+)?\\z", id, 0, 0);
+	for (const char *shape = "00000000-000000-ffffff"; *shape; shape++, id++)
+		if (!id || !*id ||
+		    !strchr(*shape == '0'   ? "0123456789"
+			    : *shape == 'f' ? "0123456789abcdef"
+					    : "-",
+			    *id))
+			return false;
+	if (*id && (*id != '@' || !id[1] || !g_utf8_validate(id, -1, NULL)))
+		return false;
+	while (*id && !g_unichar_iscntrl(g_utf8_get_char(id)))
+		id = g_utf8_next_char(id);
+	return !*id;
 }
 
 char *job_id_stem(const char *id)

@@ -83,6 +83,8 @@ bool packages_fetch(const RootSource *source, const json_t *packages, bool verif
 	}
 	if (!downloads->len)
 		return true;
+	if (source->make_room)
+		source->make_room(total, source->reporter);
 	g_autofree char *size = g_format_size(total);
 	reporter_note(source->reporter, "Downloading %u packages (%s)...", downloads->len, size);
 	return download_all((Download *)downloads->data, downloads->len, source->reporter, error) ||

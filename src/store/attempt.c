@@ -9,6 +9,7 @@
 #define REMOTE_PROTOCOLS "http,https,ftp"
 
 enum {
+	ASKING_SECONDS = 5,
 	REDIRECT_LIMIT = 20,
 	RECEIVE_BUFFER = 128 * 1024,
 	HTTP_PARTIAL_CONTENT = 206,
@@ -266,4 +267,19 @@ AttemptResult attempt_end(UrlAttempt *attempt, CURLcode code)
 		error_set(&attempt->fault, ERROR_HOST, "%s",
 			  *attempt->complaint ? attempt->complaint : curl_easy_strerror(code));
 	return classify(attempt, code);
+}
+
+bool download_is_offered(const char *url, int64_t size)
+{
+	const Download download = { .name = url };
+	Partial nothing = { 0 };
+	curl_off_t length = -1;
+	g_autoptr(UrlAttempt) attempt = attempt_new(&download, url, &nothing);
+
+	curl_easy_setopt(attempt->handle, CURLOPT_NOBODY, 1L);
+	curl_easy_setopt(attempt->handle, CURLOPT_WRITEFUNCTION, on_header);
+	curl_easy_setopt(attempt->handle, CURLOPT_TIMEOUT, (long)ASKING_SECONDS);
+	return curl_easy_perform(attempt->handle) == CURLE_OK &&
+	       curl_easy_getinfo(attempt->handle, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length) == CURLE_OK &&
+	       length == size;
 }

@@ -26,8 +26,12 @@ bool jobs_download(Connection *connection, const char *job, const File *file, co
 json_t *jobs_record(Connection *connection, const char *id, GError **error);
 json_t *jobs_cancel(Connection *connection, const char *id, GError **error);
 
-/* The host's records, oldest first, with ids that name this host. `brief` drops their long lists. */
-json_t *jobs_list(Connection *connection, bool brief, GError **error);
+/* Adds a JobSummary of each of the host's jobs, oldest first. */
+bool jobs_list_summaries(Connection *connection, GPtrArray *summaries, GError **error);
+
+/* Hands over their whole records, one at a time. */
+typedef void RecordVisitor(const json_t *record, void *data);
+bool jobs_visit_records(Connection *connection, RecordVisitor *visit, void *data, GError **error);
 
 /* Sends those of the files, each {path, size, sha256} and in the driver's store, that the host lacks. */
 bool jobs_upload(Connection *connection, json_t *files, GError **error);

@@ -37,6 +37,18 @@ void note_change_ports(const char *id, const char *ports);
  * Borrowed. */
 const json_t *note_options(const Note *note, const json_t *request);
 
+/* The ids of the jobs that were submitted to that host before a time in Unix nanoseconds. */
+json_t *note_list(const Host *host, int64_t before);
+
+/* Whether the record of a job with this name lies in the note's output folder. */
+bool note_was_delivered(const Note *note, const char *name);
+
+/* For a job that its host no longer has. The note stays if a replay of its record would need its options. */
+bool note_remove(const char *id, bool dry_run);
+
+/* Has only the folders of the last job of this name whose note was removed while its record remained. */
+Note note_load_last(const char *name);
+
 /* The host that an id names, with `agent_path` or else the one that the job was submitted with. An id that
  * is not one is bad input. */
 Host *submitted_host(const char *id, const char *agent_path, GError **error);

@@ -9,56 +9,84 @@
 #include "base/files.h"
 #include "gpu/gpus.h"
 #include "job/folder.h"
+#include "job/index.h"
 #include "job/job.h"
 #include "model/record.h"
 #include "model/request.h"
+#include "recipe/dependency.h"
 #include "root/root.h"
 #include "sandbox/sandbox.h"
 
 enum {
 	/* These keep the answer well within a message. */
 	JOB_LIMIT = 10000,
+	PKGBASE_JOB_LIMIT = 32,
 	LAYER_JOBS = 200, /* older jobs' layers may well be gone */
 };
 
-static json_t *summarise(const json_t *record)
+static json_t *summarise(const JobSummary *summary)
 {
-	const json_t *request = record_request(record);
-	json_t *job = json_object();
+	json_t *job = job_summary_details(summary);
+	const json_t *request = record_request(job);
+	g_autofree char *dropped = job_folder_path(summary->job, JOB_DROPPED);
 
-	record_job_set(job, record_job(record));
-	record_name_set(job, record_name(record));
-	record_status_set(job, record_status(record));
-	record_peak_memory_set(job, record_peak_memory(record));
-	inventory_job_seconds_set(job, record_seconds(record));
-	if (request_farm(request)) {
+	inventory_job_seconds_set(job, record_seconds(job));
+	/* Without its packages it cannot stand in for a step. */
+	if (request_farm(request) && !file_exists(dropped)) {
 		inventory_job_key_set(job, request_farm_key(request));
 		inventory_job_against_set(job, json_incref(request_farm_against(request)));
 		inventory_job_was_ahead_set(job, json_array_size(request_farm_upstream(request)) > 0);
 	}
+	record_request_set(job, NULL);
+	record_stages_set(job, NULL);
+	record_root_depends_set(job, NULL);
 	return job;
 }
 
-static void add_jobs(json_t *inventory, const char *arch)
+static void note_dependencies(json_t *names, const JobSummary *summary)
 {
-	g_auto(GStrv) stems = job_folder_list();
-	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	guint count = g_strv_length(stems);
+	g_autoptr(json_t) record = job_summary_details(summary);
 
-	for (guint i = count - MIN(count, JOB_LIMIT); i < count; i++) {
-		g_autoptr(json_t) record = launcher_record(stems[i], NULL);
-		const json_t *request = record_request(record);
-		g_autoptr(Profile) profile =
-			record ? profile_from_document(request_profile(request), NULL) : NULL;
-
-		if (!profile || !g_str_equal(profile->arch, arch) || request_action(request) != ACTION_BUILD)
-			continue;
-		json_array_append_new(inventory_jobs_open(inventory), summarise(record));
-		packages_each(package, count - i <= LAYER_JOBS ? record_installed(record) : NULL)
-			if (g_hash_table_add(seen, g_strdup(package.name)))
-				json_array_append_new(inventory_layers_open(inventory),
-						      json_string(package.name));
+	document_each(dependency, record_root_depends(record)) {
+		g_autofree char *name = dependency_name(json_string_value(dependency) ?: "");
+		json_object_set_new(names, name, json_true());
 	}
+}
+
+/* Of each pkgbase that is asked for: its unfinished jobs, its newest ones and its newest good one. */
+static bool is_of_interest(const JobSummary *summary, const json_t *wanted, json_t *counts, json_t *has_good)
+{
+	if (!json_object_get(wanted, summary->name))
+		return false;
+	int64_t newer = document_integer(counts, summary->name);
+	bool is_last_good = summary->status == STATUS_OK && !document_flag(has_good, summary->name);
+
+	document_set_integer(counts, summary->name, newer + 1);
+	if (is_last_good)
+		json_object_set_new(has_good, summary->name, json_true());
+	return is_last_good || newer < PKGBASE_JOB_LIMIT || !job_summary_is_finished(summary);
+}
+
+static void add_jobs(json_t *inventory, const char *arch, const json_t *wanted)
+{
+	g_autoptr(GPtrArray) summaries = job_index_list(launcher_record, true);
+	g_autoptr(json_t) counts = json_object();
+	g_autoptr(json_t) has_good = json_object();
+	g_autoptr(json_t) dependencies = json_object();
+	json_t *jobs = inventory_jobs_open(inventory);
+
+	for (guint i = summaries->len; i-- > 0 && json_array_size(jobs) < JOB_LIMIT;) {
+		const JobSummary *summary = summaries->pdata[i];
+
+		if (!g_str_equal(summary->arch, arch) || summary->action != ACTION_BUILD)
+			continue;
+		if (is_of_interest(summary, wanted, counts, has_good))
+			json_array_insert_new(jobs, 0, summarise(summary));
+		if (summaries->len - i <= LAYER_JOBS)
+			note_dependencies(dependencies, summary);
+	}
+	g_auto(GStrv) names = document_sorted_keys(dependencies);
+	inventory_layers_set(inventory, document_new_strings((const char *const *)names));
 }
 
 static void add_machine(json_t *inventory, const Machine *target)
@@ -111,7 +139,8 @@ json_t *answer_inventory(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **
 		add_machine(inventory, target);
 	else if (!add_cluster(inventory, target, launcher, error))
 		return NULL;
-	add_jobs(inventory, call_arch(call));
+	if (call_names_wanted(call))
+		add_jobs(inventory, call_arch(call), call_names_wanted(call));
 	return g_steal_pointer(&inventory);
 }
 

@@ -6,9 +6,11 @@
 
 #include "agent/launch/launcher.h"
 #include "base/files.h"
+#include "base/hold.h"
 #include "base/lock.h"
 #include "base/paths.h"
 #include "job/folder.h"
+#include "job/index.h"
 #include "model/record.h"
 #include "model/request.h"
 
@@ -57,6 +59,9 @@ json_t *answer_submit(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **err
 	if (!launcher || !folder_make(jobs, error))
 		return NULL;
 	chmod(jobs, 0700);
+	/* From here on the record keeps what was sent. A farm's connection would else hold all that its run
+	 * ever used. */
+	G_GNUC_UNUSED g_auto(Fd) earlier_hold = request_action(request) == ACTION_BUILD ? hold_renew() : -1;
 	return start_once(request, launcher, error) ? job_folder_load(request_job(request), error) : NULL;
 }
 
@@ -67,8 +72,29 @@ json_t *answer_record(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **err
 	return id ? launcher_record(id, error) : NULL;
 }
 
-json_t *answer_jobs(Wire *wire, const json_t *call G_GNUC_UNUSED, GError **error)
+static bool send_summaries(Wire *wire, GError **error)
 {
+	g_autoptr(GPtrArray) summaries = job_index_list(launcher_record, false);
+	g_autoptr(GString) lines = g_string_new(NULL);
+
+	for (guint i = 0; i < summaries->len; i++) {
+		if (((JobSummary *)summaries->pdata[i])->action != ACTION_DESCRIBE) {
+			job_summary_format(summaries->pdata[i], lines);
+			g_string_append_c(lines, '\n');
+		}
+		if (lines->len < WIRE_DATA_LIMIT / 2 && i + 1 < summaries->len)
+			continue;
+		if (!wire_send_data(wire, lines->str, lines->len, error))
+			return false;
+		g_string_truncate(lines, 0);
+	}
+	return true;
+}
+
+json_t *answer_jobs(Wire *wire, const json_t *call, GError **error)
+{
+	if (call_is_brief(call))
+		return send_summaries(wire, error) ? json_true() : NULL;
 	g_auto(GStrv) stems = job_folder_list();
 
 	for (char **stem = stems; *stem; stem++) {
@@ -114,6 +140,14 @@ json_t *answer_fetch(Wire *wire, const json_t *call, GError **error)
 	if (!id)
 		return NULL;
 	g_autofree char *folder = job_folder_path(id, g_str_equal(name, "times") ? NULL : "files");
+	g_autofree char *dropped = job_folder_path(id, JOB_DROPPED);
+	if (record_is_package_name(name) && file_exists(dropped)) {
+		error_set(error, ERROR_INPUT,
+			  "%s has removed the packages of job %s to free space, since they had been fetched\n"
+			  "Take them from the folder that they were fetched to, or build again.",
+			  g_get_host_name(), id);
+		return NULL;
+	}
 	g_auto(Fd) fd = file_open_beneath(folder, name, error);
 	if (fd < 0)
 		error_recode(error, ERROR_HOST);

@@ -7,6 +7,9 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/relay.h"
+#include "job/gc/gc.h"
+#include "sandbox/sandbox.h"
 #include "store/partial.h"
 #include "store/store.h"
 
@@ -43,10 +46,22 @@ static char *longest_upload(const char *incoming, char **names, const char *sha2
 	return longest;
 }
 
+static json_t *make_room(void *room, Reporter *reporter, GError **error)
+{
+	Identity identity;
+
+	if (identity_load(&identity, NULL) && !identity_enter(&identity, error))
+		return NULL;
+	gc_make_room(room, reporter);
+	return json_true();
+}
+
+/* This comes before any upload and any job, so it also makes room for them. */
 json_t *answer_missing(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
 {
 	g_autofree char *incoming = store_incoming(error);
 	g_autoptr(json_t) missing = json_array();
+	Room room = { 0 };
 
 	if (!incoming)
 		return NULL;
@@ -63,7 +78,10 @@ json_t *answer_missing(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **er
 		call_sha256_set(wanted, sha256);
 		call_offset_set(wanted, CLAMP(offset, 0, call_size(file)));
 		json_array_append_new(missing, wanted);
+		room.size += CLAMP(call_size(file), 0, INT64_MAX - room.size);
 	}
+	if (gc_lacks_room(&room))
+		json_decref(relay_call(make_room, &room, NULL, NULL));
 	return g_steal_pointer(&missing);
 }
 

@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 
+#include "cli/view/print.h"
 #include "cli/view/results.h"
 #include "driver/jobs/jobs.h"
 
@@ -17,20 +18,21 @@ int cmd_jobs(char **argv, GError **error)
 		{ NULL },
 	};
 	g_auto(GStrv) operands = options_parse(argv, &usage, entries, NULL, error);
-	g_autoptr(json_t) records = json_array();
+	g_autoptr(GPtrArray) summaries = g_ptr_array_new_with_free_func(g_free);
+	g_auto(Spool) records = { 0 };
 
 	if (!operands)
 		return ERROR_INPUT;
+	if (json && !spool_open(&records, error))
+		return ERROR_HOST;
 	for (const char *const *name = hosts ? (const char *const *)hosts : STRINGS("local"); *name; name++) {
 		g_autoptr(Session) session = session_new(host_find(*name, agent_path, error), json);
-		g_autoptr(json_t) listed = session ? jobs_list(session->connection, !json, error) : NULL;
-		if (!listed)
+		if (!session || !(json ? jobs_visit_records(session->connection, spool_add, &records, error)
+				       : jobs_list_summaries(session->connection, summaries, error)))
 			return ERROR_HOST;
-		json_array_extend(records, listed);
 	}
 	if (json)
-		session_conclude(true, records);
-	else
-		summary_print_jobs(records);
+		return spool_print(&records, "jobs", error) ? 0 : ERROR_HOST;
+	jobs_print(summaries);
 	return 0;
 }

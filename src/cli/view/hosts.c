@@ -80,6 +80,9 @@ static void print_report(json_t *report, const json_t *call, const Host *host)
 		print(stdout, BLUE "  ->" PLAIN " %s: %" G_GINT64_FORMAT " (%s)\n", kind,
 		      document_integer(total, "count"), size);
 	}
+	if (gc_reply_notes(report))
+		print(stdout, BLUE "  ->" PLAIN " notes of its jobs on this machine: %" G_GINT64_FORMAT "\n",
+		      gc_reply_notes(report));
 }
 
 static void warn_of_size(const json_t *report, const char *limit, Reporter *reporter)

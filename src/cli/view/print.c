@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "cli/view/terminal_filter.h"
 
 bool print_is_terminal(FILE *stream)
@@ -47,10 +48,44 @@ void print_error(const char *message)
 		      *line);
 }
 
+#define PRINT_STYLE (JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15))
+
 void print_json(const json_t *document)
 {
-	json_dumpf(document, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
+	json_dumpf(document, stdout, PRINT_STYLE);
 	putchar('\n');
+}
+
+bool spool_open(Spool *spool, GError **error)
+{
+	return (spool->file = tmpfile()) ||
+	       error_set_errno(error, ERROR_HOST, "cannot make a temporary file");
+}
+
+void spool_add(const json_t *item, void *spool)
+{
+	FILE *file = ((Spool *)spool)->file;
+
+	fputs(ftell(file) > 0 ? ",\n" : "\n", file);
+	json_dumpf(item, file, PRINT_STYLE);
+}
+
+bool spool_print(Spool *spool, const char *key, GError **error)
+{
+	char block[64 * 1024];
+
+	if (ferror(spool->file) || fseek(spool->file, 0, SEEK_SET) < 0)
+		return error_set_errno(error, ERROR_HOST, "cannot write a temporary file");
+	printf("{\"%s\": [", key);
+	for (size_t size = sizeof(block); size == sizeof(block); fwrite(block, 1, size, stdout))
+		size = fread(block, 1, sizeof(block), spool->file);
+	puts("]}");
+	return true;
+}
+
+void spool_close(Spool *spool)
+{
+	g_clear_pointer(&spool->file, fclose);
 }
 
 static int visible_width(const char *cell)

@@ -28,6 +28,17 @@ void print_error(const char *message);
 /* The one document of a --json run, on standard output. */
 void print_json(const json_t *document);
 
+/* A JSON array that may be too long for memory. It waits in a file, so that an error can be printed in its
+ * place. */
+typedef struct {
+	FILE *file;
+} Spool;
+bool spool_open(Spool *spool, GError **error);
+void spool_add(const json_t *item, void *spool);
+bool spool_print(Spool *spool, const char *key, GError **error);
+void spool_close(Spool *spool);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Spool, spool_close)
+
 /* Prints rows (each a GStrv, the first the heading) in aligned columns. */
 void print_table(FILE *stream, const GPtrArray *rows);
 

@@ -9,7 +9,9 @@
 
 /* The closing lines of a job, on standard error. `output` is the folder that holds the results. */
 void summary_print(const json_t *record, const char *output);
-void summary_print_jobs(const json_t *records);
+
+/* `summaries` is of JobSummary. */
+void jobs_print(const GPtrArray *summaries);
 
 /* The stage, the cause, the first real error with its place, and what to try next. */
 void diagnosis_report_failure(FILE *stream, const json_t *diagnosis);

@@ -105,36 +105,3 @@ void summary_print(const json_t *record, const char *output)
 		print(stderr, "\n");
 	check_report_print_table(stderr, record_checks(record));
 }
-
-static char *running_time(const json_t *record)
-{
-	g_autoptr(GDateTime) start = g_date_time_new_from_iso8601(record_started(record) ?: "", NULL);
-	g_autoptr(GDateTime) end = record_is_finished(record)
-					   ? g_date_time_new_from_iso8601(record_finished(record) ?: "", NULL)
-					   : g_date_time_new_now_utc();
-
-	/* A lost job's end is only when somebody noticed. */
-	if (!start || !end || record_status(record) == STATUS_LOST)
-		return g_strdup("-");
-	return print_duration((double)g_date_time_difference(end, start) / G_USEC_PER_SEC);
-}
-
-void summary_print_jobs(const json_t *records)
-{
-	g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
-
-	g_ptr_array_add(rows,
-			g_strdupv((char **)STRINGS("JOB", "PACKAGE", "PROFILE", "STATUS", "TIME", "STAGE")));
-	document_each(record, records) {
-		bool ok = record_status(record) == STATUS_OK;
-		g_autofree char *status = g_strconcat(ok			   ? GREEN
-						      : record_is_finished(record) ? RED
-										   : YELLOW,
-						      status_names[record_status(record)], NULL);
-		g_autofree char *time = running_time(record);
-		g_ptr_array_add(rows, g_strdupv((char **)STRINGS(record_job(record), record_name(record),
-								 request_profile_name(record_request(record)), status, time,
-								 ok ? "-" : record_stage(record) ?: "")));
-	}
-	print_table(stdout, rows);
-}

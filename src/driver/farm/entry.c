@@ -83,7 +83,8 @@ static Survey *survey_with_hosts(const BuildOptions *options, Reporter *reporter
 	g_autoptr(GPtrArray) named = build_options_hosts(options, error);
 	g_autoptr(Profile) profile = named ? build_options_farm_profile(options, named, error) : NULL;
 	g_autoptr(Survey) survey = profile ? find_recipes(options, profile->arch, error) : NULL;
-	g_autoptr(GPtrArray) hosts = survey ? farm_hosts_greet(named, profile, 0, reporter, error) : NULL;
+	g_autoptr(GPtrArray) hosts =
+		survey ? farm_hosts_greet(named, profile, 0, NULL, reporter, error) : NULL;
 	const BuildSettings settings = build_options_settings(options, profile);
 
 	if (!hosts || !read_recipes(options, reporter, survey, &settings, hosts, error) ||

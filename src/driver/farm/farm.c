@@ -12,6 +12,7 @@
 #include "model/options.h"
 #include "model/request.h"
 #include "port/lists.h"
+#include "recipe/recipe.h"
 #include "repo/signing.h"
 
 static void farm_clear(Farm *farm)
@@ -78,6 +79,21 @@ static bool check_has_recipes(const Survey *survey, GError **error)
 	       port_blacklist_admits(survey->ports, plan_entry_pkgbase(blacklisted), error);
 }
 
+/* Until the recipes are described this is a guess, which mostly spares the hosts a second question. */
+static json_t *list_pkgbases(const Survey *survey)
+{
+	json_t *names = json_object();
+
+	for (guint i = 0; i < survey->recipes->len; i++) {
+		const Recipe *recipe = survey->recipes->pdata[i];
+		g_autofree char *name = recipe->srcinfo ? g_strdup(srcinfo_pkgbase(recipe->srcinfo))
+							: recipe_likely_pkgbase(recipe->folder);
+
+		json_object_set_new(names, name, json_true());
+	}
+	return names;
+}
+
 static bool prepare(Farm *farm, GError **error)
 {
 	const FarmOptions *options = farm->options;
@@ -91,12 +107,17 @@ static bool prepare(Farm *farm, GError **error)
 	if (!farm->survey || !open_repository(farm, error))
 		return false;
 	farm->survey->tries_faulty = true;
-	farm->hosts = farm_hosts_greet(options->hosts, settings->profile, options->slots, reporter, error);
+	g_autoptr(json_t) guessed = list_pkgbases(farm->survey);
+	farm->hosts =
+		farm_hosts_greet(options->hosts, settings->profile, options->slots, guessed, reporter, error);
 	if (!farm->hosts ||
 	    !survey_describe(farm->survey, settings, farm->hosts, STRINGS(farm->repo, options->output),
 			     reporter, error) ||
 	    !check_has_recipes(farm->survey, error) ||
 	    !survey_ask_repositories(farm->survey, settings, farm->hosts, farm->repo, reporter, error))
+		return false;
+	g_autoptr(json_t) names = list_pkgbases(farm->survey);
+	if (!farm_hosts_widen(farm->hosts, names, reporter, error))
 		return false;
 	farm->status = farm->survey->status;
 	farm->shows_log = farm->survey->recipes->len == 1;

@@ -13,7 +13,6 @@ enum {
 
 typedef struct {
 	FarmHost *host;
-	json_t *call;
 	json_t *answer;
 	GError *error;
 	GThread *thread;
@@ -26,6 +25,7 @@ static void farm_host_free(FarmHost *host)
 	g_strfreev(host->place.gpus);
 	g_hash_table_unref(host->place.layers);
 	g_hash_table_unref(host->jobs_by_key);
+	json_decref(host->question);
 	json_decref(host->inventory);
 	g_free(host);
 }
@@ -36,6 +36,8 @@ static FarmHost *farm_host_new(const Host *host, unsigned slots)
 
 	farm_host->host = host;
 	farm_host->is_cluster = g_strcmp0(host->launcher, "slurm") == 0;
+	/* A number that the user chose is a limit. */
+	farm_host->place.hands_over = !slots && !host->slots && !farm_host->is_cluster;
 	if (!slots)
 		slots = farm_host->is_cluster ? CLUSTER_SLOTS : 1;
 	farm_host->place.slots = MIN(host->slots ?: slots, HOST_SLOT_LIMIT);
@@ -45,13 +47,14 @@ static FarmHost *farm_host_new(const Host *host, unsigned slots)
 	return farm_host;
 }
 
-json_t *farm_host_question(const Host *host, const Profile *profile)
+static json_t *make_question(const Host *host, const Profile *profile, json_t *names)
 {
 	json_t *call = call_new(CALL_INVENTORY, NULL);
 
 	call_arch_set(call, profile->arch);
 	call_machine_set(call, profile->machine->name);
 	call_launcher_set(call, host_launcher(host));
+	call_names_wanted_set(call, json_deep_copy(names));
 	return call;
 }
 
@@ -96,7 +99,8 @@ static void *greet(void *data)
 	g_autoptr(Connection) connection = connection_new(greeting->host->host, NULL);
 
 	connection_set_patience(connection, 0);
-	greeting->answer = connection_call(connection, greeting->call, &greeting->error);
+	greeting->answer =
+		connection_call(connection, json_incref(greeting->host->question), &greeting->error);
 	return NULL;
 }
 
@@ -108,25 +112,18 @@ static bool has_host(const GPtrArray *farm_hosts, const Host *host)
 	return false;
 }
 
-GPtrArray *farm_hosts_greet(const GPtrArray *hosts, const Profile *profile, unsigned slots,
-			    Reporter *reporter, GError **error)
+static bool ask_all(GPtrArray *farm_hosts, Reporter *reporter, GError **error)
 {
-	g_autoptr(GPtrArray) farm_hosts = g_ptr_array_new_with_free_func((GDestroyNotify)farm_host_free);
-	g_autofree Greeting *greetings = g_new0(Greeting, hosts->len);
+	g_autofree Greeting *greetings = g_new0(Greeting, farm_hosts->len);
 	bool any_answered = false;
 
-	for (guint i = 0; i < hosts->len; i++) {
-		if (has_host(farm_hosts, hosts->pdata[i]))
-			continue;
-
-		Greeting *greeting = &greetings[farm_hosts->len];
-		greeting->host = farm_host_new(hosts->pdata[i], slots);
-		greeting->call = farm_host_question(hosts->pdata[i], profile);
-		greeting->thread = g_thread_new("greet", greet, greeting);
-		g_ptr_array_add(farm_hosts, greeting->host);
+	for (guint i = 0; i < farm_hosts->len; i++) {
+		greetings[i].host = farm_hosts->pdata[i];
+		greetings[i].thread = g_thread_new("greet", greet, &greetings[i]);
 	}
 	for (guint i = 0; i < farm_hosts->len; i++) {
 		g_thread_join(greetings[i].thread);
+		greetings[i].host->place.is_lost = true;
 		if (greetings[i].answer)
 			farm_host_update(greetings[i].host, greetings[i].answer);
 		any_answered |= greetings[i].answer != NULL;
@@ -141,5 +138,37 @@ GPtrArray *farm_hosts_greet(const GPtrArray *hosts, const Profile *profile, unsi
 				      host_label(greetings[i].host->host),
 				      error_summary_length(fault->message), fault->message);
 	}
-	return any_answered ? g_steal_pointer(&farm_hosts) : NULL;
+	return any_answered;
+}
+
+GPtrArray *farm_hosts_greet(const GPtrArray *hosts, const Profile *profile, unsigned slots, json_t *names,
+			    Reporter *reporter, GError **error)
+{
+	g_autoptr(GPtrArray) farm_hosts = g_ptr_array_new_with_free_func((GDestroyNotify)farm_host_free);
+
+	for (guint i = 0; i < hosts->len; i++) {
+		if (has_host(farm_hosts, hosts->pdata[i]))
+			continue;
+
+		FarmHost *host = farm_host_new(hosts->pdata[i], slots);
+		host->question = make_question(host->host, profile, names);
+		g_ptr_array_add(farm_hosts, host);
+	}
+	return ask_all(farm_hosts, reporter, error) ? g_steal_pointer(&farm_hosts) : NULL;
+}
+
+bool farm_hosts_widen(GPtrArray *farm_hosts, json_t *names, Reporter *reporter, GError **error)
+{
+	g_autoptr(GPtrArray) outdated = g_ptr_array_new();
+
+	for (guint i = 0; i < farm_hosts->len; i++) {
+		FarmHost *host = farm_hosts->pdata[i];
+		json_t *asked = call_names_wanted_open(host->question);
+		size_t count = json_object_size(asked);
+
+		json_object_update(asked, names);
+		if (json_object_size(asked) > count && !host->place.is_lost)
+			g_ptr_array_add(outdated, host);
+	}
+	return !outdated->len || ask_all(outdated, reporter, error);
 }

@@ -95,7 +95,7 @@ static bool fits(const PlacementHost *host, const PlacementJob *job, int64_t mem
 
 static bool has_room(const PlacementHost *host, int64_t memory)
 {
-	return host->busy_slots < host->slots &&
+	return host->busy_slots < host->slots + (host->hands_over && host->packaging) &&
 	       (!host->busy_slots || !host->memory || host->busy_memory + memory <= host->memory);
 }
 
@@ -209,7 +209,15 @@ void placement_claim(PlacementJob *job, PlacementHost *host)
 
 void placement_release(PlacementJob *job)
 {
+	job->host->packaging -= job->is_packaging;
+	job->is_packaging = false;
 	job->host->busy_slots--;
 	job->host->busy_memory -= job->memory;
 	job->host = NULL;
+}
+
+void placement_note_packaging(PlacementJob *job)
+{
+	job->host->packaging += !job->is_packaging;
+	job->is_packaging = true;
 }

@@ -11,6 +11,8 @@ typedef struct {
 	bool is_native; /* for the target's architecture */
 	bool can_emulate;
 	unsigned slots, busy_slots;
+	bool hands_over; /* one more job may start while some are only packaging */
+	unsigned packaging;
 	unsigned address_bits; /* of a virtual address there: 39 with Sv39, 48 with Sv48; 0 is unknown */
 	int64_t memory, busy_memory; /* bytes; 0 is unknown */
 	GStrv traits;		     /* of its Cpu */
@@ -33,6 +35,7 @@ typedef struct {
 	double chain;	    /* seconds from its start to the end of its last dependent */
 
 	PlacementHost *host; /* the decision, or NULL */
+	bool is_packaging;
 } PlacementJob;
 
 /* Why the job can never run on that host, even if it is no longer lost; NULL if it can. It follows the host's
@@ -45,3 +48,6 @@ void placement_assign(GPtrArray *ready, const GPtrArray *hosts);
 /* Counts a job against a host, as placement_assign() does, and gives the room back. */
 void placement_claim(PlacementJob *job, PlacementHost *host);
 void placement_release(PlacementJob *job);
+
+/* For a job that has a host, and is done with compiling. It keeps its memory. */
+void placement_note_packaging(PlacementJob *job);

@@ -360,6 +360,8 @@ static void take_news(Farm *farm, Task *taken)
 		workers_release(farm, task);
 	if (task->kind == TASK_BUILD)
 		take_build(farm, task);
+	else if (task->kind == TASK_PACKAGING)
+		placement_note_packaging(&task->step->place);
 	else if (task->kind == TASK_WATCH && task->answer)
 		welcome_back(farm, task);
 	else if (task->kind == TASK_WATCH)

@@ -64,9 +64,10 @@ typedef struct {
 } Farm;
 
 typedef enum {
-	TASK_BUILD,  /* starts `step` unless it has a job, and collects the job unless the run detaches */
-	TASK_CANCEL, /* stops `job` */
-	TASK_WATCH,  /* waits for a lost host, and has no worker */
+	TASK_BUILD,	/* starts `step` unless it has a job, and collects the job unless the run detaches */
+	TASK_CANCEL,	/* stops `job` */
+	TASK_WATCH,	/* waits for a lost host, and has no worker */
+	TASK_PACKAGING, /* only news: the job of `step` has got that far */
 } TaskKind;
 
 typedef struct {

@@ -21,6 +21,9 @@ struct Worker {
 	GAsyncQueue *tasks;
 	const Task *task; /* the farm's thread keeps this */
 
+	Step *building; /* until the farm has heard that it is packaging */
+	bool has_build_function;
+
 	GMutex mutex;
 	char activity[ACTIVITY_SIZE];
 };
@@ -49,11 +52,30 @@ static void on_message(Reporter *reporter, ReportKind kind, const char *text)
 	set_activity(worker, text, error_summary_length(text));
 }
 
+static bool says(const char *data, size_t size, const char *words)
+{
+	return memmem(data, size, words, strlen(words));
+}
+
+/* A recipe without build() may do all its work in package(). A line that is missed only costs time. */
+static void look_for_packaging(Worker *worker, const char *data, size_t size)
+{
+	worker->has_build_function |= says(data, size, " Starting build()...");
+	if (!says(data, size,
+		  worker->has_build_function ? " Entering fakeroot environment..." : " Tidying install..."))
+		return;
+
+	Task news = { .kind = TASK_PACKAGING, .step = g_steal_pointer(&worker->building) };
+	g_async_queue_push(worker->farm->news, g_memdup2(&news, sizeof(news)));
+}
+
 /* Keeps the last whole line that has any text. */
 static void on_output(Reporter *reporter, const char *data, size_t size)
 {
 	const char *end = memrchr(data, '\n', size);
 
+	if (((Worker *)reporter)->building)
+		look_for_packaging((Worker *)reporter, data, size);
 	while (end && end > data && g_ascii_isspace(end[-1]))
 		end--;
 	if (!end || end == data)
@@ -111,6 +133,8 @@ static void *work(void *data)
 	for (void *next; (next = g_async_queue_pop(worker->tasks)) != worker;) {
 		Task *task = next;
 
+		worker->building = task->step;
+		worker->has_build_function = false;
 		if (task->kind == TASK_BUILD)
 			build(farm, task, connection);
 		else
@@ -220,7 +244,7 @@ void workers_watch(Farm *farm, FarmHost *host)
 	if (!own)
 		return;
 
-	Watcher watcher = { own, farm_host_question(own, farm->options->settings.profile), g_new0(Task, 1),
+	Watcher watcher = { own, json_deep_copy(host->question), g_new0(Task, 1),
 			    g_async_queue_ref(farm->news) };
 	*watcher.task = (Task){ .kind = TASK_WATCH, .host = host };
 	g_thread_unref(g_thread_new("watcher", watch, g_memdup2(&watcher, sizeof(watcher))));

@@ -1,6 +1,7 @@
 #include "driver/host/maintenance.h"
 
 #include "base/files.h"
+#include "base/hold.h"
 #include "base/paths.h"
 #include "driver/jobs/note.h"
 #include "model/checkup.h"
@@ -127,15 +128,34 @@ int examine_conclude(json_t *reports)
 /* A job's record is saved in its output folder only after its packages. */
 static bool was_delivered(const json_t *job)
 {
-	const char *id = record_job(job);
-	g_auto(Note) note = job_id_is_valid(id) ? note_load(id) : (Note){ 0 };
-	const char *output = note.folders.output;
+	g_auto(Note) note = job_id_is_valid(record_job(job)) ? note_load(record_job(job)) : (Note){ 0 };
 
-	if (!output || !record_is_job_name(record_name(job)))
-		return false;
-	g_autofree char *name = record_file_name(job, ".ferry.json");
-	g_autofree char *path = g_build_filename(output, name, NULL);
-	return file_exists(path);
+	return note_was_delivered(&note, record_name(job));
+}
+
+/* A note is written before its job is sent, but under a hold. */
+static json_t *list_old_notes(const Host *host, const json_t *rules)
+{
+	int64_t age = CLAMP(call_gc_max_age(rules), 0, G_MAXINT32);
+
+	return note_list(host, MIN(hold_oldest(), (g_get_real_time() - age * G_USEC_PER_SEC) * 1000));
+}
+
+/* The host can only confirm what it was asked. A dry run also counts the jobs that would have gone. */
+static void remove_notes(const json_t *call, json_t *report)
+{
+	g_autoptr(json_t) gone = json_object();
+	int count = 0;
+
+	document_each(id, gc_reply_gone(report))
+		json_object_set_new(gone, json_string_value(id), json_true());
+	document_each(record, call_gc_keep(call))
+		json_object_del(gone, record_job(record));
+	document_each(id, call_gc_noted(call))
+		count += json_object_get(gone, json_string_value(id)) &&
+			 note_remove(json_string_value(id), call_gc_is_dry_run(call));
+	gc_reply_gone_set(report, NULL);
+	gc_reply_notes_set(report, count);
 }
 
 /* A job may lack its mark though its packages are here: the link dropped, or the host's disk was full. */
@@ -145,9 +165,13 @@ json_t *host_clean(Connection *connection, json_t *rules, GError **error)
 
 	if (!unmarked)
 		return NULL;
-	json_t *call = json_copy(rules);
+	g_autoptr(json_t) call = json_copy(rules);
+	call_gc_noted_set(call, list_old_notes(connection_host(connection), rules));
 	document_each(job, unmarked)
 		if (was_delivered(job))
 			json_array_append_new(call_gc_fetched_open(call), json_string(record_job(job)));
-	return connection_call(connection, call, error);
+	json_t *report = connection_call(connection, json_incref(call), error);
+	if (report)
+		remove_notes(call, report);
+	return report;
 }

@@ -2,10 +2,12 @@
 #include "driver/jobs/jobs.h"
 
 #include "base/files.h"
+#include "model/job_summary.h"
 #include "model/options.h"
 #include "model/profile.h"
 #include "model/record.h"
 #include "model/request.h"
+#include <string.h>
 
 /* Passes on a record from a host, or NULL, if it is valid and of that job. Takes the reference. */
 static json_t *accept_record(const Connection *connection, json_t *record, const char *id, GError **error)
@@ -70,47 +72,78 @@ json_t *jobs_cancel(Connection *connection, const char *id, GError **error)
 
 typedef struct {
 	Connection *connection;
-	json_t *records;
-	bool brief;
+	GPtrArray *summaries; /* or else: */
+	RecordVisitor *visit;
+	void *data;
+	GHashTable *seen; /* ids, since a new connection starts again */
 } Listing;
 
-static bool add_record(const Frame *frame, void *data, GError **error)
+/* Returns the id for this driver's commands, or NULL if the job is listed already. */
+static const char *admit_job(const Listing *listing, const char *id)
 {
-	Listing *listing = data;
-	json_t *sent = json_incref(event_record(frame->message));
+	g_autofree char *own = host_job_id(connection_host(listing->connection), id);
+	const char *lasting = g_intern_string(own);
 
-	if (!sent)
-		return true;
-	json_t *record = accept_record(listing->connection, sent, NULL, error);
-	if (!record)
-		return false;
-	g_autofree char *id = host_job_id(connection_host(listing->connection), record_job(record));
-	record_job_set(record, id);
-	if (listing->brief) {
-		json_array_clear(record_installed(record));
-		record_upstream_set(record, NULL);
-		request_inputs_set(record_request(record), NULL);
-		request_pinned_set(record_request(record), NULL);
+	return g_hash_table_add(listing->seen, (char *)lasting) ? lasting : NULL;
+}
+
+static bool take_summaries(const Frame *frame, void *data, GError **error)
+{
+	const Listing *listing = data;
+
+	for (size_t at = 0; !frame->message && at < frame->size;) {
+		const char *line = frame->data + at, *end = memchr(line, '\n', frame->size - at);
+		g_autofree JobSummary *summary = end ? job_summary_parse(line, end - line, false) : NULL;
+
+		if (!summary)
+			return error_set(error, ERROR_HOST, "%s sent a damaged list of jobs",
+					 host_label(connection_host(listing->connection)));
+		at += end + 1 - line;
+		if ((summary->job = admit_job(listing, summary->job)))
+			g_ptr_array_add(listing->summaries, g_steal_pointer(&summary));
 	}
-	json_array_append_new(listing->records, record);
 	return true;
 }
 
-static json_t *list_records(Wire *wire, void *data, GError **error)
+static bool take_record(const Frame *frame, void *data, GError **error)
 {
-	g_autoptr(json_t) call = call_new(CALL_JOBS, NULL);
+	const Listing *listing = data;
+	json_t *sent = json_incref(event_record(frame->message));
+	g_autoptr(json_t) record = accept_record(listing->connection, sent, NULL, error);
+	const char *id = record ? admit_job(listing, record_job(record)) : NULL;
 
-	json_array_clear(((Listing *)data)->records);
-	return call_make(wire, call, add_record, data, error);
+	if (id) {
+		record_job_set(record, id);
+		listing->visit(record, listing->data);
+	}
+	return record || !sent;
 }
 
-json_t *jobs_list(Connection *connection, bool brief, GError **error)
+static json_t *ask_for_list(Wire *wire, void *data, GError **error)
 {
-	g_autoptr(json_t) records = json_array();
-	g_autoptr(json_t) reply =
-		connection_retry(connection, list_records, &(Listing){ connection, records, brief }, error);
+	const Listing *listing = data;
+	g_autoptr(json_t) call = call_new(CALL_JOBS, NULL);
 
-	return reply ? g_steal_pointer(&records) : NULL;
+	call_is_brief_set(call, listing->summaries);
+	return call_make(wire, call, listing->summaries ? take_summaries : take_record, data, error);
+}
+
+static bool list(Listing listing, GError **error)
+{
+	g_autoptr(GHashTable) seen = listing.seen = g_hash_table_new(NULL, NULL);
+	g_autoptr(json_t) reply = connection_retry(listing.connection, ask_for_list, &listing, error);
+
+	return reply;
+}
+
+bool jobs_list_summaries(Connection *connection, GPtrArray *summaries, GError **error)
+{
+	return list((Listing){ connection, summaries }, error);
+}
+
+bool jobs_visit_records(Connection *connection, RecordVisitor *visit, void *data, GError **error)
+{
+	return list((Listing){ connection, NULL, visit, data }, error);
 }
 
 /* A job's log as it is written, under a running digest. */

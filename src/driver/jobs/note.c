@@ -1,8 +1,11 @@
 #include "driver/jobs/note.h"
 
+#include <sys/stat.h>
+
 #include "base/files.h"
 #include "base/paths.h"
 #include "model/options.h"
+#include "model/record.h"
 #include "model/request.h"
 #include "repo/signing.h"
 
@@ -28,12 +31,11 @@ static void migrate_text(json_t *document, const char *key, const char *kind, co
 		document_set_string(document, key, text);
 }
 
-Note note_load(const char *id)
+static Note load(const char *path, const char *id)
 {
-	g_autofree char *path = note_path("submitted", id);
 	json_t *document = document_load(path, NOTE_SIZE_LIMIT, NULL);
 
-	if (document_integer(document, "format") == 1) {
+	if (id && document_integer(document, "format") == 1) {
 		migrate_text(document, "sign_key", "to-sign", id);
 		migrate_text(document, "gpu_host", "gpu-hosts", id);
 	}
@@ -50,14 +52,28 @@ Note note_load(const char *id)
 	};
 }
 
+Note note_load(const char *id)
+{
+	g_autofree char *path = note_path("submitted", id);
+
+	return load(path, id);
+}
+
+Note note_load_last(const char *name)
+{
+	g_autofree char *path = paths_state("last-folders", name, NULL);
+
+	return load(path, NULL);
+}
+
 void note_clear(Note *note)
 {
 	g_clear_pointer(&note->document, json_decref);
 }
 
-static bool save(const json_t *document, const char *id, GError **error)
+static bool save(const json_t *document, const char *kind, const char *name, GError **error)
 {
-	g_autofree char *path = note_path("submitted", id);
+	g_autofree char *path = paths_state(kind, name, NULL);
 	g_autofree char *folder = g_path_get_dirname(path);
 
 	return folder_make(folder, error) && document_save(document, path, error);
@@ -106,16 +122,18 @@ bool note_create(const json_t *request, const Host *host, const JobFolders *fold
 		json_object_set_new(document, "options", noted);
 		document_set_string(document, "code", code);
 	}
-	return save(document, id, error);
+	g_autofree char *stem = job_id_stem(id);
+	return save(document, "submitted", stem, error);
 }
 
 void note_change_ports(const char *id, const char *ports)
 {
+	g_autofree char *stem = job_id_stem(id);
 	g_auto(Note) note = note_load(id);
 
 	set_folder(note.document, "ports", ports);
 	if (note.job)
-		save(note.document, id, NULL);
+		save(note.document, "submitted", stem, NULL);
 }
 
 const json_t *note_options(const Note *note, const json_t *request)
@@ -125,6 +143,70 @@ const json_t *note_options(const Note *note, const json_t *request)
 	return g_str_equal(code, document_text(note->document, "code"))
 		       ? json_object_get(note->document, "options")
 		       : NULL;
+}
+
+json_t *note_list(const Host *host, int64_t before)
+{
+	g_autofree char *folder = paths_state("submitted", NULL);
+	g_auto(GStrv) stems = folder_list(folder);
+	json_t *ids = json_array();
+
+	for (char **stem = stems; *stem; stem++) {
+		g_autofree char *path = g_build_filename(folder, *stem, NULL);
+		struct stat status;
+		bool is_old = job_id_is_valid(*stem) && stat(path, &status) == 0 &&
+			      status.st_mtim.tv_sec * INT64_C(1000000000) + status.st_mtim.tv_nsec < before;
+		g_auto(Note) note = is_old ? note_load(*stem) : (Note){ 0 };
+
+		/* Another program there may keep its jobs in another folder. */
+		if (note.job && g_strcmp0(job_id_host(note.job), host->name) == 0 &&
+		    g_strcmp0(note.agent_path, host->agent_path) == 0)
+			json_array_append_new(ids, json_string(note.job));
+	}
+	return ids;
+}
+
+bool note_was_delivered(const Note *note, const char *name)
+{
+	if (!note->job || !note->folders.output || !record_is_job_name(name))
+		return false;
+	g_autoptr(json_t) stub = json_object();
+	record_job_set(stub, note->job);
+	record_name_set(stub, name);
+	g_autofree char *file = record_file_name(stub, ".ferry.json");
+	g_autofree char *path = g_build_filename(note->folders.output, file, NULL);
+	return file_exists(path);
+}
+
+/* A replay takes these from no record. */
+static bool vouches_for_openings(const Note *note)
+{
+	g_auto(Options) options = options_resolve_given(json_object_get(note->document, "options"));
+
+	return options.binds->len || options.allow || options.network > NETWORK_ON;
+}
+
+bool note_remove(const char *id, bool dry_run)
+{
+	g_auto(Note) note = note_load(id);
+	bool has_record = note_was_delivered(&note, note.name);
+	g_autoptr(json_t) last = json_pack("{si}", "format", NOTE_FORMAT);
+
+	if (has_record && vouches_for_openings(&note))
+		return false;
+	if (dry_run)
+		return true;
+	set_folder(last, "recipe", note.folders.recipe);
+	set_folder(last, "ports", note.folders.ports);
+	if (has_record && note.folders.recipe && !save(last, "last-folders", note.name, NULL))
+		return false;
+	for (const char *const *kind = STRINGS("submitted", "permits", "to-sign", "gpu-hosts"); *kind;
+	     kind++) {
+		g_autofree char *path = note_path(*kind, id);
+		if (!folder_remove(path, NULL))
+			return false;
+	}
+	return true;
 }
 
 Host *submitted_host(const char *id, const char *agent_path, GError **error)

@@ -68,6 +68,8 @@ PastBuild *past_build_new(json_t *record, const char *path, Reporter *reporter, 
 	const char *id = record_job(record);
 	g_ptr_array_add(past->folders, g_path_get_dirname(path));
 	past->note = note_load(id);
+	if (!past->note.document)
+		past->note = note_load_last(record_name(record));
 	const char *const noted[] = { past->note.folders.output, past->note.folders.recipe,
 				      past->note.folders.ports };
 	for (size_t i = 0; i < G_N_ELEMENTS(noted); i++)

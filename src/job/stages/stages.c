@@ -1,6 +1,7 @@
 #include "job/stages/stages.h"
 
 #include "job/folder.h"
+#include "job/gc/gc.h"
 
 typedef struct {
 	const char *name;
@@ -22,6 +23,9 @@ static bool run_timed(const Stage *stage, Job *job, GError **error)
 	gint64 start = g_get_monotonic_time();
 
 	record_stage_set(job->record, stage->name);
+	if (stage->run == stage_sources || stage->run == stage_build || stage->run == stage_collect)
+		gc_make_room(&(Room){ .is_building = true, .may_ask_servers = !job->options.offline },
+			     job->reporter);
 	bool ok = job_folder_save(job->record, error) && stage->run(job, error);
 	gint64 milliseconds = (g_get_monotonic_time() - start) / 1000;
 	json_array_append_new(

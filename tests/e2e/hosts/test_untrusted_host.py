@@ -131,7 +131,8 @@ def test_only_colours_reach_the_terminal(ask):
         diagnosis={"status": "failed", "cause": text, "text": text, "hint": text, "stage": text},
         request={"profile": {"name": text}},
     )
-    failed["jobs"] = [{"event": "record", "record": failed["follow"][1]["reply"]}, {"reply": True}]
+    summary = "\t".join(["failed", "build", JOB.split("@")[0], "name", "", *4 * [re.sub("[\t\n]", "", text)], "\n"])
+    failed["jobs"] = [summary, {"event": "record", "record": failed["follow"][1]["reply"]}, {"reply": True}]
     results = [
         ask(failed),
         ask(failed, "log", JOB),

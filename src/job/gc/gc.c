@@ -1,17 +1,10 @@
-/* Decides what goes. An item is first renamed into trash/ under its lock, so nobody ever meets a part of
- * one, or waits while it is deleted. */
-#include "agent/gc.h"
+/* Decides what the command gc removes. */
+#include "job/gc/garbage.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
-#include "agent/launch/launcher.h"
 #include "base/digest.h"
 #include "base/files.h"
 #include "base/hold.h"
-#include "base/lock.h"
-#include "base/paths.h"
+#include "base/node.h"
 #include "job/folder.h"
 #include "model/record.h"
 #include "model/request.h"
@@ -31,7 +24,8 @@ static const char *const kind_names[GARBAGE_KINDS] = {
 
 typedef struct {
 	Identity identity;
-	bool dry_run, drops_unfetched;
+	RecordLoader *load;
+	bool dry_run, drops_unfetched, is_for_scratch;
 	int64_t held_since; /* what was used from then on may be in use */
 	int64_t expiry;	    /* what was last used before then is old */
 	int64_t max_size;
@@ -40,7 +34,6 @@ typedef struct {
 	GHashTable *running; /* the stems of jobs that have not ended */
 	json_t *awaited;     /* has the stems of jobs whose packages nobody has fetched */
 	json_t *fetched;     /* has the stems of unmarked jobs whose packages the driver has */
-	char *trash;
 	json_t *removed, *totals, *held, *unfetched;
 } Collector;
 
@@ -76,13 +69,14 @@ static bool is_unfetched(const char *stem, const json_t *record)
 	return json_array_size(record_artifacts(record)) > 0 && !file_exists(mark);
 }
 
-json_t *gc_unfetched(void)
+json_t *gc_unfetched(RecordLoader *load)
 {
 	g_auto(GStrv) stems = job_folder_list();
 	json_t *jobs = json_array();
 
 	for (char **stem = stems; *stem && json_array_size(jobs) < LIST_LIMIT; stem++) {
-		g_autoptr(json_t) record = job_folder_load(*stem, NULL);
+		g_autofree char *mark = job_folder_path(*stem, JOB_FETCHED);
+		g_autoptr(json_t) record = file_exists(mark) ? NULL : load(*stem, NULL);
 		if (record && record_is_finished(record) && is_unfetched(*stem, record))
 			json_array_append_new(jobs, json_pack("{ss ss}", "job", record_job(record), "name",
 							      record_name(record)));
@@ -94,7 +88,7 @@ static void consider_job(Collector *collector, Garbage *job)
 {
 	g_autofree char *stem = g_path_get_basename(job->path);
 	g_autofree char *path = job_folder_path(stem, "record.json");
-	g_autoptr(json_t) record = launcher_record(stem, NULL);
+	g_autoptr(json_t) record = collector->load(stem, NULL);
 	bool is_running = record ? !record_is_finished(record) : job_folder_is_locked(stem);
 
 	/* One of a newer format still names what it needs. */
@@ -141,40 +135,17 @@ static const char *reason_to_hold(const Collector *collector, const Garbage *ite
 	return NULL;
 }
 
+static bool concerns(const Collector *collector, const Garbage *item)
+{
+	return !collector->is_for_scratch ||
+	       (node_scratch_is_apart() && g_strcmp0(item->place, node_scratch(NULL)) == 0);
+}
+
 static bool is_due(const Collector *collector, const Garbage *item)
 {
-	return !reason_to_hold(collector, item) &&
+	return concerns(collector, item) && !reason_to_hold(collector, item) &&
 	       (item->kind == GARBAGE_LEFTOVER || item->used < collector->expiry ||
 		collector->size > collector->max_size);
-}
-
-/* Returns a descriptor that keeps the item's users away, or -1 if it has some. */
-static int lock_item(const Garbage *item)
-{
-	if (item->lock)
-		return lock_try(item->lock, LOCK_EXCLUSIVE, NULL);
-	if (item->kind == GARBAGE_INDEX)
-		return hold_exclude_all();
-	/* A shell or a resumed build shares the lock of the job whose tree it uses. */
-	g_autofree char *name = g_path_get_basename(item->path);
-	g_autofree char *job_lock = job_id_is_valid(name) ? job_folder_path(name, "lock") : NULL;
-	const char *path = job_lock && file_exists(job_lock) ? job_lock : item->path;
-	g_auto(Fd) fd = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
-	/* NFS gives no exclusive lock to a reader. The holds have to do there. */
-	return fd >= 0 && (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) ? g_steal_fd(&fd) : -1;
-}
-
-/* The jobs' folder may be on another file system, and a full one may have no room for a new name. */
-static bool discard(const Garbage *item, const char *trash, GError **error)
-{
-	g_autofree char *first =
-		item->kind == GARBAGE_JOB ? g_build_filename(item->path, "record.json", NULL) : NULL;
-
-	if (rename(item->path, trash) == 0 || errno == ENOENT)
-		return true;
-	if (item->kind == GARBAGE_LAYER || item->kind == GARBAGE_MIRROR)
-		return error_set_errno(error, ERROR_HOST, "cannot remove %s", item->path);
-	return (!first || folder_remove(first, error)) && folder_remove(item->path, error);
 }
 
 static void add_to_total(json_t *totals, const char *key, const Garbage *item)
@@ -196,19 +167,6 @@ static void count(Collector *collector, const Garbage *item)
 						(json_int_t)item->size));
 }
 
-static bool collect(Collector *collector, const Garbage *item, GError **error)
-{
-	g_auto(Fd) lock = lock_item(item);
-
-	if (lock < 0 || gc_last_use(item) > item->used)
-		return true;
-	if (!collector->dry_run && !discard(item, collector->trash, error))
-		return false;
-	fd_close(&lock);
-	count(collector, item);
-	return collector->dry_run || folder_remove(collector->trash, error);
-}
-
 static void take_stock(Collector *collector, GPtrArray *items)
 {
 	int64_t held = 0;
@@ -224,6 +182,8 @@ static void take_stock(Collector *collector, GPtrArray *items)
 			consider_job(collector, items->pdata[i]);
 	for (guint i = 0; i < items->len; i++) {
 		const Garbage *item = items->pdata[i];
+		if (!concerns(collector, item))
+			continue;
 		const char *reason = reason_to_hold(collector, item);
 		collector->size += item->size;
 		if (reason) {
@@ -246,7 +206,9 @@ static int64_t sweep(Collector *collector, GPtrArray *items, Reporter *reporter)
 			const Garbage *item = items->pdata[i];
 			g_autoptr(GError) fault = NULL;
 			if ((item->kind == GARBAGE_LEFTOVER) == leftovers && is_due(collector, item) &&
-			    !collect(collector, item, &fault))
+			    gc_remove(item, collector->dry_run, &fault))
+				count(collector, item);
+			if (fault)
 				reporter_warn(reporter, "%s", fault->message);
 		}
 	return before - collector->size;
@@ -258,6 +220,7 @@ static void read_rules(Collector *collector, const json_t *rules)
 
 	collector->dry_run = call_gc_is_dry_run(rules);
 	collector->drops_unfetched = call_gc_drops_unfetched(rules);
+	collector->is_for_scratch = call_gc_is_for_scratch(rules);
 	collector->held_since = hold_oldest();
 	collector->expiry = MIN(collector->held_since, (g_get_real_time() - age * G_USEC_PER_SEC) * 1000);
 	collector->max_size = call_gc_max_size(rules);
@@ -276,21 +239,34 @@ static void read_rules(Collector *collector, const json_t *rules)
 	}
 }
 
-json_t *gc_run(const json_t *rules, Reporter *reporter, GError **error)
+static json_t *list_gone(const Collector *collector, const json_t *ids)
+{
+	json_t *gone = json_array();
+
+	document_each(id, ids) {
+		g_autofree char *stem =
+			job_id_is_valid(json_string_value(id)) ? job_id_stem(json_string_value(id)) : NULL;
+		if (stem && (job_folder_is_gone(stem) ||
+			     (collector->dry_run && !g_hash_table_contains(collector->kept, stem))))
+			json_array_append(gone, id);
+	}
+	return gone;
+}
+
+json_t *gc_run(const json_t *rules, RecordLoader *load, Reporter *reporter, GError **error)
 {
 	g_autoptr(GHashTable) kept = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) running = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(json_t) awaited = json_object();
 	g_autoptr(json_t) fetched = json_object();
 	g_autoptr(json_t) report = json_object();
-	g_autofree char *trash = paths_cache("trash", NULL);
-	g_autofree char *lock_path = paths_cache("locks", "gc", NULL);
+
 	Collector collector = {
 		.kept = kept,
 		.running = running,
 		.awaited = awaited,
 		.fetched = fetched,
-		.trash = trash,
+		.load = load,
 		.removed = document_array(report, "removed"),
 		.totals = document_object(report, "totals"),
 		.held = document_object(report, "held"),
@@ -300,16 +276,22 @@ json_t *gc_run(const json_t *rules, Reporter *reporter, GError **error)
 	/* A machine that only drives builds has no range of ids, and no files of one. */
 	if (identity_load(&collector.identity, NULL))
 		identity_enter(&collector.identity, NULL);
-	g_auto(Fd) lock = lock_take(lock_path, LOCK_EXCLUSIVE, "another gc", reporter, error);
+	g_auto(Fd) lock = gc_lock(reporter, error);
 	if (lock < 0)
 		return NULL;
 	/* The holds come before the list: a job that the list misses was uploaded under one of them. */
 	read_rules(&collector, rules);
-	if (!collector.dry_run && !folder_remove(trash, error))
+	if (!collector.dry_run && !gc_empty_trash(error))
 		return NULL;
-	g_autoptr(GPtrArray) items = gc_list();
+	g_autoptr(GPtrArray) items = gc_list(~0U);
+	gc_measure(items);
 	document_set_integer(report, "freed", sweep(&collector, items, reporter));
 	document_set_integer(report, "size", collector.size);
 	json_object_set_new(report, "dry_run", json_boolean(collector.dry_run));
+	gc_reply_gone_set(report, list_gone(&collector, call_gc_noted(rules)));
+	if (!collector.dry_run) {
+		gc_remove_lock_files();
+		job_index_compact();
+	}
 	return g_steal_pointer(&report);
 }
