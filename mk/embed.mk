@@ -2,6 +2,7 @@
 objects_of = $(foreach variant,obj sanitized fuzz/obj,$(BUILD)/$(variant)/$(1:.c=.o))
 
 $(call objects_of,src/agent/calls/edits.c): src/job/scripts/edits.sh
+$(call objects_of,src/agent/errands/sources.c): src/agent/errands/clone.sh
 $(foreach source,$(wildcard src/job/*.c src/job/*/*.c),$(call objects_of,$(source))): $(wildcard src/job/scripts/*)
 $(call objects_of,src/driver/host/agent_install.c): $(wildcard src/driver/host/agent*.sh) src/driver/host/agent.PKGBUILD
 $(call objects_of,src/gpu/virtual.c): $(wildcard src/gpu/virtual/*)

@@ -8,6 +8,7 @@
  *   times          "pkgferry-times 1 START" (Unix milliseconds), then lines "OFFSET MILLISECONDS": the log's
  *                  bytes from that offset on came that long after the start
  *   files/         artifacts and attachments, by their names
+ *   errands/       what it waits for its driver to download
  *   progress, activity     passing state for whoever follows the job
  *   lock, pid      held by the job's supervisor while it lives
  *   cancel         asks the supervisor to stop
@@ -27,6 +28,7 @@
 
 #define JOB_SRCINFO "SRCINFO"
 #define JOB_WARNING "warning"
+#define JOB_ERRANDS "errands"
 #define JOB_FETCHED "fetched"
 #define JOB_DROPPED "dropped"
 #define JOB_TREE_USED "tree-used"

@@ -18,3 +18,9 @@ void checkup_program(json_t *checks, const char *program, CheckupStatus if_missi
 		     const char *package);
 
 bool checkup_has_failed(const json_t *checks);
+
+/* Whether a check with one of these names is a warning or has failed. */
+bool checkup_finds_fault(const json_t *checks, const char *const *names);
+
+/* Adds another machine's checks, whose texts then name it as `owner`. */
+void checkup_adopt(json_t *checks, const json_t *others, const char *owner);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "model/items.h"
 #include "root/root.h"
 
 /* The profile's repository that a package came from, or NULL. Borrowed. */
@@ -16,6 +17,9 @@ GStrv packages_archive_urls(const Profile *profile, const char *file);
 /* Downloads those that the store lacks. With `verify`, stored ones are hashed first and fetched again if
  * corrupt. A package that cannot be had is ERROR_HOST. */
 bool packages_fetch(const RootSource *source, const json_t *packages, bool verify, GError **error);
+
+/* A package as an item of an errand, without what differs from root to root. */
+json_t *packages_errand_item(const Package *package);
 
 typedef enum {
 	BY_NAME,

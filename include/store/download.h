@@ -6,6 +6,8 @@
 #include "base/error.h"
 #include "base/reporter.h"
 
+#define DOWNLOAD_DIFFERS_ADVICE "Try again later, or use another mirror."
+
 typedef struct Download Download;
 struct Download {
 	const char *name;	     /* for messages */

@@ -30,7 +30,9 @@
 	ROW(CALL_OFFERS, offers)       /* profile, dependencies -> the answer of offers_find() */            \
 	ROW(CALL_UNFETCHED, unfetched) /* -> the list of gc_unfetched() */                                   \
 	ROW(CALL_GC, gc)	       /* call_gc_* -> the report of gc_run(), with gc_reply_warnings */     \
-	ROW(CALL_DOCTOR, doctor)       /* machine, call_doctor_* -> the checks of model/checkup.h */
+	ROW(CALL_ERRAND, errand) /* job, answer to the last one, waits -> an errand of the job, or false */  \
+	ROW(CALL_RUN_ERRAND, run_errand) /* errand, permit -> messages and progress; the answer */           \
+	ROW(CALL_DOCTOR, doctor)	 /* machine, call_doctor_* -> the checks of model/checkup.h */
 
 #define CALL_CONSTANT(constant, name) constant,
 typedef enum {
@@ -59,6 +61,10 @@ ARRAY_FIELD(call_dependencies, "dependencies");
 OBJECT_FIELD(call_request, "request");
 OBJECT_FIELD(call_profile, "profile");
 OBJECT_FIELD(call_launcher, "launcher");
+OBJECT_FIELD(call_errand, "errand");
+OBJECT_FIELD(call_answer, "answer");
+OBJECT_FIELD(call_permit, "permit");
+FLAG_FIELD(call_runs_errands, "runs_errands"); /* `follow` then ends with false as soon as one waits */
 TEXT_FIELD(call_url, "url");
 OPTIONAL_FIELD(call_mirror, "mirror");
 TEXT_FIELD(call_arch, "arch");
@@ -82,6 +88,9 @@ FLAG_FIELD(call_doctor_needs_stage0, "stage0");
 FLAG_FIELD(call_doctor_needs_network, "network");
 ARRAY_FIELD(call_doctor_keyrings, "keyrings");
 OPTIONAL_FIELD(call_doctor_launcher, "launcher");
+OPTIONAL_FIELD(call_doctor_mirror, "mirror");		    /* the profile's first, if it names one */
+FLAG_FIELD(call_doctor_skips_downloads, "skips_downloads"); /* its driver makes them */
+FLAG_FIELD(call_doctor_only_downloads, "only_downloads");   /* it is that driver */
 
 TEXT_FIELD(edits_diff, "diff"); /* base64 */
 TEXT_FIELD(edits_folder, "folder");
@@ -108,10 +117,12 @@ typedef enum {
 	EVENT_CHECKPOINT, /* call_offset, and call_sha256 of the log up to there */
 	EVENT_PROGRESS,
 	EVENT_RECORD,
+	EVENT_MESSAGE, /* event_report_kind, and the text as its event_label */
 } Event;
 
-ENUM_FIELD(Event, STRINGS("", "checkpoint", "progress", "record"), event_kind, "event");
+ENUM_FIELD(Event, STRINGS("", "checkpoint", "progress", "record", "message"), event_kind, "event");
 OPTIONAL_FIELD(event_label, "label");
+INTEGER_FIELD(event_report_kind, "kind");
 INTEGER_FIELD(event_done, "done");
 INTEGER_FIELD(event_total, "total");
 OBJECT_FIELD(event_record, "record");

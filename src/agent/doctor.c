@@ -11,8 +11,12 @@
 #include "base/paths.h"
 #include "gpu/gpus.h"
 #include "model/checkup.h"
+#include "root/stage0/stage0.h"
 #include "sandbox/network.h"
+#include "sandbox/proxies.h"
 #include "sandbox/setup.h"
+#include "store/offline.h"
+#include "store/reach.h"
 #include "wire/calls.h"
 
 #define GIB (INT64_C(1) << 30)
@@ -174,11 +178,38 @@ static void check_logout(const Visit *visit)
 		checkup_add(visit->checks, "logout", CHECKUP_OK, "jobs outlive the connection");
 }
 
-static void check_profile_needs(const Visit *visit)
+static bool has_proxy(void)
+{
+	for (const char *const *name = STRINGS(PROXY_VARIABLES); *name; name++)
+		if (*(g_getenv(*name) ?: ""))
+			return true;
+	return false;
+}
+
+/* Only a warning: the cache may have all that is needed, and apt a proxy of its own. */
+static void check_mirror(const Visit *visit)
+{
+	g_autofree char *mirror = g_strdup(call_doctor_mirror(visit->wishes))
+					  ?: call_doctor_needs_stage0(visit->wishes) ? stage0_default_mirror()
+										     : NULL;
+	g_autoptr(GError) fault = NULL;
+
+	if (!mirror && !reach_has_way_out() && !has_proxy())
+		checkup_add(visit->checks, "mirror", CHECKUP_WARNING,
+			    "there is no default route and no proxy\nCheck the network.");
+	else if (mirror && !offline_allows(mirror) && !reach_server(mirror, &fault))
+		checkup_add(visit->checks, "mirror", CHECKUP_WARNING,
+			    "%s\nCheck the network, and the profile's servers.", fault->message);
+	else if (mirror)
+		checkup_add(visit->checks, "mirror", CHECKUP_OK, "the profile's first one is in reach");
+}
+
+static void check_downloads(const Visit *visit)
 {
 	g_auto(GStrv) keyrings = document_strings(call_doctor_keyrings(visit->wishes));
 	bool is_stage0 = call_doctor_needs_stage0(visit->wishes);
 
+	check_mirror(visit);
 	if (is_stage0 || visit->if_lacking != CHECKUP_FAILED)
 		checkup_program(visit->checks, "apt-get", visit->if_lacking, "for the debian-* profiles",
 				"apt");
@@ -223,10 +254,15 @@ json_t *doctor_examine(const json_t *wishes)
 	g_autofree char *cache = paths_cache(NULL, NULL);
 	g_autofree char *state = paths_state(NULL, NULL);
 
+	if (call_doctor_only_downloads(wishes)) {
+		check_downloads(&visit);
+		return visit.checks;
+	}
 	check_disk(&visit, "cache", cache, "XDG_CACHE_HOME", CACHE_LEAST_GIB * GIB, CACHE_WANTED_GIB * GIB);
 	check_disk(&visit, "jobs", state, "XDG_STATE_HOME", GIB / 8, GIB);
 	check_logout(&visit);
-	check_profile_needs(&visit);
+	if (!call_doctor_skips_downloads(wishes))
+		check_downloads(&visit);
 	bool has_sandbox = check_sandbox(&visit);
 	check_gpus(&visit, has_sandbox);
 	if (has_sandbox) {

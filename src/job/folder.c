@@ -12,6 +12,7 @@
 #include "base/lock.h"
 #include "base/node.h"
 #include "base/paths.h"
+#include "model/downloads.h"
 #include "sandbox/proxies.h"
 
 #define PRIVATE_FILE "private.json"
@@ -269,6 +270,8 @@ bool job_folder_seal(json_t *record, GError **error)
 	record_finished_set(record, now);
 	record_status_set(record, record_outcome(record));
 	record_forget_outcome(record);
+	if (!is_describing(record) && request_answers(record_request(record)))
+		request_answers_set(record_request(record), NULL);
 	remove_file(id, "progress");
 	remove_file(id, "activity");
 	remove_file(id, "reserve");

@@ -7,7 +7,34 @@
 #include "base/files.h"
 #include "job/folder.h"
 #include "job/gc/gc.h"
+#include "model/downloads.h"
+#include "store/errands.h"
 #include "store/store.h"
+
+enum {
+	/* For how long these wait while no driver is there. A build waits for good, since it has work to
+	 * lose. */
+	DESCRIBE_PATIENCE = 60 * 60,
+	VISIT_PATIENCE = 20,
+};
+
+/* The answers stand in the record, so gc keeps their files. */
+static void open_errands(const Job *job)
+{
+	g_autofree char *folder = job_folder_path(job->id, JOB_ERRANDS);
+	bool is_visit = record_is_finished(job->record);
+
+	errands_open(&(Errands){
+		.folder = folder,
+		.answers = request_answers_open(record_request(job->record)),
+		.is_offline = job->options.offline && !is_visit,
+		.gathers = request_gathers(job->request),
+		.patience = is_visit					      ? VISIT_PATIENCE
+			    : request_action(job->request) == ACTION_DESCRIBE ? DESCRIBE_PATIENCE
+									      : 0,
+		.reporter = job->reporter,
+	});
+}
 
 Job *job_new(json_t *record, const Identity *identity, Reporter *reporter, GError **error)
 {
@@ -32,6 +59,8 @@ Job *job_new(json_t *record, const Identity *identity, Reporter *reporter, GErro
 	if (!job->profile)
 		return NULL;
 	job->profile->is_offline = job->options.offline;
+	if (request_sends_errands(job->request))
+		open_errands(job);
 	/* Many recipes download as they build. */
 	if (job->options.offline)
 		job->options.network = NETWORK_OFF;

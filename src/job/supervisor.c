@@ -22,6 +22,7 @@
 #include "job/process_tree.h"
 #include "job/stages/stages.h"
 #include "job/watch.h"
+#include "model/downloads.h"
 
 enum {
 	POLL_MS = 100,
@@ -229,7 +230,9 @@ static void run_stages(Supervisor *supervisor)
 	watch_start(&supervisor->watch, supervisor->id, &options);
 	/* By then the worker holds those of its roots that exist. */
 	supervisor->next_room_check = g_get_monotonic_time() + ROOM_PAUSE_US;
-	supervisor->room = (Room){ .is_building = true, .may_ask_servers = !options.offline };
+	supervisor->room =
+		(Room){ .is_building = true,
+			.may_ask_servers = request_may_download(record_request(supervisor->record)) };
 	bool ready = job_folder_save(supervisor->record, &error) && make_private_cache(&error) &&
 		     identity_load(&supervisor->identity, &error) &&
 		     identity_enter(&supervisor->identity, &error) && node_enter_scratch(&error);

@@ -38,3 +38,21 @@ bool checkup_has_failed(const json_t *checks)
 			return true;
 	return false;
 }
+
+bool checkup_finds_fault(const json_t *checks, const char *const *names)
+{
+	document_each(check, checks)
+		if (g_strv_contains(names, document_text(check, "name")) &&
+		    !g_str_equal(document_text(check, "status"), status_names[CHECKUP_OK]))
+			return true;
+	return false;
+}
+
+void checkup_adopt(json_t *checks, const json_t *others, const char *owner)
+{
+	document_each(check, others) {
+		json_object_set_new(check, "text",
+				    json_sprintf("on %s: %s", owner, document_text(check, "text")));
+		json_array_append(checks, check);
+	}
+}

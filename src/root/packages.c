@@ -5,6 +5,7 @@
 #include "model/items.h"
 #include "model/request.h"
 #include "store/download.h"
+#include "store/errands.h"
 #include "store/offline.h"
 #include "store/store.h"
 #include "store/tree.h"
@@ -46,9 +47,42 @@ static void clear_download(void *download)
 	g_strfreev(((Download *)download)->urls);
 }
 
+static bool say_corrupt(const char *file, GError **error)
+{
+	return error_set(
+		error, ERROR_HOST,
+		"the stored copy of %s is corrupt or gone\nRun the command again, which sends it anew.",
+		file);
+}
+
 static bool is_stored(const char *sha256, bool verify)
 {
 	return verify ? store_verify(sha256) : store_has_sealed(sha256);
+}
+
+json_t *packages_errand_item(const Package *package)
+{
+	Package bare = *package;
+
+	bare.document = json_object();
+	package_store(&bare);
+	return bare.document;
+}
+
+static bool fetch_by_errand(const RootSource *source, const json_t *packages, bool verify, GError **error)
+{
+	g_autoptr(json_t) items = json_array();
+
+	packages_each(package, packages) {
+		if (is_stored(package.sha256, verify))
+			errands_keep(package.sha256);
+		else if (packages_is_users_own(package.document))
+			return say_corrupt(package.file, error);
+		else
+			json_array_append_new(items, packages_errand_item(&package));
+	}
+	g_autoptr(json_t) results = errands_ask(ERRAND_PACKAGES, source->profile->arch, items, false, error);
+	return results != NULL;
 }
 
 bool packages_fetch(const RootSource *source, const json_t *packages, bool verify, GError **error)
@@ -57,6 +91,8 @@ bool packages_fetch(const RootSource *source, const json_t *packages, bool verif
 	g_autoptr(GError) lacking = NULL;
 	int64_t total = 0;
 
+	if (errands_current())
+		return fetch_by_errand(source, packages, verify, error);
 	g_array_set_clear_func(downloads, clear_download);
 	packages_each(package, packages) {
 		if (is_stored(package.sha256, verify))
@@ -72,10 +108,7 @@ bool packages_fetch(const RootSource *source, const json_t *packages, bool verif
 		    !packages_is_users_own(package.document))
 			offline_lacks(&lacking, "package", "%s %s", package.name, package.version);
 		else if (!*download.urls)
-			return error_set(error, ERROR_HOST,
-					 "the stored copy of %s is corrupt or gone\nRun the command again, "
-					 "which sends it anew.",
-					 download.name);
+			return say_corrupt(download.name, error);
 	}
 	if (lacking) {
 		g_propagate_error(error, g_steal_pointer(&lacking));

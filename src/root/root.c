@@ -8,6 +8,7 @@
 #include "root/layer.h"
 #include "root/packages.h"
 #include "root/stage0/stage0.h"
+#include "store/errands.h"
 
 void root_free(Root *root)
 {
@@ -45,6 +46,14 @@ static void mark_base(json_t *packages, const Root *parent)
 		package_is_base_set(package.document, false);
 }
 
+/* It still has a key, by which others remember what they found for it. */
+static bool only_list(const RootSource *source, Root *root, GError **error)
+{
+	root->keys = g_new0(char *, 2);
+	root->keys[0] = document_digest(root->installed);
+	return packages_fetch(source, root->installed, false, error);
+}
+
 Root *root_from_packages(const RootSource *source, const Root *parent, json_t *packages, GError **error)
 {
 	g_autoptr(Root) root = g_new0(Root, 1);
@@ -58,6 +67,8 @@ Root *root_from_packages(const RootSource *source, const Root *parent, json_t *p
 			return NULL;
 		}
 	mark_base(root->installed, parent);
+	if (errands_only_list())
+		return only_list(source, root, error) ? g_steal_pointer(&root) : NULL;
 	return layers_provide(source, parent, root, error) ? g_steal_pointer(&root) : NULL;
 }
 
@@ -132,6 +143,9 @@ static json_t *obtain_packages(const RootSource *source, const char *const *name
 		explain_names(repositories, names, *error);
 	g_autoptr(json_t) packages = all ? packages_without(all, present, BY_NAME) : NULL;
 	*resolved = packages != NULL;
+	/* A driver sends no package that it would refuse. */
+	if (packages && errands_current() && !signatures_check(repositories, packages, error))
+		return NULL;
 	/* Even where a layer has them, the files are kept, so that the record can be replayed. */
 	if (!packages || !packages_fetch(source, packages, false, error) ||
 	    !signatures_check(repositories, packages, error))

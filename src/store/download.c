@@ -5,6 +5,8 @@
 #include "base/secrets.h"
 #include "base/settings.h"
 #include "store/attempt.h"
+#include "store/download_errand.h"
+#include "store/errands.h"
 #include "store/store.h"
 
 enum {
@@ -149,8 +151,8 @@ static bool give_up(Transfer *transfer, GError **error)
 		g_string_append(answers, "\nNo URL is known for it.");
 	if (download->differs)
 		return error_set(error, ERROR_HOST,
-				 "%s does not match its checksum%s\nTry again later, or use another mirror.",
-				 download->name, answers->str);
+				 "%s does not match its checksum%s\n" DOWNLOAD_DIFFERS_ADVICE, download->name,
+				 answers->str);
 	return error_set(error, ERROR_HOST, "cannot download %s%s\nCheck the address, and the network of %s.",
 			 download->name, answers->str, g_get_host_name());
 }
@@ -417,14 +419,18 @@ bool download_all(Download *downloads, size_t count, Reporter *reporter, GError 
 	for (size_t i = 0; i < count; i++) {
 		downloads[i].sha256[0] = '\0';
 		downloads[i].has_failed = downloads[i].differs = false;
-		if (take_from_store(&downloads[i]))
+		if (take_from_store(&downloads[i])) {
+			errands_keep(downloads[i].sha256);
 			continue;
+		}
 		g_queue_push_tail(unopened, &downloads[i]);
 		batch.bytes_unopened += downloads[i].size;
 	}
 	batch.files_left = unopened->length;
 	if (batch.files_left == 0)
 		return true;
+	if (errands_current())
+		return download_by_errand(unopened, error);
 	if (!read_stall_time(&batch.stall_seconds, error))
 		return false;
 

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "store/errands.h"
+
 bool offline_lacks(GError **error, const char *kind, const char *format, ...)
 {
 	va_list arguments;
@@ -32,6 +34,9 @@ GStrv offline_keep_allowed(GStrv urls)
 {
 	char **kept = urls;
 
+	/* The driver knows a file by its URLs, and leaves them out itself. */
+	if (errands_current())
+		return urls;
 	for (char **url = urls; *url; url++)
 		if (offline_allows(*url))
 			*kept++ = *url;

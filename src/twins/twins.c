@@ -4,6 +4,7 @@
 
 #include "base/child.h"
 #include "base/files.h"
+#include "store/errands.h"
 #include "twins/kit.h"
 
 static void candidate_clear(void *data)
@@ -164,6 +165,15 @@ static char *identify(const Twins *twins, const Root *root)
 	return g_string_free(text, FALSE);
 }
 
+/* Without the root's files, no candidate is refused for what they hold. */
+static bool gather(Twins *twins, const Root *root)
+{
+	for (guint i = 0; i < twins->candidates->len; i++)
+		g_array_index(twins->candidates, Candidate, i).makeup = g_new0(char *, 1);
+	twins_assemble(twins, root);
+	return true;
+}
+
 bool twins_prepare(Twins *twins, const Root *root, GError **error)
 {
 	g_autofree char *identity = identify(twins, root);
@@ -175,6 +185,8 @@ bool twins_prepare(Twins *twins, const Root *root, GError **error)
 	twins->served = g_steal_pointer(&identity);
 	g_clear_pointer(&twins->root, root_free);
 	find_candidates(twins, root);
+	if (errands_only_list())
+		return gather(twins, root);
 	if (!twins_find_makeups(twins, root, error))
 		return false;
 	twins_assemble(twins, root);

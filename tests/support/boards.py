@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from support.machines import CACHES, NATIVE, Result, SshHost, wait_for, write_recipe
-from support.namespaces import require_root
+from support.namespaces import Link, require_root
 
 SMALL_CACHE = CACHES / "small"
 # For build(): waits until the test calls open_gate().
@@ -183,6 +183,25 @@ class Board(SshHost):
         paths = [*own, *self.state.glob("pkgferry/jobs/*/*lock")]
         # A dying process loses its command line before it closes its files.
         wait_for(lambda: not any(map(is_locked, paths)), "the board's locks to be free", 120)
+
+
+class CutOffBoard(Board):
+    """It reaches nothing, and has no apt, gpg or keyring. Its cache starts empty, unless one is given."""
+
+    HIDE = """for file in /usr/bin/apt-* /usr/bin/gpg*; do mount --bind /dev/null "$file" || exit; done
+        mount -t tmpfs tmpfs /usr/share/keyrings && exec "$@" """
+
+    def __init__(self, cache="own"):
+        super().__init__(cache, link=Link(), enter=["unshare", "--mount", "sh", "-c", self.HIDE, "sh"])
+
+    def serve(self, driver):
+        with (driver.config / "pkgferry/hosts.conf").open("a") as settings:
+            settings.write(f"[{self.name}]\nDownloads = driver\n")
+        return super().serve(driver)
+
+    def __exit__(self, *exception):
+        super().__exit__(*exception)
+        self.link.close()
 
 
 def warm_small_cache(driver):

@@ -11,6 +11,9 @@ json_t *jobs_submit(Connection *connection, json_t *request, GError **error);
  * `wait` it goes on until the job has finished. Returns the record. */
 json_t *jobs_follow(Connection *connection, const char *id, bool wait, int log_fd, GError **error);
 
+/* Runs a request, which has a new id, as a describe job. Returns its record; the host keeps nothing of it. */
+json_t *jobs_describe(Connection *connection, json_t *request, GError **error);
+
 /* Follows a job to its end, and leaves its log and its other files in `output`, each checked
  * before it gets its name. Returns the record, whatever its status. */
 json_t *jobs_collect(Connection *connection, const char *id, const char *output, GError **error);

@@ -5,6 +5,7 @@
 #include "model/profile.h"
 
 #define STAGE0_REPOSITORY "stage0"
+#define STAGE0_PACKAGER "pkgferry stage 0"
 #define STAGE0_NAMES_ADVICE                                                                                  \
 	"To map a name, add the line 'NAME DEBIAN-PACKAGE...' to a file in names.d/ of your own profile."
 
@@ -14,6 +15,9 @@
  * `refresh` asks for new package lists, however young the cached ones are. Jobs may call this at once. */
 char *stage0_provide(const Profile *profile, const char *const *dependencies, bool refresh,
 		     Reporter *reporter, GError **error);
+
+/* For a profile that names no Mirror. */
+char *stage0_default_mirror(void);
 
 /* What Debian can serve for these dependencies, as stage0_list_offers() lists it. It downloads only the
  * libraries whose sonames are asked for with a version. */

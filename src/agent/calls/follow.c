@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "job/folder.h"
 #include "model/record.h"
+#include "store/errands.h"
 
 enum {
 	BURST_SIZE = 4 * 1024 * 1024,
@@ -25,6 +26,7 @@ typedef struct {
 	int64_t offset;
 	Digest *digest;
 	json_t *progress; /* as last sent */
+	bool runs_errands;
 } Follower;
 
 /* Sends the log as far as it went when this was called. */
@@ -94,6 +96,7 @@ static json_t *follow(Follower *follower, bool wait, GError **error)
 	g_autofree char *folder = job_folder_path(follower->id, NULL);
 	g_autofree char *log = job_folder_path(follower->id, "log");
 	g_autofree char *reserve = job_folder_path(follower->id, "reserve");
+	g_autofree char *errands = job_folder_path(follower->id, JOB_ERRANDS);
 	g_auto(Fd) changes = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
 
 	inotify_add_watch(changes, folder, IN_MOVED_TO | IN_DELETE);
@@ -103,10 +106,13 @@ static json_t *follow(Follower *follower, bool wait, GError **error)
 		g_autoptr(json_t) record = is_busy ? NULL : launcher_record(follower->id, error);
 
 		inotify_add_watch(changes, log, IN_MODIFY);
+		inotify_add_watch(changes, errands, IN_MOVED_TO);
 		if ((!is_busy && !record) || !send_log(follower, error))
 			return NULL;
 		if (record && (!wait || record_is_finished(record)))
 			return g_steal_pointer(&record);
+		if (follower->runs_errands && errands_are_waiting(errands))
+			return json_false();
 		if (!send_progress(follower, error) || !await_change(changes, error))
 			return NULL;
 	}
@@ -115,7 +121,9 @@ static json_t *follow(Follower *follower, bool wait, GError **error)
 json_t *answer_follow(Wire *wire, const json_t *call, GError **error)
 {
 	g_autoptr(Digest) digest = digest_new();
-	Follower follower = { wire, call_job_id(call, error), -1, MAX(call_offset(call), 0), digest };
+	Follower follower = { wire,   call_job_id(call, error),
+			      -1,     MAX(call_offset(call), 0),
+			      digest, .runs_errands = call_runs_errands(call) };
 	json_t *record = follower.id ? follow(&follower, call_waits(call), error) : NULL;
 
 	fd_close(&follower.log);

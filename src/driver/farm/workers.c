@@ -5,6 +5,7 @@
 
 #include "base/interrupt.h"
 #include "driver/jobs/delivery.h"
+#include "driver/jobs/downloads.h"
 #include "driver/jobs/jobs.h"
 
 enum {
@@ -106,7 +107,7 @@ static void build(const Farm *farm, Task *task, Connection *connection)
 	}
 	if (!task->job)
 		task->answer = step_submit(farm, task->step, &task->job, connection, &task->error);
-	else if (!task->waits)
+	else if (!task->waits && downloads_serve(connection, task->job, &task->error))
 		task->answer = jobs_record(connection, task->job, &task->error);
 	task->has_job = !task->error;
 	if (task->error || !task->waits)

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/hold.h"
 #include "base/paths.h"
+#include "driver/jobs/downloads.h"
 #include "driver/jobs/note.h"
 #include "model/checkup.h"
 #include "model/options.h"
@@ -35,6 +36,11 @@ json_t *examine_call(const char *chosen, const char *arch, GError **error)
 	g_auto(Options) usual = options_resolve(request);
 	call_machine_set(call, profile->machine->name);
 	call_doctor_is_required_set(call, true);
+	call_doctor_mirror_set(
+		call,
+		json_string_value(json_array_get(
+			repository_servers(json_array_get(profile_repositories(profile->document), 0)), 0))
+			?: profile_get(profile, "stage0", "Mirror"));
 	call_doctor_needs_stage0_set(call, profile_is_stage0(profile));
 	call_doctor_needs_network_set(call, usual.network == NETWORK_PREPARE || usual.network == NETWORK_ON);
 	for (const char *const *group = STRINGS("profile", "stage0"); *group; group++) {
@@ -74,6 +80,29 @@ json_t *examine_last_gpus(const char *name)
 	return json_incref(host_facts_gpus(note));
 }
 
+/* What a host would need in order to download, this machine needs in its place. */
+static bool examine_downloader(const Host *host, const json_t *call, json_t *checks, GError **error)
+{
+	g_autoptr(Connection) connection = connection_new(downloads_host(host), NULL);
+	json_t *own_call = json_deep_copy(call);
+
+	call_doctor_only_downloads_set(own_call, true);
+	g_autoptr(json_t) found = connection_call(connection, own_call, error);
+	checkup_add(checks, "downloads", CHECKUP_OK, "this machine makes them");
+	checkup_adopt(checks, found, "the driver");
+	return found != NULL;
+}
+
+static void suggest_downloader(const Host *host, json_t *checks)
+{
+	if (host->destination && checkup_finds_fault(checks, STRINGS("mirror", "apt-get", "gpg", "keyring")))
+		checkup_add(checks, "downloads", CHECKUP_WARNING,
+			    "it lacks something that it needs to download packages\n"
+			    "Set 'Downloads = driver' under [%s] in hosts.conf, and this machine does that "
+			    "for it.",
+			    host->name);
+}
+
 json_t *examine_host(const Host *host, const json_t *call, GError **error)
 {
 	g_autoptr(Connection) connection = connection_new(host, NULL);
@@ -81,10 +110,12 @@ json_t *examine_host(const Host *host, const json_t *call, GError **error)
 
 	connection_set_patience(connection, 0);
 	call_doctor_launcher_set(own_call, host->launcher);
+	call_doctor_skips_downloads_set(own_call, host->downloads_by_driver);
 	g_autoptr(json_t) checks = connection_call(connection, json_incref(own_call), error);
 	const json_t *hello = checks ? connection_hello(connection, error) : NULL;
-	if (!hello)
+	if (!hello || (host->downloads_by_driver && !examine_downloader(host, call, checks, error)))
 		return NULL;
+	suggest_downloader(host, checks);
 	if (host->name)
 		remember_gpus(host->name, hello);
 	const char *version = hello_version(hello);

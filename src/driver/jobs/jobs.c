@@ -2,6 +2,7 @@
 #include "driver/jobs/jobs.h"
 
 #include "base/files.h"
+#include "driver/jobs/downloads.h"
 #include "model/job_summary.h"
 #include "model/options.h"
 #include "model/profile.h"
@@ -39,7 +40,8 @@ json_t *jobs_submit(Connection *connection, json_t *request, GError **error)
 	request_options_set(sent, options_without(request_options(request), OPTION_DRIVERS));
 	profile_restore_mirrors(request_profile(sent));
 	profile_restore_mirrors(request_twin_profile(sent));
-	if (!request_validate(sent, error) || !jobs_upload(connection, files, error))
+	if (!request_validate(sent, error) || !jobs_upload(connection, files, error) ||
+	    !downloads_prepare(connection, sent, error))
 		return NULL;
 	json_t *call = call_new(CALL_SUBMIT, NULL);
 	call_request_set(call, json_incref(sent));
@@ -195,15 +197,26 @@ static json_t *follow_from_offset(Wire *wire, void *data, GError **error)
 
 	call_offset_set(call, follow->offset);
 	call_waits_set(call, follow->wait);
+	call_runs_errands_set(call, downloads_are_ours(follow->id));
 	return call_make(wire, call, take_frame, data, error);
+}
+
+static json_t *follow_and_serve(Follow *follow, GError **error)
+{
+	json_t *reply;
+
+	while ((reply = connection_retry(follow->connection, follow_from_offset, follow, error)) ==
+	       json_false())
+		if (!downloads_serve(follow->connection, follow->id, error))
+			return NULL;
+	return reply;
 }
 
 json_t *jobs_follow(Connection *connection, const char *id, bool wait, int log_fd, GError **error)
 {
 	g_autoptr(Digest) digest = digest_new();
 	Follow follow = { connection, id, wait, log_fd, 0, digest };
-	g_autoptr(json_t) record = accept_record(
-		connection, connection_retry(connection, follow_from_offset, &follow, error), id, error);
+	g_autoptr(json_t) record = accept_record(connection, follow_and_serve(&follow, error), id, error);
 	File log = file_from_json(record_log(record));
 
 	reporter_progress(connection_reporter(connection), NULL, 0, 0);
@@ -214,4 +227,19 @@ json_t *jobs_follow(Connection *connection, const char *id, bool wait, int log_f
 		    : wait && !error_set(error, ERROR_HOST, "the host ended the log of an unfinished job"))
 		return NULL;
 	return g_steal_pointer(&record);
+}
+
+json_t *jobs_describe(Connection *connection, json_t *request, GError **error)
+{
+	const char *id = request_job(request);
+
+	request_action_set(request, ACTION_DESCRIBE);
+	/* It is short, so it waits in no queue. */
+	request_launcher_set(request, json_object());
+	g_autoptr(json_t) submitted = jobs_submit(connection, request, error);
+	json_t *record = submitted ? jobs_follow(connection, id, true, -1, error) : NULL;
+	downloads_forget(id);
+	if (record)
+		json_decref(connection_call(connection, call_new(CALL_FORGET, id), NULL));
+	return record;
 }

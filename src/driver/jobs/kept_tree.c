@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "driver/jobs/downloads.h"
 #include "driver/jobs/jobs.h"
 #include "driver/jobs/note.h"
 #include "model/request.h"
@@ -33,6 +34,7 @@ int kept_tree_visit(const Host *host, const ShellVisit *visit, GError **error)
 				  isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) ? SSH_TERMINAL : 0, error);
 	if (!argv)
 		return -1;
+	G_GNUC_UNUSED g_autoptr(Attendant) attendant = attendant_start(host, visit->id);
 	signal(SIGINT, SIG_IGN);
 	int status = child_run_attached(&(Child){ (const char *const *)argv }, error);
 	signal(SIGINT, SIG_DFL);
@@ -59,6 +61,7 @@ bool kept_tree_save(Connection *connection, const PortSave *save, GString *notes
 	g_autoptr(json_t) record = jobs_record(connection, save->id, error);
 	if (!record)
 		return false;
+	G_GNUC_UNUSED g_autoptr(Attendant) attendant = attendant_start(connection_host(connection), save->id);
 	json_t *call = call_new(CALL_EDITS, save->id);
 	call_is_from_shell_set(call, save->from_shell);
 	call_files_set(call, document_new_strings(save->files));

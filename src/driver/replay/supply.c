@@ -4,6 +4,7 @@
 
 #include "base/interrupt.h"
 #include "base/secrets.h"
+#include "driver/jobs/downloads.h"
 #include "driver/jobs/jobs.h"
 #include "model/options.h"
 #include "model/request.h"
@@ -176,6 +177,17 @@ bool supply_drop(json_t *needs, const char *kind)
 	return json_array_size(needs) < count;
 }
 
+/* This machine gets them as for a replay of its own, and sends them on. */
+static bool supply_by_driver(PastBuild *past, Connection *connection, const json_t *request, json_t **needs,
+			     GError **error)
+{
+	const Host *here = downloads_host(connection_host(connection));
+	g_autoptr(Connection) local = connection_new(here, connection_reporter(connection));
+	g_autoptr(json_t) lacking = supply_host(past, local, request, *needs, error);
+
+	return lacking && send_found(past, connection, false, needs, error);
+}
+
 json_t *supply_host(PastBuild *past, Connection *connection, const json_t *request, const json_t *needs,
 		    GError **error)
 {
@@ -183,11 +195,16 @@ json_t *supply_host(PastBuild *past, Connection *connection, const json_t *reque
 	g_auto(Options) options = options_resolve(request);
 	bool is_origin = past->host && g_strcmp0(past->host->name, connection_host(connection)->name) == 0;
 
-	if (!narrow(connection, &lacking, error) || !send_found(past, connection, false, &lacking, error) ||
-	    (!options.offline && !download(connection, &lacking, error)) ||
-	    (!is_origin && !send_found(past, connection, true, &lacking, error)) ||
-	    (!options.offline && !convert(connection, request, &lacking, error)))
+	if (!narrow(connection, &lacking, error) || !send_found(past, connection, false, &lacking, error))
 		return NULL;
+	if (connection_host(connection)->downloads_by_driver) {
+		if (json_array_size(lacking) && !supply_by_driver(past, connection, request, &lacking, error))
+			return NULL;
+	} else if ((!options.offline && !download(connection, &lacking, error)) ||
+		   (!is_origin && !send_found(past, connection, true, &lacking, error)) ||
+		   (!options.offline && !convert(connection, request, &lacking, error))) {
+		return NULL;
+	}
 	supply_drop(lacking, JOBS_OWN_DOWNLOAD);
 	return g_steal_pointer(&lacking);
 }

@@ -285,20 +285,11 @@ json_t *build_request_describe(const json_t *request, Connection *connection, GE
 {
 	g_autoptr(json_t) describe = json_deep_copy(request);
 
-	request_action_set(describe, ACTION_DESCRIBE);
 	request_options_set(describe, options_with(request_options(request), OPTION_DESCRIBES));
 	request_install_set(describe, NULL);
 	request_repositories_set(describe, NULL);
-	/* It is short, so it waits in no queue. */
-	request_launcher_set(describe, json_object());
 	request_renew(describe, connection_host(connection)->name);
-
-	const char *id = request_job(describe);
-	g_autoptr(json_t) submitted = jobs_submit(connection, describe, error);
-	json_t *record = submitted ? jobs_follow(connection, id, true, -1, error) : NULL;
-	if (record)
-		json_decref(connection_call(connection, call_new(CALL_FORGET, id), NULL));
-	return record;
+	return jobs_describe(connection, describe, error);
 }
 
 /* A recipe that cannot be described keeps its folder's name, and its build then says what is wrong. */

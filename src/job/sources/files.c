@@ -9,6 +9,7 @@
 #include "job/folder.h"
 #include "job/sources/sources.h"
 #include "store/download.h"
+#include "store/errands.h"
 #include "store/offline.h"
 #include "store/store.h"
 #include "store/tree.h"
@@ -150,17 +151,14 @@ static char *find_downloaded(const Job *job, const Source *source)
 	return digest_is_valid(known) && store_verify(known) ? g_steal_pointer(&known) : NULL;
 }
 
-bool source_file_is_remote(const Job *job, const Source *source)
+static bool comes_by_url(const Job *job, const Source *source)
 {
 	g_autofree char *startdir = job_work_path(job->id, "startdir");
 	g_autofree char *path = g_build_filename(startdir, source->name, NULL);
 	struct stat status;
 
-	if (source->kind == SOURCE_LOCAL || offline_allows(source->url) || lstat(path, &status) == 0 ||
-	    sent_file(job, source))
-		return false;
-	g_autofree char *known = find_downloaded(job, source);
-	return !known;
+	return source->kind != SOURCE_LOCAL && source->kind != SOURCE_VCS && !offline_allows(source->url) &&
+	       lstat(path, &status) < 0 && !sent_file(job, source);
 }
 
 /* Provides a file that needs no download, or else adds it to `wanted`. */
@@ -226,10 +224,11 @@ static void download_clear(void *data)
 static Download prepare_download(const Job *job, Source *source, bool optional)
 {
 	const char *pin = file_pin(job, source);
-	Download download = {
+	return (Download){
 		.name = source->label,
-		.urls = g_memdup2((char *[]){ job->options.offline ? NULL : source->url, NULL },
-				  2 * sizeof(char *)),
+		.urls = g_memdup2(
+			(char *[]){ job->options.offline && !errands_current() ? NULL : source->url, NULL },
+			2 * sizeof(char *)),
 		.expected_sha256 = digest_is_valid(pin) ? pin : NULL,
 		.optional = optional && !pin,
 		.alias = pin ? NULL : alias_for(job, source),
@@ -237,14 +236,46 @@ static Download prepare_download(const Job *job, Source *source, bool optional)
 		.check = source_has_checksum(source) ? check_download : NULL,
 		.data = source,
 	};
-	g_autofree char *known = find_downloaded(job, source);
+}
+
+static void announce(const Job *job, const Download *download)
+{
+	g_autofree char *known = find_downloaded(job, download->data);
 
 	if (!known)
-		reporter_note(job->reporter, "Downloading %s...", source->label);
-	else if (download.revalidate)
+		reporter_note(job->reporter, "Downloading %s...", download->name);
+	else if (download->revalidate)
 		reporter_note(job->reporter, "Checking %s, which has no checksum, for changes...",
-			      source->label);
-	return download;
+			      download->name);
+}
+
+bool source_file_is_remote(const Job *job, const Source *source)
+{
+	if (!comes_by_url(job, source))
+		return false;
+	if (errands_current() && job->options.offline && source->kind == SOURCE_DOWNLOAD) {
+		Download download = prepare_download(job, (Source *)source, true);
+		download_all(&download, 1, NULL, NULL);
+		download_clear(&download);
+	}
+	g_autofree char *known = find_downloaded(job, source);
+	return !known;
+}
+
+void source_files_gather(const Job *job, const GPtrArray *sources)
+{
+	g_autoptr(GArray) downloads = g_array_new(FALSE, FALSE, sizeof(Download));
+	bool optional = has_own_agents(job);
+
+	g_array_set_clear_func(downloads, download_clear);
+	for (guint i = 0; i < sources->len; i++) {
+		Source *source = sources->pdata[i];
+		if (source->kind != SOURCE_DOWNLOAD || !comes_by_url(job, source))
+			continue;
+		Download download = prepare_download(job, source, optional);
+		g_array_append_val(downloads, download);
+	}
+	download_all((Download *)downloads->data, downloads->len, NULL, NULL);
 }
 
 /* The downloader's last line is advice about mirrors; a recipe needs other advice. */
@@ -283,6 +314,7 @@ static bool download_wanted(Job *job, const GPtrArray *wanted, GHashTable *entri
 	reporter_step(job->reporter, "Fetching sources...");
 	for (guint i = 0; i < wanted->len; i++) {
 		Download download = prepare_download(job, wanted->pdata[i], optional);
+		announce(job, &download);
 		g_array_append_val(downloads, download);
 	}
 	if (!download_all((Download *)downloads->data, downloads->len, job->reporter, &fault))

@@ -1,11 +1,14 @@
 /* Sources under version control. A shared mirror is only ever written from a root that holds the profile's
  * own packages and nothing of any recipe. */
 
+#include <unistd.h>
+
 #include "base/files.h"
 #include "job/folder.h"
 #include "job/sources/sources.h"
 #include "root/mirror.h"
 #include "sandbox/network.h"
+#include "store/errands.h"
 #include "store/offline.h"
 #include "store/store.h"
 #include "store/tree.h"
@@ -162,6 +165,44 @@ static bool fetch_through_mirror(Fetch *fetch, const char *srcdest, GError **err
 	       mirror_seal(mirror, error) && mirror_copy(mirror, copy, &job->identity, error);
 }
 
+static json_t *ask_for_clone(const Job *job, const Source *source, GError **error)
+{
+	json_t *item = json_object();
+
+	errand_url_set(item, source->url);
+	errand_pin_set(item, source_pin(job, source).commit);
+	return errands_ask_one(ERRAND_CLONE, NULL, item, false, error);
+}
+
+static bool replace_mirror(const Mirror *mirror, const json_t *tree, const Identity *identity, GError **error)
+{
+	g_autofree char *clone = g_build_filename(mirror->folder, MIRROR_NAME, NULL);
+
+	if (!folder_remove(clone, error) ||
+	    !tree_write(tree, mirror->folder, identity->root_uid, identity->root_gid, error))
+		return false;
+	files_each(file, tree) {
+		g_autofree char *path = g_build_filename(mirror->folder, file.name, NULL);
+		if (g_str_has_suffix(path, "/" ERRAND_PLACEHOLDER))
+			unlink(path);
+	}
+	return true;
+}
+
+/* The driver's clone becomes the host's mirror, from which a bundle is packed too. */
+static bool take_from_driver(Fetch *fetch, const json_t *sent, const char *srcdest, GError **error)
+{
+	Job *job = fetch->job;
+	g_autofree char *url = source_repository(fetch->source);
+	g_autofree char *copy = g_build_filename(srcdest, fetch->source->name, NULL);
+	fetch->mirror = mirror_name(fetch->source->protocol, url, &job->identity);
+	g_autoptr(Mirror) mirror =
+		mirror_take(fetch->mirror, url, false, &job->identity, job->reporter, error);
+
+	return mirror && replace_mirror(mirror, errand_files(sent), &job->identity, error) &&
+	       mirror_seal(mirror, error) && mirror_copy(mirror, copy, &job->identity, error);
+}
+
 /* Returns the commit that the job's copy now gives, "" if it gives none, or NULL on an error. */
 static char *settle(const Fetch *fetch, const char *srcdest, GError **error)
 {
@@ -217,7 +258,11 @@ bool source_repository_is_remote(const Job *job, const Source *source)
 	const Fetch fetch = { (Job *)job, source };
 	g_autofree char *url = source_repository(source);
 
-	return !packed_clone(&fetch) && !is_in_recipe(&fetch) && !offline_allows(url) && !has_mirror(&fetch);
+	if (packed_clone(&fetch) || is_in_recipe(&fetch) || offline_allows(url))
+		return false;
+	g_autoptr(json_t) sent =
+		errands_current() && is_shareable(&fetch) ? ask_for_clone(job, source, NULL) : NULL;
+	return !sent && !has_mirror(&fetch);
 }
 
 /* Whether the job's copy has what the source pins, so that no server could add to it. */
@@ -248,6 +293,12 @@ static bool obtain(Fetch *fetch, const char *srcdest, GError **error)
 		reporter_note(fetch->job->reporter, "The clone that was sent lacks that commit");
 		if (!folder_remove(planted, error))
 			return false;
+	}
+	if (is_shareable(fetch) && errands_current()) {
+		bool has_other = is_offline && has_mirror(fetch);
+		g_autoptr(json_t) sent = ask_for_clone(fetch->job, fetch->source, has_other ? NULL : error);
+		if (sent || !has_other)
+			return sent && take_from_driver(fetch, sent, srcdest, error);
 	}
 	if (is_shareable(fetch) && !is_offline)
 		find_tools(fetch);

@@ -20,7 +20,11 @@ void source_files_distrust(const Job *job, const GPtrArray *sources);
 /* The same as source_files_provide() for repositories. */
 bool source_repositories_provide(Job *job, const GPtrArray *sources, GHashTable *entries, GError **error);
 
-/* Whether only a download could provide it. */
+/* For the gather stage: has the driver send what the two above would ask it for. */
+void sources_gather(Job *job);
+void source_files_gather(const Job *job, const GPtrArray *sources);
+
+/* Whether only a download could provide it. A driver that downloads for the job is asked for it. */
 bool source_file_is_remote(const Job *job, const Source *source);
 bool source_repository_is_remote(const Job *job, const Source *source);
 

@@ -32,14 +32,14 @@ static bool skip(Job *job, const char *reason)
 
 /* Installs as much of the runtime as can be had. A part of the runtime gets only what it depends on: what
  * stands on it is still built against its predecessor. Leaves `root` NULL and tells why if all fails. */
-static bool install(Load *load, GError **error)
+static bool install(Load *load, bool has_code, GError **error)
 {
 	const char *const *depends = (const char *const *)load->settings->test_depends;
 	g_auto(GStrv) with_hip = strings_join(depends, STRINGS(GPU_HIP_PACKAGE));
 	const char *const nothing[] = { NULL };
 	const char *const *const choices[] = { (const char *const *)with_hip, STRINGS(GPU_HIP_PACKAGE),
 					       STRINGS(GPU_HSA_PACKAGE), nothing };
-	size_t first = !virtual_plan_has_code(load->runs) ? G_N_ELEMENTS(choices) - 1 : *depends ? 0 : 1;
+	size_t first = !has_code ? G_N_ELEMENTS(choices) - 1 : *depends ? 0 : 1;
 
 	for (size_t i = first; !load->root && i < G_N_ELEMENTS(choices); i++) {
 		g_autoptr(GError) fault = NULL;
@@ -199,7 +199,7 @@ static bool try_all(Load *load, GError **error)
 	Job *job = load->job;
 
 	reporter_step(job->reporter, "Installing the packages for the virtual GPU...");
-	if (!install(load, error))
+	if (!install(load, virtual_plan_has_code(load->runs), error))
 		return false;
 	if (!load->root)
 		return skip(job, load->lack);
@@ -249,4 +249,14 @@ bool stage_gpu_load(Job *job, GError **error)
 	g_free(load.lack);
 	g_free(load.skipped);
 	return ok;
+}
+
+void gpu_load_gather(Job *job, const GpuSettings *settings)
+{
+	for (int has_code = 0; settings->loads && has_code <= 1; has_code++) {
+		Load load = { job, settings };
+		install(&load, has_code, NULL);
+		g_clear_pointer(&load.root, root_free);
+		g_free(load.lack);
+	}
 }

@@ -314,3 +314,28 @@ bool stage_gpu_test(Job *job, GError **error)
 	record_reject_artifacts(job->record);
 	return false;
 }
+
+/* Only the packages will tell whether they have GPU code, but none is made without a compiler for it. */
+static bool may_be_for_gpus(const Test *test)
+{
+	packages_each(package, test->job->root->installed)
+		if (g_regex_match_simple("^(lib)?(amd)?(hip|roc[mr]|hsa|cuda|nvidia)", package.name, 0, 0) ||
+		    (*test->settings->targets && g_str_has_prefix(package.name, "clang")))
+			return true;
+	return is_for_gpus(test);
+}
+
+void gpu_test_gather(Job *job)
+{
+	g_autoptr(GpuSettings) settings = gpu_settings_parse(job->request, NULL);
+	g_autofree char *script = read_script(job);
+	const Test test = { job, settings, .script = script };
+
+	if (!settings || !may_be_for_gpus(&test))
+		return;
+	request_packages_set(record_request(job->record), gather_stand_ins(job->srcinfo, job->profile->arch));
+	gpu_load_gather(job, settings);
+	G_GNUC_UNUSED g_autoptr(Root) root =
+		settings->test_host ? NULL
+				    : gpu_test_root(job, (const char *const *)settings->test_depends, NULL);
+}

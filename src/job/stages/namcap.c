@@ -2,6 +2,7 @@
 #include "job/stages/stages.h"
 
 #include "base/embed.h"
+#include "store/errands.h"
 
 EMBED_FILE(namcap_script, "src/job/scripts/namcap.sh");
 
@@ -23,7 +24,11 @@ bool stage_namcap(Job *job, GError **error G_GNUC_UNUSED)
 	if (!job->options.namcap || request_pinned(job->request))
 		return true;
 	reporter_step(job->reporter, "Running namcap...");
+	int patience = errands_hurry();
 	g_autoptr(Root) root = root_with_namcap(job, &fault);
+	errands_relax(patience);
+	if (errands_only_list())
+		return true;
 	g_autoptr(Sandbox) sandbox = root ? job_sandbox(job, root, &fault) : NULL;
 	if (sandbox && sandbox_run(sandbox, STRINGS("bash", "-c", namcap_script), job->reporter, &fault) >= 0)
 		return true;

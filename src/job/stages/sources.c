@@ -39,6 +39,16 @@ void sources_list_lacking(const Job *job, GError **error)
 	}
 }
 
+void sources_gather(Job *job)
+{
+	bool checksums = !sources_skip_check(&job->options, "--skipchecksums");
+	g_autoptr(GPtrArray) sources = sources_list(job->srcinfo, job->profile->arch, checksums, NULL);
+
+	if (sources && !job->options.offline)
+		source_files_gather(job, sources);
+	sources_list_lacking(job, NULL);
+}
+
 #define SENT_KEYS SANDBOX_RUN "/keys"
 
 /* The statuses of check_signatures in sources.sh. */

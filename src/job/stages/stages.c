@@ -2,6 +2,7 @@
 
 #include "job/folder.h"
 #include "job/gc/gc.h"
+#include "model/downloads.h"
 
 typedef struct {
 	const char *name;
@@ -24,8 +25,9 @@ static bool run_timed(const Stage *stage, Job *job, GError **error)
 
 	record_stage_set(job->record, stage->name);
 	if (stage->run == stage_sources || stage->run == stage_build || stage->run == stage_collect)
-		gc_make_room(&(Room){ .is_building = true, .may_ask_servers = !job->options.offline },
-			     job->reporter);
+		gc_make_room(
+			&(Room){ .is_building = true, .may_ask_servers = request_may_download(job->request) },
+			job->reporter);
 	bool ok = job_folder_save(job->record, error) && stage->run(job, error);
 	gint64 milliseconds = (g_get_monotonic_time() - start) / 1000;
 	json_array_append_new(

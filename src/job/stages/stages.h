@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "gpu/settings.h"
 #include "job/job.h"
 
 enum {
@@ -16,6 +17,7 @@ enum {
 	ROW("base", stage_base, FOR_DESCRIBE | FOR_BUILD | FOR_GPU_TEST)                                     \
 	ROW("patch", stage_patch, FOR_DESCRIBE | FOR_BUILD | FOR_GPU_TEST)                                   \
 	ROW("describe", stage_describe, FOR_DESCRIBE | FOR_BUILD)                                            \
+	ROW("gather", stage_gather, FOR_DESCRIBE)                                                            \
 	ROW("root", stage_root, FOR_BUILD)                                                                   \
 	ROW("twins", stage_twins, FOR_BUILD)                                                                 \
 	ROW("gpu-probe", stage_gpu_probe, FOR_BUILD)                                                         \
@@ -43,6 +45,13 @@ StageFunction build_with_twins, build_once;
 
 /* A root with the job's packages and `names`, but without the makedepends, as on a user's system. */
 Root *gpu_test_root(Job *job, const char *const *names, GError **error);
+
+/* For the gather stage: a tree of packages that stand in for those that a recipe will make. */
+json_t *gather_stand_ins(const Srcinfo *srcinfo, const char *arch);
+
+/* Resolves the roots of both GPU tests, if the build may come to need them. */
+void gpu_test_gather(Job *job);
+void gpu_load_gather(Job *job, const GpuSettings *settings);
 
 #define GPU_HOOKS_FOLDER HOOKS_FOLDER "/gpu"
 

@@ -3,6 +3,7 @@
 
 #include "base/files.h"
 #include "job/folder.h"
+#include "store/errands.h"
 #include "twins/kit.h"
 
 #define KIT_FOLDER_NAME "twins"
@@ -30,7 +31,10 @@ bool job_prepare_twins(Job *job, const Root *root, GError **error)
 	g_autofree char *kit = job->twins ? NULL : job_make_work_folder(job, KIT_FOLDER_NAME, error);
 	if (kit)
 		job->twins = twins_new(&build, kit, error);
-	return job->twins && twins_prepare(job->twins, root, error);
+	int patience = errands_hurry();
+	bool ok = job->twins && twins_prepare(job->twins, root, error);
+	errands_relax(patience);
+	return ok;
 }
 
 static json_t *describe_packages(const Job *job, const TwinEntry *entry)

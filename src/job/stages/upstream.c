@@ -2,14 +2,19 @@
  * they come from those jobs' folders. */
 #include "job/stages/stages.h"
 
+#include <string.h>
+
 #include "job/folder.h"
 #include "repo/local_repo.h"
+#include "store/errands.h"
 #include "store/store.h"
 
 /* Both hold files of a tree by their digests, so that what several jobs hand on counts once. */
 typedef struct {
 	json_t *held;  /* by the driver's repository at the time */
 	json_t *built; /* since, by jobs on this cluster; these win */
+	const Job *job;
+	json_t *foreseen; /* has the ids of the unfinished jobs that have stand-ins there */
 } Inheritance;
 
 static void add_files(json_t *files, const json_t *tree)
@@ -36,12 +41,34 @@ static bool add_artifact(Inheritance *inheritance, const char *id, File artifact
 	return true;
 }
 
+static bool inherit_all(Inheritance *inheritance, const json_t *request, GError **error);
+
+/* What a job that has not ended will hand on, as far as its request tells. */
+static bool foresee(Inheritance *inheritance, json_t *record, GError **error)
+{
+	if (json_object_get(inheritance->foreseen, record_job(record)))
+		return true;
+	json_object_set_new(inheritance->foreseen, record_job(record), json_true());
+	job_folder_reveal(record);
+
+	const json_t *request = record_request(record);
+	const char *text = request_described_srcinfo(request) ?: "";
+	g_autoptr(Srcinfo) srcinfo = srcinfo_parse(text, strlen(text), error);
+	if (!srcinfo || !inherit_all(inheritance, request, error))
+		return false;
+	g_autoptr(json_t) stand_ins = gather_stand_ins(srcinfo, inheritance->job->profile->arch);
+	add_files(inheritance->built, stand_ins);
+	return true;
+}
+
 static bool inherit(Inheritance *inheritance, const char *id, GError **error)
 {
 	g_autoptr(json_t) record = job_folder_load(id, error);
 
 	if (!record)
 		return error_recode(error, ERROR_HOST);
+	if (errands_only_list() && !record_is_finished(record))
+		return foresee(inheritance, record, error);
 	if (record_status(record) != STATUS_OK)
 		return error_set(error, ERROR_FAILED,
 				 "it needs %s, which was not built\n'pkgferry log %s' tells why.",
@@ -52,6 +79,20 @@ static bool inherit(Inheritance *inheritance, const char *id, GError **error)
 	files_each(artifact, record_artifacts(record))
 		if (!add_artifact(inheritance, id, artifact, error))
 			return false;
+	return true;
+}
+
+static bool inherit_all(Inheritance *inheritance, const json_t *request, GError **error)
+{
+	g_auto(GStrv) upstream = document_strings(request_farm_upstream(request));
+
+	for (char **id = upstream; *id; id++) {
+		if (!job_id_is_valid(*id))
+			return error_set(error, ERROR_INPUT, "the request names a damaged job id");
+		if (!inherit(inheritance, *id, error))
+			return false;
+	}
+	add_files(inheritance->held, request_repository(request));
 	return true;
 }
 
@@ -68,19 +109,12 @@ static json_t *values_of(json_t *object)
 
 bool stage_upstream(Job *job, GError **error)
 {
-	g_auto(GStrv) upstream = document_strings(request_farm_upstream(job->request));
-	g_autoptr(json_t) held = json_object();
-	g_autoptr(json_t) built = json_object();
+	g_autoptr(json_t) held = json_object(), built = json_object(), foreseen = json_object();
 
-	if (!*upstream)
+	if (!json_array_size(request_farm_upstream(job->request)))
 		return true;
-	for (char **id = upstream; *id; id++) {
-		if (!job_id_is_valid(*id))
-			return error_set(error, ERROR_INPUT, "the request names a damaged job id");
-		if (!inherit(&(Inheritance){ held, built }, *id, error))
-			return false;
-	}
-	add_files(held, request_repository(job->request));
+	if (!inherit_all(&(Inheritance){ held, built, job, foreseen }, job->request, error))
+		return false;
 
 	g_autoptr(json_t) files = values_of(held);
 	record_received_set(job->record, values_of(built));

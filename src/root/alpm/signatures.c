@@ -9,6 +9,7 @@
 #include "root/keyring.h"
 #include "root/packages.h"
 #include "store/download.h"
+#include "store/errands.h"
 #include "store/store.h"
 
 typedef struct {
@@ -171,10 +172,24 @@ static json_t *check_all(void *data, Reporter *reporter, GError **error)
 	return json_true();
 }
 
+static bool check_by_errand(const Repositories *repositories, const json_t *packages, GError **error)
+{
+	g_autoptr(json_t) items = json_array();
+
+	packages_each(package, packages)
+		if (level_of(repositories, package) & ALPM_SIG_PACKAGE)
+			json_array_append_new(items, packages_errand_item(&package));
+	g_autoptr(json_t) results =
+		errands_ask(ERRAND_SIGNATURES, repositories->source->profile->arch, items, false, error);
+	return results != NULL;
+}
+
 bool signatures_check(const Repositories *repositories, const json_t *packages, GError **error)
 {
 	g_autoptr(json_t) unchecked = json_array();
 
+	if (errands_current())
+		return check_by_errand(repositories, packages, error);
 	packages_each(package, packages) {
 		g_autofree char *mark = level_of(repositories, package) & ALPM_SIG_PACKAGE
 						? mark_path(repositories, package)

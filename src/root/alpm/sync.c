@@ -12,6 +12,7 @@
 #include "repo/database.h"
 #include "store/certificates.h"
 #include "store/download.h"
+#include "store/errands.h"
 #include "store/offline.h"
 #include "store/store.h"
 #include "store/tree.h"
@@ -228,6 +229,23 @@ static bool add_local(Repositories *repositories, GError **error)
 	return !database || repositories_add(repositories, LOCAL_REPOSITORY, database, error);
 }
 
+static bool add_by_errand(Repositories *repositories, bool refresh, GError **error)
+{
+	const Profile *profile = repositories->source->profile;
+	g_autoptr(json_t) result =
+		errands_ask_one(ERRAND_DATABASES, profile->arch, json_object(), refresh, error);
+
+	document_each(repository, result ? profile_repositories(profile->document) : NULL) {
+		const char *name = repository_name(repository);
+		g_autofree char *database =
+			store_path(file_from_json(tree_find(errand_files(result), name)).sha256 ?: "");
+
+		if (!repositories_add(repositories, name, database, error))
+			return false;
+	}
+	return result != NULL;
+}
+
 Repositories *repositories_open(const RootSource *source, bool refresh, GError **error)
 {
 	g_autoptr(Repositories) repositories = g_new0(Repositories, 1);
@@ -241,6 +259,8 @@ Repositories *repositories_open(const RootSource *source, bool refresh, GError *
 	g_autofree char *sync = g_build_filename(repositories->folder, "sync", NULL);
 	if (!folder_make(sync, error) || !add_local(repositories, error))
 		return NULL;
+	if (json_array_size(configured) && errands_current())
+		return add_by_errand(repositories, refresh, error) ? g_steal_pointer(&repositories) : NULL;
 	if (json_array_size(configured) && !(repositories->keyring = keyring_prepare(source->profile, error)))
 		return NULL;
 	g_autoptr(GError) lacking = NULL;

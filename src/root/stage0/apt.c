@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/lock.h"
 #include "base/paths.h"
+#include "root/stage0/stage0.h"
 #include "store/offline.h"
 
 /* For a host without Debian's sources. It has every architecture; the lists' signature makes plain HTTP safe.
@@ -242,14 +243,12 @@ static char *first_source(const char *const *argv, const char *pattern)
 	return NULL;
 }
 
-static char *find_mirror(const Profile *profile)
+char *stage0_default_mirror(void)
 {
-	char *mirror = g_strdup(setting(profile, "Mirror"));
+	char *mirror = first_source(STRINGS("apt-get", "indextargets", "--format", "$(REPO_URI)",
+					    "Origin: Debian", "Label: Debian"),
+				    ".");
 
-	if (!mirror)
-		mirror = first_source(STRINGS("apt-get", "indextargets", "--format", "$(REPO_URI)",
-					      "Origin: Debian", "Label: Debian"),
-				      ".");
 	/* A host that has never fetched its lists does not know whose they are. */
 	if (!mirror)
 		mirror = first_source(STRINGS("apt-get", "indextargets", "--no-release-info", "--format",
@@ -281,7 +280,7 @@ bool apt_update(Apt *apt, GError **error)
 {
 	if (apt_is_offline(apt->profile))
 		return offline_lacks(error, "database", "Debian's lists for %s", apt->profile->name);
-	g_autofree char *mirror = find_mirror(apt->profile);
+	g_autofree char *mirror = g_strdup(setting(apt->profile, "Mirror")) ?: stage0_default_mirror();
 	g_autofree char *keyring = copy_keyring(apt, error);
 
 	if (!keyring)

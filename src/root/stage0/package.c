@@ -9,6 +9,7 @@
 
 #include "base/digest.h"
 #include "base/files.h"
+#include "root/stage0/stage0.h"
 #include "store/store.h"
 
 enum {
@@ -223,7 +224,7 @@ static GString *package_info(const PackageWriter *writer, const Stage0Package *p
 				debian->version, debian->sha256);
 	g_string_append_printf(text,
 			       "pkgname = %s\npkgbase = %s\npkgver = %s\npkgdesc = %s\nbuilddate = %lld\n"
-			       "packager = pkgferry stage 0\nsize = %lld\narch = %s\n",
+			       "packager = " STAGE0_PACKAGER "\nsize = %lld\narch = %s\n",
 			       package->name, package->name, package->version, summary_of(package),
 			       (long long)writer->newest, (long long)writer->installed_size, package->arch);
 	if (debian && *debian->homepage)

@@ -8,12 +8,15 @@
 #include "base/child.h"
 #include "base/digest.h"
 #include "base/files.h"
+#include "base/paths.h"
 #include "base/settings.h"
 #include "model/items.h"
 #include "recipe/dependency.h"
 #include "root/stage0/steps.h"
 #include "root/stage0/versions.h"
+#include "store/errands.h"
 #include "store/store.h"
+#include "store/tree.h"
 
 enum {
 	MANIFEST_SIZE_LIMIT = 16 * 1024 * 1024,
@@ -225,12 +228,68 @@ static bool refresh_lists(const Request *request, Apt *apt, GError **error)
 	return file_write(mark, fault->message, -1, 0600, error);
 }
 
+static bool has_all(const json_t *result, const char *const *names)
+{
+	g_auto(GStrv) served = document_strings(errand_names(result));
+
+	while (*names && g_strv_contains((const char *const *)served, *names))
+		names++;
+	return !*names;
+}
+
+/* A job may turn out to need fewer names than were gathered for it. */
+static json_t *find_answer(const Request *request)
+{
+	json_t *best = NULL, *result;
+	const char *key;
+
+	json_object_foreach(errands_current()->answers, key, result)
+		if (g_str_equal(errand_arch(result), request->profile->arch) &&
+		    (!best || json_array_size(errand_names(result)) < json_array_size(errand_names(best))) &&
+		    has_all(result, request->names) && errands_result_is_whole(result))
+			best = result;
+	return json_incref(best);
+}
+
+static json_t *ask_about(ErrandKind kind, const Request *request, bool refresh, GError **error)
+{
+	json_t *item = json_object();
+
+	errand_names_set(item, document_new_strings(request->names));
+	errand_is_complete_set(item, request->is_complete);
+	return errands_ask_one(kind, request->profile->arch, item, refresh, error);
+}
+
+static char *provide_by_errand(const Request *request, bool refresh, GError **error)
+{
+	g_autoptr(json_t) result = (refresh || request->is_complete ? NULL : find_answer(request))
+					   ?: ask_about(ERRAND_STAGE0, request, refresh, error);
+
+	if (!result)
+		return NULL;
+	g_autofree char *key = document_digest(errand_files(result));
+	g_autofree char *folder = paths_cache("stage0-sent", key, NULL);
+	g_autofree char *parent = g_path_get_dirname(folder);
+	if (utimensat(AT_FDCWD, folder, NULL, 0) < 0) {
+		g_autoptr(Scratch) scratch = folder_make(parent, error) ? store_scratch(error) : NULL;
+		if (!scratch || !tree_write(errand_files(result), scratch, -1, -1, error) ||
+		    !folder_sync_all(scratch, error))
+			return NULL;
+		/* This fails if another job was quicker. */
+		file_rename(scratch, folder, NULL);
+	}
+	return g_build_filename(folder, DATABASE_NAME, NULL);
+}
+
 static char *provide(const Profile *profile, const char *const *dependencies, bool is_complete, bool refresh,
 		     Reporter *reporter, GError **error)
 {
 	g_auto(GStrv) names = list_wishes(dependencies);
 	g_autofree char *folder = apt_folder(profile);
 	const Request request = { profile, (const char *const *)names, folder, reporter, is_complete };
+
+	if (errands_current())
+		return provide_by_errand(&request, refresh, error);
 	char *database = refresh || lists_are_due(&request) ? NULL : find_repository(&request);
 
 	if (database)
@@ -285,6 +344,11 @@ json_t *stage0_offers(const Profile *profile, const char *const *dependencies, G
 
 json_t *stage0_explain(const Profile *profile, const char *const *dependencies)
 {
+	if (*dependencies && errands_current()) {
+		g_autoptr(json_t) result =
+			ask_about(ERRAND_EXPLAIN, &(Request){ profile, dependencies }, false, NULL);
+		return json_incref(errand_reasons(result)) ?: json_object();
+	}
 	g_autoptr(Stage0Rules) rules = *dependencies ? stage0_rules_load(profile, NULL) : NULL;
 	g_autoptr(Apt) apt = rules ? apt_open(profile, NULL, NULL) : NULL;
 	g_autoptr(DebianIndex) index = apt ? apt_read_index(apt, NULL) : NULL;

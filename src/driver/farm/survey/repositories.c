@@ -1,5 +1,6 @@
 #include "driver/farm/survey/survey.h"
 
+#include "driver/jobs/downloads.h"
 #include "driver/jobs/jobs.h"
 
 static void add_depends(GPtrArray *dependencies, const PackageSet *set)
@@ -82,7 +83,7 @@ static json_t *ask_any(const GPtrArray *hosts, const Profile *profile, json_t *d
 			continue;
 		g_clear_error(&fault);
 
-		json_t *offers = ask(host->host, profile, dependencies, &fault);
+		json_t *offers = ask(downloads_host(host->host), profile, dependencies, &fault);
 		if (offers)
 			return offers;
 	}
