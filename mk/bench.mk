@@ -2,7 +2,7 @@
 BENCH ?= $(patsubst tests/bench/bench_%.py,%,$(wildcard tests/bench/bench_*.py))
 BENCH_ARGS ?=
 
-.PHONY: bench run-benchmarks compare-twins
+.PHONY: bench run-benchmarks compare-twins check-made-twins
 
 bench:
 	scripts/install-deps build run test bench
@@ -18,3 +18,7 @@ run-benchmarks:
 # Builds one project with cmake, meson and autotools, with and without twins. It takes minutes.
 compare-twins: all
 	$(MAKE) run-tests TESTS=tests/e2e/twins/long_build_systems.py
+
+# Makes the twins of gcc, binutils and a stand-in for rocm-llvm, and compares their work. It takes most of an hour.
+check-made-twins: all
+	$(MAKE) run-tests TESTS=tests/e2e/twins/long_made.py

@@ -47,6 +47,17 @@ TEXT_FIELD(request_farm_key, "farm", "key"); /* by which a later driver knows th
 TEXT_FIELD(request_farm_run, "farm", "run");
 OBJECT_FIELD(request_farm_against, "farm", "against");	/* {pkgbase: stamp} */
 ARRAY_FIELD(request_farm_upstream, "farm", "upstream"); /* jobs on its cluster whose packages it uses */
+FLAG_FIELD(request_renews_twins, "renews_twins");	/* it asks again for those that were lacking */
+FLAG_FIELD(request_surveys_twins, "surveys_twins"); /* a describe job goes on until it has chosen the twins */
+
+/* A build that makes twins has this. Its twin profile is then the target's. */
+OBJECT_FIELD(request_making, "making");
+OBJECT_FIELD(request_making_keys, "making", "keys");	 /* {pkgname: the key of a made twin} */
+ARRAY_FIELD(request_making_needs, "making", "needs");	 /* keys of made twins to wait for and install */
+OBJECT_FIELD(request_making_sample, "making", "sample"); /* a Package of the target, or only its name */
+FLAG_FIELD(request_making_extends, "making", "extends"); /* the recipe has a twin.sh to append */
+FLAG_FIELD(request_is_idle, "making", "idle");
+
 OPTIONAL_FIELD(launcher_name, "name");
 INTEGER_FIELD(launcher_memory, "memory");     /* the peak of the package's earlier builds */
 INTEGER_FIELD(launcher_parallel, "parallel"); /* the -j with which it was reached */

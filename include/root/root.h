@@ -20,6 +20,7 @@ typedef struct {
 	const json_t *install;	  /* a tree of package files to install in any case, or NULL */
 	Reporter *reporter;
 	void (*make_room)(int64_t size, Reporter *reporter); /* hears of bytes to be written, or NULL */
+	const json_t *archived; /* those files of `install` that came from the profile's Archive, or NULL */
 } RootSource;
 
 typedef struct {
@@ -65,3 +66,9 @@ json_t *offers_find(const Profile *profile, const char *const *dependencies, GEr
  * takes the present versions in their place. */
 json_t *named_packages_provide(const RootSource *source, const json_t *named, bool allow_drift,
 			       GError **error);
+
+/* Fetches those of the packages that the profile's Archive servers have, and returns them as a tree. */
+json_t *archive_fetch(const RootSource *source, const json_t *named, GError **error);
+
+/* Gives those of the Packages that are the source's `archived` an origin and their signatures. */
+bool archive_attach_signatures(const RootSource *source, json_t *packages, GError **error);

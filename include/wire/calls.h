@@ -28,6 +28,7 @@
 	ROW(CALL_EDITS, edits)	 /* job, files, is_from_shell -> edits_* */                                  \
 	ROW(CALL_INVENTORY, inventory) /* arch, machine, launcher, names -> inventory_* */                   \
 	ROW(CALL_OFFERS, offers)       /* profile, dependencies -> the answer of offers_find() */            \
+	ROW(CALL_TWIN, twin)	       /* entry -> the answer of made_update() */                            \
 	ROW(CALL_UNFETCHED, unfetched) /* -> the list of gc_unfetched() */                                   \
 	ROW(CALL_GC, gc)	       /* call_gc_* -> the report of gc_run(), with gc_reply_warnings */     \
 	ROW(CALL_ERRAND, errand) /* job, answer to the last one, waits -> an errand of the job, or false */  \
@@ -59,6 +60,7 @@ ARRAY_FIELD(call_urls, "urls");
 ARRAY_FIELD(call_packages, "packages");
 ARRAY_FIELD(call_dependencies, "dependencies");
 OBJECT_FIELD(call_request, "request");
+OBJECT_FIELD(call_entry, "entry");
 OBJECT_FIELD(call_profile, "profile");
 OBJECT_FIELD(call_launcher, "launcher");
 OBJECT_FIELD(call_errand, "errand");

@@ -23,6 +23,7 @@
 	ROW(diff, "List what changed between two records or CMake caches") \
 	ROW(report, "Write a static status page from records") \
 	ROW(targets, "List and check the GPU code in packages and files") \
+	ROW(twins, "Show which emulated tools have native twins, and make the others") \
 	ROW(host, "Add, list and check build hosts") \
 	ROW(doctor, "Try whether this machine can build, and name each fix") \
 	ROW(gc, "Remove old jobs and what nothing needs from the cache") \

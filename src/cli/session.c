@@ -4,6 +4,8 @@
 #include "cli/view/print.h"
 #include "cli/view/results.h"
 #include "driver/jobs/note.h"
+#include "driver/twins/orders.h"
+#include "driver/twins/overview.h"
 #include "model/record.h"
 #include "model/request.h"
 
@@ -56,10 +58,20 @@ static void add_way_back(const char *id, GError **error)
 			"%s\nThe job stays on its host. Try again with: pkgferry attach %s", cause, word);
 }
 
+/* The build is done, so not even Ctrl-C here takes its result away. */
+static void leave_twin_jobs(const Session *session, const json_t *record)
+{
+	twins_overview_remember(record);
+	json_decref(twin_orders_fill(&(TwinSupply){ session->connection, session->reporter, .is_idle = true },
+				     record, NULL));
+}
+
 json_t *session_collect(Session *session, const char *id, const Delivery *delivery, GError **error)
 {
 	json_t *record = delivery_run(session->connection, id, delivery, error);
 
+	if (record)
+		leave_twin_jobs(session, record);
 	console_settle(session->console);
 	if (record)
 		summary_print(record, delivery->output);

@@ -13,6 +13,7 @@
 #include "base/lock.h"
 #include "base/node.h"
 #include "base/paths.h"
+#include "base/priority.h"
 #include "job/diagnosis.h"
 #include "job/folder.h"
 #include "job/gc/gc.h"
@@ -292,6 +293,8 @@ bool supervisor_run(const char *id, bool detach, GError **error)
 	if (!take_over(id, detach, &fault))
 		return !fault || error_set(error, ERROR_HOST, "%s", fault->message);
 
+	if (request_is_idle(record_request(submitted)))
+		priority_lower();
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	reserve_space(id, 3);
 	supervisor.record = json_incref(submitted);

@@ -127,6 +127,9 @@ char *request_recipe_digest(const json_t *request)
 		"[O? O? O? O? O?]", request_recipe(request), request_port(request), request_hooks(request),
 		request_profile(request), json_object_get(request_options(request), "binds"));
 
+	/* It takes the port's patch for another architecture. */
+	if (request_making(request))
+		json_array_append(inputs, request_twin_profile(request));
 	return document_digest(inputs);
 }
 

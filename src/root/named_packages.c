@@ -109,6 +109,17 @@ static bool fetch_from_archive(const RootSource *source, GArray *wanted, json_t 
 	return true;
 }
 
+json_t *archive_fetch(const RootSource *source, const json_t *named, GError **error)
+{
+	g_autoptr(GArray) wanted = g_array_new(FALSE, TRUE, sizeof(Wanted));
+	g_autoptr(json_t) files = json_array();
+
+	g_array_set_clear_func(wanted, wanted_clear);
+	packages_each(package, named)
+		g_array_append_vals(wanted, &(Wanted){ package }, 1);
+	return fetch_from_archive(source, wanted, files, error) ? g_steal_pointer(&files) : NULL;
+}
+
 /* An archived package is trusted as far as one of the profile's first repository would be. */
 static bool attach_signatures(const RootSource *source, GArray *wanted, json_t *packages, GError **error)
 {
@@ -132,6 +143,18 @@ static bool attach_signatures(const RootSource *source, GArray *wanted, json_t *
 			}
 	}
 	return downloads != NULL;
+}
+
+bool archive_attach_signatures(const RootSource *source, json_t *packages, GError **error)
+{
+	g_autoptr(GArray) wanted = g_array_new(FALSE, TRUE, sizeof(Wanted));
+
+	files_each(file, source->archived) {
+		Wanted one = { .file = (char *)file.name };
+		g_strlcpy(one.sha256, file.sha256, sizeof(one.sha256));
+		g_array_append_val(wanted, one);
+	}
+	return !wanted->len || attach_signatures(source, wanted, packages, error);
 }
 
 static bool add_stage0(Repositories *repositories, const json_t *named, GError **error)

@@ -147,7 +147,8 @@ static json_t *obtain_packages(const RootSource *source, const char *const *name
 	if (packages && errands_current() && !signatures_check(repositories, packages, error))
 		return NULL;
 	/* Even where a layer has them, the files are kept, so that the record can be replayed. */
-	if (!packages || !packages_fetch(source, packages, false, error) ||
+	if (!packages || !archive_attach_signatures(source, packages, error) ||
+	    !packages_fetch(source, packages, false, error) ||
 	    !signatures_check(repositories, packages, error))
 		return NULL;
 	return g_steal_pointer(&packages);

@@ -20,6 +20,7 @@
 #include <unistd.h>
 
 #include "base/child.h"
+#include "base/priority.h"
 #include "sandbox/network.h"
 
 #define HOST_NAME "pkgferry"
@@ -51,7 +52,7 @@ static bool keep_own_descriptors(const Launch *launch)
 	if (!launch->sandbox->interactive &&
 	    (dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) < 0 ||
 	     dup2(launch->output.write, STDOUT_FILENO) < 0 || dup2(launch->output.write, STDERR_FILENO) < 0 ||
-	     setsid() < 0))
+	     !priority_start_session()))
 		return false;
 	if (dup2(launch->channel.write, CHANNEL_FD) < 0 || fcntl(CHANNEL_FD, F_SETFD, FD_CLOEXEC) < 0)
 		return false;

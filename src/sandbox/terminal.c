@@ -1,5 +1,6 @@
 /* A controlling terminal with nobody at it, for tests that open /dev/tty. What is written to it is dropped,
  * and a prompt reads an end of file, where it would otherwise wait for ever. */
+#include "base/priority.h"
 #include "sandbox/setup.h"
 
 #include <fcntl.h>
@@ -28,7 +29,8 @@ bool terminal_open(Terminal *terminal, GError **error)
 
 bool terminal_take(const Terminal *terminal, GError **error)
 {
-	return terminal->inner < 0 || (setsid() >= 0 && ioctl(terminal->inner, TIOCSCTTY, 0) == 0) ||
+	return terminal->inner < 0 ||
+	       (priority_start_session() && ioctl(terminal->inner, TIOCSCTTY, 0) == 0) ||
 	       error_set_errno(error, ERROR_HOST, "cannot take the sandbox's terminal");
 }
 

@@ -89,11 +89,25 @@ static char *describe_difference(const char *reference, const char *output)
 			       found[i] ?: "", expected[i] ?: "");
 }
 
+/* NULL if it has none. A made twin must at least start. */
+static char *find_command(const Prober *prober, const Candidate *candidate)
+{
+	const TwinEntry *entry = candidate->entry;
+
+	if (entry->probe || candidate->origin != ORIGIN_MADE)
+		return g_strdup(entry->probe);
+	g_auto(GStrv) programs =
+		twins_programs(prober->twins->table, entry,
+			       package_from_json(root_package(prober->root, entry->packages[0])).version);
+	g_autofree char *quoted = *programs ? g_shell_quote(*programs) : NULL;
+	return quoted ? g_strdup_printf("%s --version || echo $?", quoted) : NULL;
+}
+
 /* Sets `*is_final` unless a run failed, which may have been for lack of memory or space. */
-static bool judge(Prober *prober, guint index, bool *is_final, GError **error)
+static bool judge(Prober *prober, guint index, const char *command, bool *is_final, GError **error)
 {
 	Candidate *candidate = &g_array_index(prober->twins->candidates, Candidate, index);
-	const char *command = candidate->entry->probe;
+
 	g_autofree char *output = NULL;
 	int status = 0;
 
@@ -102,7 +116,7 @@ static bool judge(Prober *prober, guint index, bool *is_final, GError **error)
 	if (!g_hash_table_contains(prober->references, command)) {
 		status = run(prober, command, false, &output, error);
 		if (status == 0)
-			g_hash_table_insert(prober->references, (char *)command, g_steal_pointer(&output));
+			g_hash_table_insert(prober->references, g_strdup(command), g_steal_pointer(&output));
 	}
 	const char *reference = g_hash_table_lookup(prober->references, command);
 	if (reference)
@@ -165,13 +179,14 @@ static char *verdict_path(const Prober *prober, const Candidate *candidate, cons
 
 	twins_routing_add(rules, twins->table, entry, "");
 	digest_add_field(digest, prober->setup);
-	digest_add_field(digest, entry->probe);
+	digest_add_field(digest, entry->probe ?: "");
 	digest_add(digest, rules->str, rules->len);
 	for (int i = 0; entry->packages[i]; i++) {
 		digest_add_field(digest,
 				 package_from_json(root_package(prober->root, entry->packages[i])).sha256);
 		digest_add_field(
-			digest, package_from_json(root_package(twins->root, entry->twin_packages[i])).sha256);
+			digest,
+			package_from_json(root_package(twins->root, candidate->twin_packages[i])).sha256);
 	}
 	for (char **name = candidate->makeup; *name; name++) {
 		digest_add_field(digest, package_from_json(root_package(prober->root, *name)).sha256);
@@ -189,6 +204,7 @@ static bool recall(const char *path, Candidate *candidate)
 
 	if (verdict_reason(verdict))
 		twins_refuse(candidate, "%s", verdict_reason(verdict));
+	candidate->differs = verdict_reason(verdict);
 	return verdict_has_passed(verdict) || verdict_reason(verdict);
 }
 
@@ -207,7 +223,7 @@ static bool start_probing(Prober *prober, GError **error)
 	return prober->lock >= 0;
 }
 
-static bool probe(Prober *prober, guint index, GError **error)
+static bool probe(Prober *prober, guint index, const char *command, GError **error)
 {
 	GArray *candidates = prober->twins->candidates;
 	Candidate *candidate = &g_array_index(candidates, Candidate, index);
@@ -223,8 +239,9 @@ static bool probe(Prober *prober, guint index, GError **error)
 	if (recall(path, candidate))
 		return true;
 	reporter_progress(prober->twins->build.reporter, candidate->entry->name, index, candidates->len);
-	if (!judge(prober, index, &is_final, error))
+	if (!judge(prober, index, command, &is_final, error))
 		return false;
+	candidate->differs = is_final && candidate->refusal;
 	g_autoptr(json_t) verdict = json_object();
 	verdict_has_passed_set(verdict, !candidate->refusal);
 	verdict_reason_set(verdict, candidate->refusal);
@@ -238,12 +255,13 @@ bool twins_probe(Twins *twins, const Root *root, GError **error)
 				  root,
 				  setup_digest(twins),
 				  list_strangers(twins, root),
-				  g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
+				  g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
 				  -1 };
 
 	for (guint i = 0; i < candidates->len; i++) {
 		const Candidate *candidate = &g_array_index(candidates, Candidate, i);
-		if (!candidate->refusal && candidate->entry->probe && !probe(&prober, i, error))
+		g_autofree char *command = candidate->refusal ? NULL : find_command(&prober, candidate);
+		if (command && !probe(&prober, i, command, error))
 			return false;
 	}
 	if (prober.lock >= 0)

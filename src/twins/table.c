@@ -1,9 +1,12 @@
 #include "twins/table.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #include "base/child.h"
+#include "base/files.h"
 #include "base/settings.h"
+#include "model/items.h"
 #include "sandbox/sandbox.h"
 #include "twins/routing.h"
 
@@ -20,9 +23,10 @@ enum {
 };
 
 static const SettingsGroup schema[] = {
-	{ GENERAL, "Format Triplet Origins Rebuild LibraryPath* EmulateArguments* EmulateVariables*" },
-	{ TWIN_PREFIX "*/*", PART_KEYS },
-	{ TWIN_PREFIX "*", "Packages Each Probe Rebuild " PART_KEYS },
+	{ GENERAL,
+	  "Format Triplet Origins Rebuild LibraryPath* OwnLibraryPath* EmulateArguments* EmulateVariables*" },
+	{ TWIN_PREFIX "*/*", "When " PART_KEYS },
+	{ TWIN_PREFIX "*", "Packages Each Probe Rebuild Recipe Sample When OwnLibraryPath* " PART_KEYS },
 	{ NULL },
 };
 
@@ -59,6 +63,7 @@ typedef struct {
 	const char *section;
 	const char *each;
 	const char *version;
+	bool uses_recipe;
 } Scope;
 
 /* "1:15.2.1+r22-3" gives "15.2.1". */
@@ -97,13 +102,15 @@ static char *get_value(const Scope *scope, const char *key)
 	return text ? expand(scope, text) : NULL;
 }
 
-/* A topic that names an architecture is for that one only. */
+/* A topic that names an architecture is for that one only, and "found" is not for the twin of a recipe. */
 static bool extends_list(const Scope *scope, const char *key, const char *name)
 {
 	size_t length = strlen(name);
 
 	if (strncmp(key, name, length) != 0 || key[length] != '.')
 		return g_str_equal(key, name);
+	if (g_str_equal(key + length + 1, "found"))
+		return !scope->uses_recipe;
 	const Machine *machine = machine_find(key + length + 1);
 	return !machine || g_str_equal(machine->name, scope->table->machine->name);
 }
@@ -171,6 +178,11 @@ static bool is_flag(const char *item)
 	return settings_parse_flag(item, &flag);
 }
 
+static bool is_made(const char *item)
+{
+	return g_str_equal(item, "made");
+}
+
 static bool is_regex(const char *item)
 {
 	g_autoptr(GRegex) regex = g_regex_new(item, 0, 0, NULL);
@@ -190,6 +202,9 @@ static const struct {
 	{ "Redirect", is_redirection, "a list of OLD=>NEW" },
 	{ "Includes", is_include, "a list of absolute folders, each maybe after c: or c++:" },
 	{ "LibraryPath", is_absolute, "a list of absolute folders" },
+	{ "OwnLibraryPath", is_absolute, "a list of absolute folders" },
+	{ "Recipe", file_name_is_plain, "the name of a folder in " TWINS_RECIPES_FOLDER },
+	{ "When", is_made, "made" },
 	{ "Folder", is_absolute, "an absolute folder" },
 	{ "TwinFolder", is_absolute, "an absolute folder" },
 	{ "Audit", is_flag, "yes or no" },
@@ -203,7 +218,7 @@ static bool check_key(const Scope *scope, const char *key, const char *path, GEr
 	g_autofree char *name = g_strndup(key, strcspn(key, "."));
 	g_autofree char *value = get_value(scope, key);
 	g_auto(GStrv) items = g_strsplit_set(value, " \t", -1);
-	g_auto(GStrv) patterns = settings_split(PART_KEYS " LibraryPath*");
+	g_auto(GStrv) patterns = settings_split(PART_KEYS " LibraryPath* OwnLibraryPath*");
 
 	for (char **pattern = patterns; *pattern; pattern++)
 		if (g_pattern_match_simple(*pattern, name) && strlen(name) > strcspn(*pattern, "*"))
@@ -253,6 +268,8 @@ static void entry_free(void *data)
 	g_strfreev(entry->packages);
 	g_strfreev(entry->twin_packages);
 	g_free(entry->probe);
+	g_free(entry->recipe);
+	g_free(entry->sample);
 	g_clear_pointer(&entry->rebuild, g_regex_unref);
 	g_clear_pointer(&entry->library_rebuild, g_regex_unref);
 	g_free(entry->section);
@@ -279,6 +296,9 @@ static TwinEntry *entry_new(const Scope *scope)
 		g_strv_builder_add(counterparts, cut_counterpart(*package));
 	entry->twin_packages = g_strv_builder_end(counterparts);
 	entry->probe = get_value(scope, "Probe");
+	entry->recipe = get_value(scope, "Recipe");
+	entry->sample = get_value(scope, "Sample");
+	entry->is_for_made = g_key_file_has_key(scope->table->file, scope->section, "When", NULL);
 	entry->rebuild = get_rebuild(scope) ?: get_rebuild(&general);
 	entry->library_rebuild = get_rebuild(&general);
 	entry->section = g_strdup(scope->section);
@@ -286,17 +306,56 @@ static TwinEntry *entry_new(const Scope *scope)
 	return entry;
 }
 
-static void add_entries(TwinsTable *table, const char *section)
+/* The numbers that the packages have in place of the first {each} in the section's Packages; NULL if that has
+ * none. */
+static GStrv discover(const TwinsTable *table, const char *section, const json_t *packages)
+{
+	g_auto(GStrv) names = get_list(&(Scope){ table, section, "{each}", "" }, "Packages");
+	g_autoptr(GStrvBuilder) numbers = g_strv_builder_new();
+	char **name = names;
+
+	while (*name && !strstr(*name, "{each}"))
+		name++;
+	if (!*name)
+		return NULL;
+	cut_counterpart(*name);
+	g_auto(GStrv) ends = g_strsplit(*name, "{each}", 2);
+	packages_each(package, ends[1] ? packages : NULL) {
+		if (!g_str_has_prefix(package.name, ends[0]))
+			continue;
+		const char *start = package.name + strlen(ends[0]);
+		size_t length = strspn(start, G_CSET_DIGITS ".");
+		g_autofree char *number = g_strndup(start, length);
+		if (length && g_str_equal(start + length, ends[1]))
+			g_strv_builder_add(numbers, number);
+	}
+	return g_strv_builder_end(numbers);
+}
+
+static void add_entries(TwinsTable *table, const char *section, const json_t *packages)
 {
 	Scope scope = { table, section, "", "" };
-	g_auto(GStrv) items = get_list(&scope, "Each");
+	g_auto(GStrv) listed = get_list(&scope, "Each");
+	g_auto(GStrv) found = *listed ? NULL : discover(table, section, packages);
 
-	if (!*items)
+	if (!*listed && !found)
 		g_ptr_array_add(table->entries, entry_new(&scope));
-	for (char **item = items; *item; item++) {
+	for (char **item = found ?: listed; *item; item++) {
 		scope.each = *item;
 		g_ptr_array_add(table->entries, entry_new(&scope));
 	}
+}
+
+void twins_table_fit(TwinsTable *table, const json_t *packages, char **layers)
+{
+	g_auto(GStrv) sections = g_key_file_get_groups(table->file, NULL);
+
+	g_strfreev(table->layers);
+	table->layers = g_strdupv(layers);
+	g_ptr_array_set_size(table->entries, 0);
+	for (char **section = sections; *section; section++)
+		if (g_str_has_prefix(*section, TWIN_PREFIX) && !strchr(*section, '/'))
+			add_entries(table, *section, packages);
 }
 
 TwinsTable *twins_table_load(const char *path, const Machine *machine, GError **error)
@@ -309,12 +368,10 @@ TwinsTable *twins_table_load(const char *path, const Machine *machine, GError **
 	if (!table->file || !require_list(&(Scope){ table, GENERAL, "", "" }, "LibraryPath", path, error))
 		return NULL;
 	g_auto(GStrv) sections = g_key_file_get_groups(table->file, NULL);
-	for (char **section = sections; *section; section++) {
+	for (char **section = sections; *section; section++)
 		if (!check_section(&(Scope){ table, *section, "1", "1" }, path, error))
 			return NULL;
-		if (g_str_has_prefix(*section, TWIN_PREFIX) && !strchr(*section, '/'))
-			add_entries(table, *section);
-	}
+	twins_table_fit(table, NULL, NULL);
 	return g_steal_pointer(&table);
 }
 
@@ -322,7 +379,13 @@ void twins_table_free(TwinsTable *table)
 {
 	g_clear_pointer(&table->file, g_key_file_unref);
 	g_ptr_array_unref(table->entries);
+	g_strfreev(table->layers);
 	g_free(table);
+}
+
+char *twins_table_triplet(const TwinsTable *table)
+{
+	return expand(&(Scope){ table, GENERAL, "", "" }, "{triplet}");
 }
 
 bool twins_table_has_origin(const TwinsTable *table, const char *origin)
@@ -350,6 +413,9 @@ static void add(GString *routing, const char *key, const char *value)
 static void add_rules(GString *routing, const Scope *scope)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+		/* The twin of a recipe has the target's paths compiled in. */
+		if (scope->uses_recipe && g_strv_contains(STRINGS("Replace", "Includes"), lists[i].key))
+			continue;
 		g_auto(GStrv) items = get_list(scope, lists[i].key);
 		for (char **item = items; *item; item++)
 			add(routing, lists[i].routing_key, *item);
@@ -362,12 +428,18 @@ static void add_rules(GString *routing, const Scope *scope)
 	}
 }
 
+static char *join_in_twin_root(char **folders)
+{
+	g_autofree char *joined = g_strjoinv(":" TWINS_ROOT, folders);
+
+	return g_strconcat(TWINS_ROOT, joined, NULL);
+}
+
 GString *twins_routing_new(const TwinsTable *table, const char *loader, bool auditing)
 {
 	Scope scope = { table, GENERAL, "", "" };
 	g_auto(GStrv) folders = get_list(&scope, "LibraryPath");
-	g_autofree char *joined = g_strjoinv(":" TWINS_ROOT, folders);
-	g_autofree char *library_path = g_strconcat(TWINS_ROOT, joined, NULL);
+	g_autofree char *library_path = join_in_twin_root(folders);
 	g_autofree char *loader_path = g_build_filename(TWINS_ROOT, folders[0], loader, NULL);
 	GString *routing = g_string_new(NULL);
 
@@ -381,19 +453,54 @@ GString *twins_routing_new(const TwinsTable *table, const char *loader, bool aud
 	return routing;
 }
 
+static void add_program(GString *routing, const Scope *scope, const char *folder, const char *name,
+			const char *twin_name)
+{
+	g_autofree char *twin_folder = get_value(scope, "TwinFolder");
+	g_autofree char *program = g_build_filename(folder, name, NULL);
+	g_autofree char *twin =
+		scope->uses_recipe ? g_build_filename(TWINS_ROOT TWINS_RECIPE_PREFIX, program, NULL)
+				   : g_build_filename(TWINS_ROOT, twin_folder ?: folder, twin_name, NULL);
+
+	add(routing, ROUTING_PROGRAM, program);
+	add(routing, ROUTING_TWIN, twin);
+}
+
+static void add_matches(GString *routing, const Scope *scope, const char *folder, const char *pattern)
+{
+	for (char **layer = scope->table->layers; layer && *layer; layer++) {
+		g_autofree char *path = g_build_filename(*layer, folder, NULL);
+		g_auto(GStrv) names = folder_list(path);
+		for (char **name = names; *name; name++)
+			if (fnmatch(pattern, *name, 0) == 0)
+				add_program(routing, scope, folder, *name, *name);
+	}
+}
+
 static void add_programs(GString *routing, const Scope *scope)
 {
 	g_autofree char *folder = get_value(scope, "Folder") ?: g_strdup("/usr/bin");
-	g_autofree char *twin_folder = get_value(scope, "TwinFolder") ?: g_strdup(folder);
 	g_auto(GStrv) names = get_list(scope, "Programs");
 
-	for (char **name = names; *name; name++) {
-		const char *twin_name = cut_counterpart(*name);
-		g_autofree char *program = g_build_filename(folder, *name, NULL);
-		g_autofree char *twin = g_build_filename(TWINS_ROOT, twin_folder, twin_name, NULL);
-		add(routing, ROUTING_PROGRAM, program);
-		add(routing, ROUTING_TWIN, twin);
-	}
+	for (char **name = names; *name; name++)
+		if (strchr(*name, '*'))
+			add_matches(routing, scope, folder, *name);
+		else
+			add_program(routing, scope, folder, *name, cut_counterpart(*name));
+}
+
+/* A porter's libraries go before the distribution's, as they do for the target's program. */
+static void add_own_library_path(GString *routing, const TwinsTable *table, const TwinEntry *entry)
+{
+	const Scope general = { table, GENERAL, "", "" };
+	g_auto(GStrv) first = get_list(&(Scope){ table, entry->section, entry->each, "" }, "OwnLibraryPath");
+	g_auto(GStrv) second = get_list(&general, "OwnLibraryPath");
+	g_auto(GStrv) last = get_list(&general, "LibraryPath");
+	g_auto(GStrv) own = strings_join((const char *const *)first, (const char *const *)second);
+	g_auto(GStrv) all = strings_join((const char *const *)own, (const char *const *)last);
+	g_autofree char *path = join_in_twin_root(all);
+
+	add(routing, ROUTING_LIBRARY_PATH, path);
 }
 
 void twins_routing_add(GString *routing, const TwinsTable *table, const TwinEntry *entry, const char *version)
@@ -404,8 +511,13 @@ void twins_routing_add(GString *routing, const TwinsTable *table, const TwinEntr
 	for (char **section = sections; *section; section++) {
 		if (!g_str_equal(*section, entry->section) && !g_str_has_prefix(*section, prefix))
 			continue;
-		Scope scope = { table, *section, entry->each, version };
+		if (g_key_file_has_key(table->file, *section, "When", NULL) && !entry->uses_recipe &&
+		    !entry->is_for_made)
+			continue;
+		Scope scope = { table, *section, entry->each, version, entry->uses_recipe };
 		add(routing, ROUTING_PART, entry->name);
+		if (entry->uses_own)
+			add_own_library_path(routing, table, entry);
 		add_rules(routing, &scope);
 		add_programs(routing, &scope);
 	}

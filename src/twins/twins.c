@@ -6,6 +6,9 @@
 #include "base/files.h"
 #include "store/errands.h"
 #include "twins/kit.h"
+#include "twins/made.h"
+
+const char *const twin_origin_names[] = { "repository", "archive", "made", NULL };
 
 static void candidate_clear(void *data)
 {
@@ -13,6 +16,10 @@ static void candidate_clear(void *data)
 
 	g_strfreev(candidate->makeup);
 	g_free(candidate->refusal);
+	g_free(candidate->unfit);
+	g_strfreev(candidate->twin_packages);
+	json_decref(candidate->orders);
+	json_decref(candidate->made);
 }
 
 void twins_free(Twins *twins)
@@ -124,9 +131,12 @@ static void find_candidates(const Twins *twins, const Root *root)
 	char **unwanted = twins->build.options->skip_twins;
 
 	g_array_set_size(twins->candidates, 0);
+	twins_table_fit(twins->table, root->installed, root->layers);
 	for (guint i = 0; i < twins->table->entries->len; i++) {
 		Candidate candidate = { twins->table->entries->pdata[i] };
-		if (!root_package(root, candidate.entry->packages[0]))
+		const json_t *first = root_package(root, candidate.entry->packages[0]);
+		if (!first || (candidate.entry->is_for_made && !candidate.entry->recipe &&
+			       twins_share_origin(twins, first)))
 			continue;
 		for (char **name = candidate.entry->packages; *name; name++)
 			if (!root_package(root, *name))
@@ -174,6 +184,22 @@ static bool gather(Twins *twins, const Root *root)
 	return true;
 }
 
+/* A cross compiler may have the version and not the options. Its recipe then gets its turn. */
+static bool reject_unfit(Twins *twins)
+{
+	bool has_any = false;
+
+	for (guint i = 0; i < twins->candidates->len; i++) {
+		Candidate *candidate = &g_array_index(twins->candidates, Candidate, i);
+		if (candidate->differs && candidate->entry->recipe && !candidate->entry->uses_recipe) {
+			candidate->unfit = g_steal_pointer(&candidate->refusal);
+			candidate->differs = false;
+			has_any = true;
+		}
+	}
+	return has_any;
+}
+
 bool twins_prepare(Twins *twins, const Root *root, GError **error)
 {
 	g_autofree char *identity = identify(twins, root);
@@ -183,15 +209,53 @@ bool twins_prepare(Twins *twins, const Root *root, GError **error)
 	/* From here on the probes' own sandboxes find the twins prepared. */
 	g_free(twins->served);
 	twins->served = g_steal_pointer(&identity);
-	g_clear_pointer(&twins->root, root_free);
 	find_candidates(twins, root);
 	if (errands_only_list())
 		return gather(twins, root);
 	if (!twins_find_makeups(twins, root, error))
 		return false;
-	twins_assemble(twins, root);
-	return !twins->root || (twins_probe(twins, root, error) &&
-				twins_write_routing(twins, root, twins->candidates->len, error));
+	do {
+		twins_assemble(twins, root);
+		if (twins->root && !twins_probe(twins, root, error))
+			return false;
+	} while (reject_unfit(twins));
+	return !twins->root || twins_write_routing(twins, root, twins->candidates->len, error);
+}
+
+static bool serves_any(const Twins *twins, const char *key)
+{
+	for (guint i = 0; i < twins->candidates->len; i++) {
+		const Candidate *candidate = &g_array_index(twins->candidates, Candidate, i);
+		document_each(entry, candidate->refusal ? NULL : candidate->made)
+			if (g_str_equal(made_key(entry), key))
+				return true;
+	}
+	return false;
+}
+
+json_t *twins_list_orders(const Twins *twins)
+{
+	g_autoptr(json_t) by_key = json_object();
+	json_t *orders = json_array();
+
+	for (guint i = 0; i < twins->candidates->len; i++) {
+		const Candidate *candidate = &g_array_index(twins->candidates, Candidate, i);
+		bool is_whole = json_array_size(candidate->made) == json_array_size(candidate->orders);
+		document_each(order, candidate->orders) {
+			g_autoptr(json_t) entry = made_load(made_key(order));
+			if (made_files(entry) && (!is_whole || serves_any(twins, made_key(order))))
+				continue;
+			if (!json_object_get(by_key, made_key(order))) {
+				json_t *copy = json_deep_copy(order);
+				order_is_repeat_set(copy, is_whole);
+				json_object_set(by_key, made_key(order), copy);
+				json_array_append_new(orders, copy);
+			}
+			json_array_append_new(order_tools_open(json_object_get(by_key, made_key(order))),
+					      json_string(candidate->entry->name));
+		}
+	}
+	return orders;
 }
 
 void twins_attach(const Twins *twins, Sandbox *sandbox)

@@ -22,6 +22,9 @@ static void try_table(const uint8_t *data, size_t size)
 	g_autoptr(TwinsTable) table = twins_table_load(path, machine_find("riscv64"), NULL);
 	if (!table)
 		return;
+	g_autoptr(json_t) packages =
+		json_pack("[{ss} {ss}]", "name", "gcc-14-riscv64-linux-gnu", "name", "clang-19");
+	twins_table_fit(table, packages, NULL);
 	g_autoptr(GString) text = twins_routing_new(table, "ld.so", true);
 	for (guint i = 0; i < table->entries->len; i++) {
 		twins_same_version(((TwinEntry *)table->entries->pdata[i])->rebuild, "1.0-1+b1", "1.0-1");

@@ -138,6 +138,7 @@ class Driver(BuildHost):
             XDG_CONFIG_HOME=str(self.config),
             XDG_CACHE_HOME=str(self.cache),
             GNUPGHOME=str(folder / "gnupg"),
+            PKGFERRY_MAKE_TWINS="no",
             PKGFERRY_SSH=f"ssh -F {shlex.quote(str(self.ssh_config))}",
         )
 

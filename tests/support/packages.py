@@ -8,7 +8,7 @@ from support.machines import NATIVE
 
 
 def write_package(folder, name, version="1-1", files=None, install=None, arch="any", unlisted=(), **fields):
-    """`files` maps paths to text; one that starts with #! is executable. `fields` are .PKGINFO's, each a list.
+    """`files` maps paths to text; one that is a script or ELF is executable. `fields` are .PKGINFO's, each a list.
 
     The paths in `unlisted` are left out of its list of files. The same arguments give the same bytes.
     """
@@ -30,7 +30,7 @@ def write_package(folder, name, version="1-1", files=None, install=None, arch="a
         for member, content in members.items():
             entry = tarfile.TarInfo(member)
             entry.type = tarfile.DIRTYPE if content is None else tarfile.REGTYPE
-            entry.mode = 0o755 if content is None or content.startswith(b"#!") else 0o644
+            entry.mode = 0o755 if content is None or content.startswith((b"#!", b"\x7fELF")) else 0o644
             entry.size = len(content or b"")
             archive.addfile(entry, io.BytesIO(content or b""))
     return path

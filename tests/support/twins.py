@@ -39,3 +39,18 @@ def assert_same_packages_without_twins(driver, system, folder):
     assert plain.record["twins"] == {"mode": "off", "reason": "they are turned off"}
     assert len(fast.packages) == 2, "a package and its debug package"
     assert fast.record["artifacts"] == plain.record["artifacts"]
+    return fast
+
+
+def hip_library_for_rocm_llvm(folder, files=10):
+    """The benchmark's library, by the compiler of tests/fixtures/twins/rocm-llvm."""
+    recipe = shutil.copytree(CHECKOUT / "tests/fixtures/bench/hip-library", folder / "hip-library")
+    with (recipe / "PKGBUILD").open("a") as text:
+        text.write("makedepends=(rocm-llvm)\nexport CLANG=/opt/rocm/lib/llvm/bin/clang++\n")
+    makefile = recipe / "Makefile"
+    makefile.write_text(makefile.read_text().replace("1 2 3 4 5 6 7 8 9 10", " ".join(map(str, range(1, files + 1)))))
+    return recipe
+
+
+def origins(twins):
+    return {twin["name"]: twin["origin"] for twin in twins["used"]}

@@ -55,7 +55,15 @@ static TwinsTable *load_shipped(const char *path, const char *machine)
 	g_autoptr(GError) error = NULL;
 	TwinsTable *table = twins_table_load(path, machine_find(machine), &error);
 
+	g_autoptr(json_t) packages = json_array();
+
 	g_assert_no_error(error);
+	for (const char *const *name =
+		     STRINGS("gcc-14-riscv64-linux-gnu", "gcc-14-aarch64-linux-gnu", "clang-17", "clang-19",
+			     "lld-17", "llvm-17", "python3.13-minimal", "libperl5.40");
+	     *name; name++)
+		json_array_append_new(packages, json_pack("{ss}", "name", *name));
+	twins_table_fit(table, packages, NULL);
 	return table;
 }
 
@@ -211,6 +219,39 @@ static const TwinEntry *find_entry(const TwinsTable *table, const char *name)
 		if (g_str_equal(((TwinEntry *)table->entries->pdata[i])->name, name))
 			return table->entries->pdata[i];
 	g_assert_not_reached();
+}
+
+static bool has_entry(const GString *routing, const char *entry)
+{
+	return memmem(routing->str, routing->len, entry, strlen(entry) + 1);
+}
+
+static void test_later_compilers_need_no_edit(void)
+{
+	g_autoptr(TwinsTable) table = load_shipped(DEBIAN_TABLE, "riscv64");
+	g_autoptr(json_t) packages = json_pack("[{ss} {ss} {ss}]", "name", "gcc-17-riscv64-linux-gnu", "name",
+					       "clang-23", "name", "clang-23-doc");
+
+	twins_table_fit(table, packages, NULL);
+	g_autoptr(GString) routing = routing_of(table);
+	g_assert_true(has_entry(routing, ROUTING_PROGRAM "/usr/libexec/gcc/riscv64-linux-gnu/17/cc1"));
+	g_assert_true(has_entry(routing, ROUTING_PROGRAM "/usr/lib/llvm-23/bin/clang"));
+	g_assert_cmpstr(find_entry(table, "gcc")->sample, ==, "gcc-17-plugin-dev");
+	g_assert_false(has_entry(routing, ROUTING_PART "clang-17"));
+}
+
+static void test_a_recipe_has_the_targets_layout(void)
+{
+	g_autoptr(TwinsTable) table = load_shipped(ARCH_TABLE, "riscv64");
+	g_autoptr(GString) found = routing_of(table);
+
+	((TwinEntry *)find_entry(table, "gcc"))->uses_recipe = true;
+	g_autoptr(GString) made = routing_of(table);
+	g_assert_false(has_entry(found, ROUTING_PROGRAM "/usr/bin/gcc"));
+	g_assert_true(has_entry(found, ROUTING_INCLUDE "/usr/local/include"));
+	g_assert_true(has_entry(made, ROUTING_TWIN TWINS_ROOT "/opt/twin/usr/bin/gcc"));
+	g_assert_true(has_entry(made, ROUTING_TWIN TWINS_ROOT
+				"/opt/twin/usr/lib/gcc/riscv64-unknown-linux-gnu/15.2.1/cc1"));
 }
 
 static void test_versions(void)
@@ -369,6 +410,8 @@ int main(int argc, char **argv)
 	g_test_add_func("/twins/argument-files", test_argument_files);
 	g_test_add_func("/twins/library-path", test_library_path);
 	g_test_add_func("/twins/versions", test_versions);
+	g_test_add_func("/twins/later-compilers", test_later_compilers_need_no_edit);
+	g_test_add_func("/twins/recipe-layout", test_a_recipe_has_the_targets_layout);
 	g_test_add_func("/twins/faulty-tables", test_faulty_tables);
 	g_test_add_func("/twins/table-as-saved-on-windows", test_table_as_saved_on_windows);
 	g_test_add_func("/twins/damaged-tables", test_damaged_tables);

@@ -14,6 +14,7 @@ typedef struct {
 	unsigned slots;		       /* or 0 */
 	gint64 memory;		       /* or -1 */
 	bool downloads_by_driver;
+	bool makes_twins; /* unasked */
 } Host;
 
 /* A NULL name, or "local", is this machine. `agent_path` overrides the configured one, unless NULL. */

@@ -18,6 +18,7 @@ typedef struct {
 	const char *agent_path;
 	const char *sign_key; /* NULL: its packages are not to be signed */
 	const char *gpu_host;
+	const char *recipes; /* the profile's URL of its distribution's */
 } Note;
 
 void note_clear(Note *note);
@@ -30,6 +31,9 @@ bool note_create(const json_t *request, const Host *host, const JobFolders *fold
 
 /* `id` is valid, and its host does not count. */
 Note note_load(const char *id);
+
+/* The stems of the noted jobs, oldest first. */
+GStrv note_stems(void);
 
 void note_change_ports(const char *id, const char *ports);
 

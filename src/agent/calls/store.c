@@ -12,6 +12,7 @@
 #include "sandbox/sandbox.h"
 #include "store/partial.h"
 #include "store/store.h"
+#include "twins/made.h"
 
 #define UPLOAD_SUFFIX ".upload"
 
@@ -172,4 +173,9 @@ json_t *answer_get(Wire *wire, const json_t *call, GError **error)
 	g_autofree char *path = store_path(sha256);
 	g_auto(Fd) fd = file_open(path, O_RDONLY, 0, error);
 	return fd >= 0 && wire_send_file(wire, fd, &offset, -1, NULL, error) ? json_true() : NULL;
+}
+
+json_t *answer_twin(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **error)
+{
+	return made_update(call_entry(call), error);
 }

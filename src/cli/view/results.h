@@ -71,3 +71,6 @@ void gc_show(json_t *report, const json_t *call, const char *size_limit, bool js
 bool timed_log_print(Session *session, const char *id, bool follow, GError **error);
 /* Prints the longest silences, each with the line that came before it. */
 bool timed_log_print_slowest(Session *session, const char *id, bool json, GError **error);
+
+/* The answer of twins_overview(), as a table. */
+void twins_print(const json_t *twins);

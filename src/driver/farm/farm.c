@@ -18,6 +18,7 @@
 static void farm_clear(Farm *farm)
 {
 	g_ptr_array_unref(farm->workers);
+	farm_twins_free(farm->twins);
 	g_async_queue_unref(farm->news);
 	g_ptr_array_unref(farm->steps);
 	json_decref(farm->plan);
@@ -211,6 +212,7 @@ static void conclude(Farm *farm)
 		reporter_warn(farm->observer->reporter, "%s", error->message);
 		farm->status = MAX(farm->status, error_exit_status(error));
 	}
+	farm_twins_update_plan(farm);
 	document_set_integer(farm->plan, "status", farm->status);
 	farm_save_plan(farm);
 	if (is_complete && !error && !interrupt_is_pending() && !farm->options->local_repo)
@@ -225,6 +227,7 @@ json_t *farm_run(const FarmOptions *options, FarmObserver *observer, GError **er
 		.run = g_uuid_string_random(),
 		.steps = g_ptr_array_new_with_free_func((GDestroyNotify)step_free),
 		.workers = g_ptr_array_new_with_free_func((GDestroyNotify)worker_free),
+		.twins = farm_twins_new(),
 		.news = g_async_queue_new_full((GDestroyNotify)task_free),
 	};
 

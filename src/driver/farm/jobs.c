@@ -87,7 +87,8 @@ json_t *step_submit(const Farm *farm, const Step *step, char **job, Connection *
 	if (step->nocheck)
 		json_object_set_new(request_options_open(request), "nocheck", json_true());
 	if (!build_request_readdress(request, farm->options->settings.profile, connection, error) ||
-	    !add_repository(farm, step, request, error))
+	    !add_repository(farm, step, request, error) ||
+	    !farm_twins_await(farm, request, connection, error))
 		return NULL;
 	if (step->place.needs_native)
 		document_set_string(request_port_settings_open(request), "Emulate", "no");

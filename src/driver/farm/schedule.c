@@ -420,6 +420,7 @@ void farm_schedule(Farm *farm)
 			dispatch(farm);
 		if (!farm->busy_workers && !awaits_a_host(farm))
 			return;
+		farm->is_dirty |= farm_twins_update_plan(farm);
 		if (farm->is_dirty && g_get_monotonic_time() - saved > SAVE_US) {
 			farm_save_plan(farm);
 			saved = g_get_monotonic_time();

@@ -44,6 +44,7 @@ typedef struct {
 } Step;
 
 typedef struct Worker Worker;
+typedef struct FarmTwins FarmTwins;
 
 typedef struct {
 	const FarmOptions *options;
@@ -56,6 +57,7 @@ typedef struct {
 	json_t *plan;
 	GPtrArray *steps;
 	GPtrArray *workers;
+	FarmTwins *twins;
 	GAsyncQueue *news; /* of Tasks that are done */
 	unsigned busy_workers;
 	bool shows_log; /* a lone recipe's */
@@ -128,6 +130,17 @@ bool step_publish(const Farm *farm, const Step *step, const FarmHost *host, json
 void sonames_follow(Farm *farm);
 /* Adds to `published` the versions of such packages of the step, even unsigned ones. */
 void sonames_add_taken(const Farm *farm, Step *step, const LocalRepo *repo);
+
+/* twins.c: the twins that have to be made. Workers call the last two. */
+
+FarmTwins *farm_twins_new(void);
+void farm_twins_free(FarmTwins *twins);
+/* Whether that has changed the plan. */
+bool farm_twins_update_plan(Farm *farm);
+/* Before a step's request is submitted. */
+bool farm_twins_await(const Farm *farm, json_t *request, Connection *connection, GError **error);
+/* After a job that has lacked twins all the same: has them made, without waiting. */
+void farm_twins_follow(const Farm *farm, const json_t *record, Connection *connection);
 
 /* workers.c */
 

@@ -119,6 +119,8 @@ static void build(const Farm *farm, Task *task, Connection *connection)
 				    &task->error);
 	task->is_collected =
 		task->answer && step_publish(farm, task->step, task->host, task->answer, &task->error);
+	if (task->is_collected)
+		farm_twins_follow(farm, task->answer, connection);
 }
 
 /* The worker itself in its queue tells it to end. */

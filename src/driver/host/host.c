@@ -22,7 +22,7 @@ enum {
 
 static const SettingsGroup schema[] = {
 	{ FILE_SECTION, "Format" },
-	{ "*", "Destination AgentPath Launcher Slots Memory Downloads " CLUSTER_KEYS },
+	{ "*", "Destination AgentPath Launcher Slots Memory Downloads MakeTwins " CLUSTER_KEYS },
 	{ NULL },
 };
 
@@ -32,8 +32,12 @@ static bool check_values(GKeyFile *hosts, const char *section, GError **error)
 	g_autofree char *slots = g_key_file_get_string(hosts, section, "Slots", NULL);
 	g_autofree char *memory = g_key_file_get_string(hosts, section, "Memory", NULL);
 	g_autofree char *downloads = g_key_file_get_string(hosts, section, "Downloads", NULL);
+	g_autofree char *making = g_key_file_get_string(hosts, section, "MakeTwins", NULL);
 	gint64 bytes;
+	bool flag;
 
+	if (making && !settings_parse_flag(making, &flag))
+		return settings_reject(path, section, "MakeTwins", "yes or no", error);
 	if (downloads && !g_strv_contains(STRINGS("host", "driver"), downloads))
 		return settings_reject(path, section, "Downloads", "host or driver", error);
 	if (slots && !g_ascii_string_to_unsigned(slots, 10, 1, HOST_SLOT_LIMIT, NULL, NULL))
@@ -93,6 +97,7 @@ Host *host_find(const char *name, const char *agent_path, GError **error)
 	host->labels = document_string(host->settings, "Labels");
 	host->slots = (unsigned)g_ascii_strtoull(document_text(host->settings, "Slots"), NULL, 10);
 	host->downloads_by_driver = g_str_equal(document_text(host->settings, "Downloads"), "driver");
+	settings_parse_flag(document_string(host->settings, "MakeTwins") ?: g_getenv("PKGFERRY_MAKE_TWINS") ?: "yes", &host->makes_twins);
 	host->memory = -1;
 	settings_parse_size(document_text(host->settings, "Memory"), &host->memory);
 	return host;

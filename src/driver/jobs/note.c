@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "model/options.h"
+#include "model/profile.h"
 #include "model/record.h"
 #include "model/request.h"
 #include "repo/signing.h"
@@ -49,6 +50,7 @@ static Note load(const char *path, const char *id)
 		.agent_path = document_string(document, "agent_path"),
 		.sign_key = document_string(document, "sign_key"),
 		.gpu_host = document_string(document, "gpu_host"),
+		.recipes = document_string(document, "recipes"),
 	};
 }
 
@@ -64,6 +66,18 @@ Note note_load_last(const char *name)
 	g_autofree char *path = paths_state("last-folders", name, NULL);
 
 	return load(path, NULL);
+}
+
+GStrv note_stems(void)
+{
+	g_autofree char *folder = paths_state("submitted", NULL);
+	g_auto(GStrv) names = folder_list(folder);
+	g_autoptr(GStrvBuilder) stems = g_strv_builder_new();
+
+	for (char **name = names; *name; name++)
+		if (job_id_is_valid(*name))
+			g_strv_builder_add(stems, *name);
+	return g_strv_builder_end(stems);
 }
 
 void note_clear(Note *note)
@@ -113,6 +127,8 @@ bool note_create(const json_t *request, const Host *host, const JobFolders *fold
 	document_set_string(document, "sign_key", options.sign ? signing_chosen_key() : NULL);
 	document_set_string(document, "gpu_host", options.gpu_host);
 	if (vouches) {
+		document_set_string(document, "recipes",
+				    profile_get(&(Profile){ request_profile(request) }, "update", "Recipes"));
 		json_t *noted = options_with(request_options(request), OPTION_NOTED);
 
 		/* These may be the port's or the profile's. */

@@ -3,11 +3,13 @@
 #include "base/child.h"
 #include "driver/replay/supply.h"
 #include "driver/request/build_request.h"
+#include "driver/twins/orders.h"
 #include "model/options.h"
 #include "model/public_record.h"
 #include "model/record.h"
 #include "model/request.h"
 #include "store/offline.h"
+#include "store/store.h"
 #include "store/tree.h"
 
 json_t *replay_request_pin(const PastBuild *past)
@@ -15,7 +17,14 @@ json_t *replay_request_pin(const PastBuild *past)
 	json_t *request = json_deep_copy(record_request(past->record));
 
 	request_launcher_set(request, NULL);
-	request_twin_profile_set(request, NULL);
+	/* A record must not choose what a host takes for a twin. */
+	if (request_making(request)) {
+		request_making_keys_set(request, NULL);
+		request_making_needs_set(request, NULL);
+		request_is_idle_set(request, false);
+	} else {
+		request_twin_profile_set(request, NULL);
+	}
 	request_resume_set(request, NULL);
 	request_farm_set(request, NULL);
 	g_auto(Options) recorded = options_resolve(record_request(past->record));
@@ -170,6 +179,24 @@ static bool supply(PastBuild *past, bool allow_drift, Connection *connection, js
 				       "the packages and sources of today.");
 }
 
+/* A twin would serve the host's later builds too, so a stranger's stays out. Without it the build is only
+ * slower. */
+static void carry_twins(PastBuild *past, Connection *connection)
+{
+	bool is_ours = note_options(&past->note, record_request(past->record));
+
+	document_each(twin, is_ours ? twins_used(record_twins(past->record)) : NULL)
+		document_each(entry, twin_made(twin)) {
+			bool is_whole = tree_validate(made_files(entry), NULL) &&
+					!twin_is_there(connection, made_key(entry));
+			files_each(file, made_files(entry))
+				is_whole = is_whole && file.sha256 &&
+					   (store_has(file.sha256) || past_build_fetch(past, &file));
+			if (is_whole)
+				twin_send(connection, entry, NULL);
+		}
+}
+
 json_t *replay_request_new(PastBuild *past, const ReplaySettings *settings, Connection *connection,
 			   GError **error)
 {
@@ -197,6 +224,7 @@ json_t *replay_request_new(PastBuild *past, const ReplaySettings *settings, Conn
 	    !supply(past, settings->allow_drift, connection, request, error))
 		return NULL;
 	name_sources(request);
+	carry_twins(past, connection);
 	return g_steal_pointer(&request);
 }
 

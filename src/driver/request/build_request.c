@@ -285,8 +285,10 @@ json_t *build_request_describe(const json_t *request, Connection *connection, GE
 {
 	g_autoptr(json_t) describe = json_deep_copy(request);
 
-	request_options_set(describe, options_with(request_options(request), OPTION_DESCRIBES));
-	request_install_set(describe, NULL);
+	if (!request_surveys_twins(request)) {
+		request_options_set(describe, options_with(request_options(request), OPTION_DESCRIBES));
+		request_install_set(describe, NULL);
+	}
 	request_repositories_set(describe, NULL);
 	request_renew(describe, connection_host(connection)->name);
 	return jobs_describe(connection, describe, error);

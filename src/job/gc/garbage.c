@@ -14,6 +14,7 @@
 #include "job/folder.h"
 #include "model/request.h"
 #include "root/layer.h"
+#include "twins/made.h"
 
 enum {
 	BLOCK_SIZE = 512 /* of st_blocks */
@@ -177,6 +178,9 @@ static void add_cached(const Listing *listing, const char *area, const char *nam
 		return;
 	else if (g_str_equal(area, "store"))
 		add_each(listing, GARBAGE_STORED, path);
+	/* Records name a made twin by this file's name, as they name a stored file. */
+	else if (g_str_equal(area, MADE_TWINS_FOLDER))
+		add(listing, GARBAGE_STORED, path, NULL);
 	else if (g_str_equal(area, "layers"))
 		add_layer(listing, name, path);
 	else if (g_str_equal(area, "mirrors"))

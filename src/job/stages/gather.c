@@ -92,6 +92,7 @@ bool stage_gather(Job *job, GError **error G_GNUC_UNUSED)
 		sources_gather(job);
 		stage_namcap(job, NULL);
 		gpu_test_gather(job);
+		twin_sample_gather(job);
 	}
 	job->reporter = reporter;
 	return true;

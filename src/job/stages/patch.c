@@ -10,7 +10,8 @@
 #define INPUT_FILE ".pkgferry-port.patch"
 #define REWRITE_FILE "rewrite.sed"
 
-static bool apply_patch(Job *job, const Sandbox *sandbox, const char *name, GError **error)
+static bool apply_patch(Job *job, const Sandbox *sandbox, const Profile *profile, const char *name,
+			GError **error)
 {
 	g_autofree char *startdir = job_work_path(job->id, "startdir");
 	g_autofree char *path = g_build_filename(startdir, name, NULL);
@@ -25,7 +26,7 @@ static bool apply_patch(Job *job, const Sandbox *sandbox, const char *name, GErr
 		return error_set(
 			error, ERROR_INPUT,
 			"the port's %s is a link to no file of the port\nPut the patch itself there.", name);
-	g_autoptr(PortPatch) patch = port_patch_load(job->profile, startdir, error);
+	g_autoptr(PortPatch) patch = port_patch_load(profile, startdir, error);
 	if (!patch || !port_patch_write_input(patch, input, error))
 		return false;
 	g_auto(GStrv) command = port_patch_command(patch, INPUT_FILE, error);
@@ -83,10 +84,29 @@ static bool run_hooks(const Job *job, const Sandbox *sandbox, const char *stage,
 	return true;
 }
 
+/* After the port's patch, whose last hunk may need the end of the file as it was. */
+static bool extend_for_twin(const Job *job, const Sandbox *sandbox, GError **error)
+{
+	int status = request_making_extends(job->request)
+			     ? sandbox_run(sandbox, STRINGS("sed", "-i", "$a source ./twin.sh", "PKGBUILD"),
+					   job->reporter, error)
+			     : 0;
+
+	return status == 0 ||
+	       (status > 0 && error_set(error, ERROR_INPUT, "the twin's recipe has no PKGBUILD"));
+}
+
 bool stage_patch(Job *job, GError **error)
 {
+	/* A twin has the patches of the program that it stands for. */
+	g_autoptr(Profile) target = profile_from_document(
+		request_making(job->request) ? request_twin_profile(job->request) : job->profile->document,
+		error);
+
+	if (!target)
+		return false;
 	g_autofree char *startdir = job_work_path(job->id, "startdir");
-	g_autofree char *name = port_patch_name(job->profile);
+	g_autofree char *name = port_patch_name(target);
 	const json_t *port = request_port(job->request);
 	const Identity *ids = &job->identity;
 
@@ -95,6 +115,7 @@ bool stage_patch(Job *job, GError **error)
 		return false;
 	g_autoptr(Sandbox) sandbox = job_sandbox(job, job->base, error);
 	/* A file of that name in the recipe itself is one of its sources. */
-	return sandbox && (!tree_find(port, name) || apply_patch(job, sandbox, name, error)) &&
-	       rewrite(job, sandbox, error) && run_hooks(job, sandbox, "post-patch", error);
+	return sandbox && (!tree_find(port, name) || apply_patch(job, sandbox, target, name, error)) &&
+	       extend_for_twin(job, sandbox, error) && rewrite(job, sandbox, error) &&
+	       run_hooks(job, sandbox, "post-patch", error);
 }

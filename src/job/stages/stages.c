@@ -16,7 +16,12 @@ static const Stage closing_stages[] = { CLOSING_STAGES(STAGE_ROW){ NULL } };
 
 static bool applies(const Stage *stage, const Job *job)
 {
-	return stage->actions & 1U << request_action(job->request);
+	unsigned kinds =
+		1U << request_action(job->request) | (request_surveys_twins(job->request) ? FOR_SURVEY : 0) |
+		(request_making(job->request) && request_action(job->request) == ACTION_BUILD ? FOR_MAKING
+											      : 0);
+
+	return stage->actions & kinds && !(kinds & FOR_MAKING && stage->actions & NOT_FOR_MAKING);
 }
 
 static bool run_timed(const Stage *stage, Job *job, GError **error)

@@ -9,25 +9,31 @@ enum {
 	FOR_DESCRIBE = 1 << ACTION_DESCRIBE,
 	FOR_BUILD = 1 << ACTION_BUILD,
 	FOR_GPU_TEST = 1 << ACTION_GPU_TEST,
+	FOR_SURVEY = 1 << 8, /* a describe job that goes on to choose twins */
+	FOR_MAKING = 1 << 9, /* a build that makes twins */
+	NOT_FOR_MAKING = 1 << 10,
 };
 
 #define STAGES(ROW)                                                                                          \
 	ROW("host", stage_host, FOR_DESCRIBE | FOR_BUILD | FOR_GPU_TEST)                                     \
 	ROW("upstream", stage_upstream, FOR_BUILD)                                                           \
+	ROW("twin-needs", stage_twin_needs, FOR_MAKING)                                                      \
 	ROW("base", stage_base, FOR_DESCRIBE | FOR_BUILD | FOR_GPU_TEST)                                     \
 	ROW("patch", stage_patch, FOR_DESCRIBE | FOR_BUILD | FOR_GPU_TEST)                                   \
 	ROW("describe", stage_describe, FOR_DESCRIBE | FOR_BUILD)                                            \
 	ROW("gather", stage_gather, FOR_DESCRIBE)                                                            \
-	ROW("root", stage_root, FOR_BUILD)                                                                   \
-	ROW("twins", stage_twins, FOR_BUILD)                                                                 \
-	ROW("gpu-probe", stage_gpu_probe, FOR_BUILD)                                                         \
+	ROW("root", stage_root, FOR_BUILD | FOR_SURVEY)                                                      \
+	ROW("twins", stage_twins, FOR_BUILD | FOR_SURVEY)                                                    \
+	ROW("gpu-probe", stage_gpu_probe, FOR_BUILD | NOT_FOR_MAKING)                                        \
 	ROW("sources", stage_sources, FOR_BUILD)                                                             \
+	ROW("twin-start", stage_twin_start, FOR_MAKING)                                                      \
 	ROW("build", stage_build, FOR_BUILD)                                                                 \
 	ROW("collect", stage_collect, FOR_BUILD)                                                             \
-	ROW("inspect", stage_inspect, FOR_BUILD | FOR_GPU_TEST)                                              \
+	ROW("twin-keep", stage_twin_keep, FOR_MAKING)                                                        \
+	ROW("inspect", stage_inspect, FOR_BUILD | FOR_GPU_TEST | NOT_FOR_MAKING)                             \
 	ROW("namcap", stage_namcap, FOR_BUILD)                                                               \
-	ROW("gpu-load", stage_gpu_load, FOR_BUILD)                                                           \
-	ROW("gpu-test", stage_gpu_test, FOR_BUILD | FOR_GPU_TEST)
+	ROW("gpu-load", stage_gpu_load, FOR_BUILD | NOT_FOR_MAKING)                                          \
+	ROW("gpu-test", stage_gpu_test, FOR_BUILD | FOR_GPU_TEST | NOT_FOR_MAKING)
 
 #define CLOSING_STAGES(ROW)                                                                                  \
 	ROW("twins", stage_twin_runs, FOR_BUILD)                                                             \
@@ -51,6 +57,7 @@ json_t *gather_stand_ins(const Srcinfo *srcinfo, const char *arch);
 
 /* Resolves the roots of both GPU tests, if the build may come to need them. */
 void gpu_test_gather(Job *job);
+void twin_sample_gather(const Job *job);
 void gpu_load_gather(Job *job, const GpuSettings *settings);
 
 #define GPU_HOOKS_FOLDER HOOKS_FOLDER "/gpu"

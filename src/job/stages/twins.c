@@ -5,6 +5,7 @@
 #include "job/folder.h"
 #include "store/errands.h"
 #include "twins/kit.h"
+#include "twins/made.h"
 
 #define KIT_FOLDER_NAME "twins"
 
@@ -15,11 +16,17 @@ static Sandbox *open_sandbox(void *job, const Root *root, GError **error)
 
 static TwinsBuild describe_build(Job *job)
 {
-	return (TwinsBuild){ job->profile,   request_twin_profile(job->request),
-			     &job->options,  &job->identity,
-			     &job->features, job->copy,
-			     job->base,	     job->reporter,
-			     open_sandbox,   job };
+	return (TwinsBuild){ job->profile,
+			     request_twin_profile(job->request),
+			     &job->options,
+			     &job->identity,
+			     &job->features,
+			     job->copy,
+			     job->base,
+			     job->reporter,
+			     open_sandbox,
+			     job,
+			     request_renews_twins(job->request) };
 }
 
 bool job_prepare_twins(Job *job, const Root *root, GError **error)
@@ -37,17 +44,18 @@ bool job_prepare_twins(Job *job, const Root *root, GError **error)
 	return ok;
 }
 
-static json_t *describe_packages(const Job *job, const TwinEntry *entry)
+static void describe_used(json_t *item, const Job *job, const Candidate *candidate)
 {
-	json_t *packages = json_array();
-
-	for (char **name = entry->twin_packages; *name; name++) {
-		const json_t *package = root_package(job->twins->root, *name);
-		json_array_append_new(packages, json_pack("{ss ss ss}", "name", *name, "version",
-							  package_from_json(package).version, "sha256",
-							  package_from_json(package).sha256));
+	twin_origin_set(item, twin_origin_names[candidate->origin]);
+	for (char **name = candidate->twin_packages; *name; name++) {
+		Package package = package_from_json(root_package(job->twins->root, *name));
+		if (name == candidate->twin_packages || !g_str_equal(*name, name[-1]))
+			json_array_append_new(twin_packages_open(item),
+					      json_pack("{ss ss ss}", "name", *name, "version",
+							package.version, "sha256", package.sha256));
 	}
-	return packages;
+	if (candidate->origin == ORIGIN_MADE)
+		twin_made_set(item, json_incref(candidate->made));
 }
 
 static void note_candidates(Job *job)
@@ -61,11 +69,12 @@ static void note_candidates(Job *job)
 		json_t *item = json_pack("{ss}", "name", candidate->entry->name);
 		document_set_string(item, "reason", candidate->refusal);
 		if (!candidate->refusal)
-			json_object_set_new(item, "packages", describe_packages(job, candidate->entry));
+			describe_used(item, job, candidate);
 		json_array_append_new(candidate->refusal ? unused : used, item);
 	}
-	json_object_set_new(note, "used", used);
-	json_object_set_new(note, "unused", unused);
+	twins_used_set(note, used);
+	twins_unused_set(note, unused);
+	twins_orders_set(note, twins_list_orders(twins));
 	if (twins->root)
 		json_object_set_new(note, "layers",
 				    document_new_strings((const char *const *)twins->root->keys));
@@ -89,6 +98,17 @@ static void tell_refusals(const Job *job, const json_t *unused)
 	}
 }
 
+static void tell_cost(const Job *job, const json_t *orders)
+{
+	document_each(order, orders)
+		if (!order_is_repeat(order)) {
+			reporter_note(job->reporter,
+				      "An emulated compiler takes about 10 times as long as its twin; "
+				      "'pkgferry twins --make' makes those that are missing");
+			return;
+		}
+}
+
 bool stage_twins(Job *job, GError **error)
 {
 	TwinsBuild build = describe_build(job);
@@ -109,7 +129,9 @@ bool stage_twins(Job *job, GError **error)
 	reporter_step(job->reporter, "Running %zu of %u tools natively, as twins%s",
 		      json_array_size(json_object_get(note, "used")), job->twins->candidates->len,
 		      job->options.twins == TWINS_AUDIT ? ", under audit" : "");
-	tell_refusals(job, json_object_get(note, "unused"));
+	tell_refusals(job, twins_unused(note));
+	if (!request_surveys_twins(job->request))
+		tell_cost(job, twins_orders(note));
 	return twins_kit_reset_runs(job->twins->kit, &job->identity, error);
 }
 

@@ -3,10 +3,17 @@
 
 #include "base/digest.h"
 #include "base/files.h"
+#include "base/paths.h"
 #include "model/items.h"
+#include "model/record.h"
 #include "recipe/dependency.h"
 #include "root/stage0/stage0.h"
 #include "store/store.h"
+
+enum {
+	/* Reading databases of this size takes longer than remembering the answer. */
+	MEMO_THRESHOLD = 256 * 1024
+};
 
 typedef struct {
 	const Repositories *repositories;
@@ -327,8 +334,40 @@ static json_t *list_packages(void *data, Reporter *reporter G_GNUC_UNUSED, GErro
 	return g_steal_pointer(&packages);
 }
 
+/* NULL if the answer is not worth keeping. */
+static char *memo_path(const Resolution *resolution)
+{
+	const Repositories *repositories = resolution->repositories;
+	g_autoptr(json_t) key = json_pack("[s s s O? o]", PKGFERRY_VERSION, alpm_version(),
+					  repositories->source->profile->arch, repositories->source->install,
+					  document_new_strings(resolution->names));
+	int64_t size = 0;
+
+	packages_each(package, resolution->preferred)
+		json_array_append_new(key, json_string(package.name));
+	document_each(repository, repositories->list) {
+		g_autofree char *database = repositories_database(repositories, repository_name(repository));
+		g_autofree char *sha256 = digest_of_file(database, NULL);
+		json_array_append_new(key, json_pack("[s s?]", repository_name(repository), sha256));
+		size += file_size(database);
+	}
+	g_autofree char *digest = document_digest(key);
+	return size < MEMO_THRESHOLD ? NULL : paths_cache("resolved", digest, NULL);
+}
+
 json_t *resolve_packages(const Repositories *repositories, const char *const *names, const json_t *preferred,
 			 GError **error)
 {
-	return relay_call(list_packages, &(Resolution){ repositories, names, preferred }, NULL, error);
+	Resolution resolution = { repositories, names, preferred };
+	g_autofree char *memo = memo_path(&resolution);
+	g_autofree char *folder = paths_cache("resolved", NULL);
+	json_t *packages = memo ? document_load(memo, RECORD_SIZE_LIMIT, NULL) : NULL;
+
+	if (json_array_size(packages))
+		return packages;
+	json_decref(packages);
+	packages = relay_call(list_packages, &resolution, NULL, error);
+	if (packages && memo && folder_make(folder, NULL))
+		document_save(packages, memo, NULL);
+	return packages;
 }

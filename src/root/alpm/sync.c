@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/child.h"
+#include "base/digest.h"
 #include "base/files.h"
 #include "base/lock.h"
 #include "base/paths.h"
@@ -74,6 +75,23 @@ static int fetch_for_libalpm(void *context, const char *url, const char *folder,
 	return -1;
 }
 
+/* An empty repository is valid, so it is the error that tells a damaged one. Reading a large one takes a
+ * while, so that is done once for the same bytes. */
+static bool is_readable(alpm_handle_t *handle, alpm_db_t *database, const char *folder)
+{
+	g_autofree char *path = database_path(folder, alpm_db_get_name(database), "");
+	g_autofree char *mark = g_strconcat(path, ".read", NULL);
+	g_autofree char *sha256 = digest_of_file(path, NULL);
+	g_autofree char *known = file_read(mark, PATH_MAX, NULL, NULL);
+
+	if (sha256 && g_strcmp0(sha256, known) == 0)
+		return true;
+	if (!alpm_db_get_pkgcache(database) && alpm_errno(handle) != ALPM_ERR_OK)
+		return false;
+	file_write(mark, sha256 ?: "", -1, 0644, NULL);
+	return true;
+}
+
 static bool update_from(const Update *update, const char *server, bool force, GError **error)
 {
 	const char *name = repository_name(update->repository);
@@ -96,11 +114,9 @@ static bool update_from(const Update *update, const char *server, bool force, GE
 	alpm_option_set_logcb(handle, keep_first_error, &complaint);
 	if (certificates_file() && !g_str_has_prefix(server, "file:"))
 		alpm_option_set_fetchcb(handle, fetch_for_libalpm, &complaint);
-	/* An empty repository is valid, so it is the error that tells a damaged one. */
 	bool ok = database && alpm_db_add_server(database, server) == 0 &&
 		  alpm_db_update(handle, alpm_get_syncdbs(handle), force) >= 0 &&
-		  alpm_db_get_valid(database) == 0 &&
-		  (alpm_db_get_pkgcache(database) || alpm_errno(handle) == ALPM_ERR_OK);
+		  alpm_db_get_valid(database) == 0 && is_readable(handle, database, folder);
 	bool is_unreachable = alpm_errno(handle) == ALPM_ERR_LIBCURL ||
 			      alpm_errno(handle) == ALPM_ERR_RETRIEVE ||
 			      alpm_errno(handle) == ALPM_ERR_EXTERNAL_DOWNLOAD;

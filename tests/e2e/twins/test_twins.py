@@ -158,7 +158,8 @@ def doubtful(module_driver, tmp_path_factory):
         ("[twin sed]\n", "[twin older]\nPackages = m4=sed\n[twin absent]\nPackages = m4=no-such-package\n[twin sed]\n"),
         ("Programs = make\nTriple = {machine}-unknown-linux-gnu\n", "Programs = make\n"),
         ("Programs = flex\n", "Programs = flex\nArguments = --no-such-option\nProbe = flex --version\n"),
-        ("Probe = bash {files}/gcc.sh\n\n[twin gcc/driver]\n", "[twin gcc/driver]\nArguments = -DWRONG=1\n"),
+        ("Probe = bash {files}/gcc.sh\nRecipe = gcc\n", ""),
+        ("[twin gcc/driver]\n", "[twin gcc/driver]\nArguments = -DWRONG=1\n"),
     )
     body = """
     options=(!buildflags !lto)

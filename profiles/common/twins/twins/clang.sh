@@ -8,6 +8,11 @@ topic the GPU code
 "$clang" -x hip --offload-arch=gfx1030 --cuda-device-only -nogpulib -nogpuinc -O2 -g -S corpus.hip -o gpu.s
 files gpu.s
 [[ $2 != gpu ]] || exit 0
+topic the back ends
+if ! "$clang" -c -x c /dev/null -o empty.o 2>/dev/null; then
+	echo none for this machine
+	exit 0
+fi
 topic the predefined macros and the search paths
 "$clang" -v -dM -E -x c++ /dev/null 2>&1
 topic the objects

@@ -17,6 +17,13 @@ topic the objects
 gcc "${flags[@]}" -g3 -MD -c corpus.c -o c.o
 g++ "${flags[@]}" -pipe -MD -c corpus.cpp -o cpp.o
 files c.o c.d cpp.o cpp.d
+for other in /usr/bin/g++-[0-9]*; do
+	[[ -e $other && ! $other -ef /usr/bin/g++ ]] || continue
+	topic the work of "$other"
+	search_list "$other" -x c++
+	"$other" "${flags[@]}" -flto -frandom-seed=1 -shared corpus.cpp -o other.so
+	files other.so
+done
 topic the precompiled headers
 echo 'enum { seven = 7 };' >seven.h
 gcc seven.h
