@@ -77,6 +77,7 @@ FAILURES = [
     ("compile-error", "a.c:1:5: warning: unused variable 'error'\n»a.c:3:9: error: expected ';' before '}' token\na.c:9:1: error: stray '@'"),
     ("compile-error", "»a.c:5:7: error: comparison is always false [-Werror=type-limits]\ncc1: all warnings being treated as errors"),
     ("rust-compile-error", "»error[E0308]: mismatched types\n  --> src/ffi.rs:20:14\nerror: could not compile `ffi` (lib) due to 1 previous error"),
+    ("link-error", "»flag provided but not defined: -Wl,--as-needed\nusage: link [options] main.o\n  -h\thalt on error"),
     ("link-error", "»/usr/bin/ld: b.o:(.bss+0x0): multiple definition of `count'; a.o:(.bss+0x0): first defined here"),
     ("link-error", "»/usr/bin/ld: warning: libhsa-runtime64.so.1, needed by libamdhip64.so, not found (try using -rpath or -rpath-link)\n"
                    "/usr/bin/ld: libamdhip64.so: undefined reference to `hsa_init@ROCR_1'"),
