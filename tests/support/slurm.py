@@ -83,7 +83,8 @@ class Cluster:
         self.disks = {node: self.login.add_disk(node) for node in NODES}
         self.daemons = []
         self.ports = free_ports(5)
-        (self.folder / "tmp").symlink_to(self.login.disk)
+        (self.folder / "tmp").mkdir()
+        (self.folder / "tmp").chmod(0o1777)
         configuration.write_text(CONFIGURATION.format(folder=self.folder, ports=self.ports, disk=self.login.disk))
         (self.folder / "slurmdbd.conf").write_text(ACCOUNTING.format(folder=self.folder, ports=self.ports))
         (self.folder / "slurmdbd.conf").chmod(0o600)
@@ -99,7 +100,9 @@ class Cluster:
     def _start(self, program, *args, disk=None):
         """The login node's user exists only in its sshd's mount namespace, so the daemons join that."""
         path = shutil.which(program, path="/usr/sbin:/usr/bin")
-        own_disk = ["unshare", "--mount", "sh", "-c", 'mount --bind "$0" "$1" && shift && exec "$@"', disk, self.login.disk]
+        # On a node the login's TMPDIR is in memory, which leaves TmpFS.
+        script = f'mount --bind "$0" {self.login.disk} && mount -t tmpfs none {self.folder}/tmp && exec "$@"'
+        own_disk = ["unshare", "--mount", "sh", "-c", script, disk]
         command = [*self.login.enter, *(own_disk if disk else []), path, *args]
         with (self.folder / "daemons.log").open("a") as log:
             self.daemons.append(subprocess.Popen(command, env=self.environment, stdout=log, stderr=log))

@@ -1,4 +1,5 @@
 #include "agent/launch/slurm.h"
+#include "model/need.h"
 
 #include <string.h>
 
@@ -55,6 +56,56 @@ static void test_memory(void)
 	assert_options("'launcher': {'memory': 4000, 'Sbatch': '--mem-per-cpu=2G'}", "--prefer=riscv64");
 }
 
+static void test_own_memory(void)
+{
+	assert_options("'launcher': {'memory': 4000, 'Sbatch': '--mem=16G'}", "--prefer=riscv64");
+	assert_options("'launcher': {'memory': 4294967296, 'Sbatch': '--mem 0'}", "--prefer=riscv64");
+	assert_options("'launcher': {'memory': 4294967296, 'Sbatch': '--mem 4000'}",
+		       "--mem=5120M --prefer=riscv64");
+}
+
+static void test_partitions(void)
+{
+	const char *text = "1|a|(null)|short*\n2|b|(null)|long\n3|c|(null)|gpu\n";
+	g_autoptr(json_t) usual = slurm_parse_nodes(text, NULL);
+	g_autoptr(json_t) named = slurm_parse_nodes(text, "gpu,short");
+	g_autoptr(json_t) launcher = json_pack("{ss}", "Sbatch", "--partition=x --comment 'a b' -pgpu");
+	g_autofree char *partition = slurm_own_option(launcher, "partition", 'p');
+
+	g_assert_cmpuint(json_array_size(usual), ==, 1);
+	g_assert_true(slurm_nodes_offer(usual, "features", "a"));
+	g_assert_cmpuint(json_array_size(named), ==, 2);
+	g_assert_false(slurm_nodes_offer(named, "features", "b"));
+	g_assert_cmpstr(partition, ==, "gpu");
+}
+
+static Need after(Need before, Status status, const char *cause, int64_t peak)
+{
+	g_autoptr(json_t) record = json_object();
+
+	record_status_set(record, status);
+	record_cause_set(record, cause);
+	record_peak_memory_set(record, peak);
+	host_facts_parallel_set(record_host_open(record), 8);
+	host_facts_allotted_memory_set(record_host(record), 1000);
+	return need_after(before, record);
+}
+
+static void test_needs(void)
+{
+	g_assert_cmpint(after((Need){ 0 }, STATUS_FAILED, "compile-error", 10).memory, ==, 0);
+	g_assert_cmpint(after((Need){ 500, 8 }, STATUS_FAILED, "compile-error", 10).memory, ==, 500);
+	g_assert_cmpint(after((Need){ 500, 8 }, STATUS_CANCELLED, "", 700).memory, ==, 700);
+	g_assert_cmpint(after((Need){ 500, 8 }, STATUS_OK, "", 10).memory, ==, 10);
+
+	Need killed = after((Need){ 0 }, STATUS_FAILED, "oom-kill", 10);
+	g_assert_cmpuint(need_parallel(killed, 8, 1000), ==, 4);
+	g_assert_cmpuint(need_parallel(killed, 8, 2000), ==, 8);
+	g_assert_cmpuint(need_parallel(killed, 8, 1), ==, 1);
+	g_assert_cmpuint(need_parallel((Need){ 990, 4 }, 64, 1000), ==, 4);
+	g_assert_cmpuint(need_parallel((Need){ 100, 4 }, 64, 1000), ==, 32);
+}
+
 static void test_gpus(void)
 {
 	assert_options("'options': {'require_gpu': true}", "--gres=gpu:1");
@@ -86,6 +137,9 @@ int main(int argc, char **argv)
 	g_test_add_func("/slurm/nodes", test_nodes);
 	g_test_add_func("/slurm/native-nodes", test_native_nodes);
 	g_test_add_func("/slurm/memory", test_memory);
+	g_test_add_func("/slurm/own-memory", test_own_memory);
+	g_test_add_func("/slurm/partitions", test_partitions);
+	g_test_add_func("/slurm/needs", test_needs);
 	g_test_add_func("/slurm/gpus", test_gpus);
 	g_test_add_func("/slurm/any-text", test_any_text_gives_plain_names);
 	return g_test_run();

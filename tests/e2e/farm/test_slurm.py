@@ -198,5 +198,5 @@ def test_a_tree_stays_on_its_node(user, cluster, tmp_path):
     cleaned = user.run("gc", "-H", "cluster", "--json", "--max-age", "0", "--drop-unfetched")
     assert cleaned.returncode == 0, cleaned.stderr
     assert "large" in {item.get("node") for item in json.loads(cleaned.stdout)["hosts"][0]["removed"]}
-    for disk in cluster.login.disk, *cluster.disks.values():
+    for disk in cluster.folder / "tmp", *cluster.disks.values():
         assert not [*disk.glob("pkgferry-*/layers/*"), *disk.glob("pkgferry-*/work/*")]

@@ -13,11 +13,11 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support import CHECKOUT
+from support import CHECKOUT, PKGFERRY
 from support.boards import GATE, Board, Running, add_small_profile
 from support.farms import Recipes
 from support.http_server import HttpServer
-from support.machines import FIRST_SUBORDINATE, UID, USER, SshHost, package_file, wait_for, write_recipe
+from support.machines import FIRST_SUBORDINATE, NATIVE, UID, USER, SshHost, package_file, wait_for, write_recipe
 from support.namespaces import MemoryLimit, require_root, run
 from support.packages import write_package
 from support.shared_disks import SharedHomeHost
@@ -213,6 +213,7 @@ def test_certificates_where_rhel_has_them(driver, small_cache, tmp_path):
 def test_j_follows_the_processors_and_the_memory(driver, small_cache, tmp_path):
     def build(board, body):
         recipe = write_recipe(tmp_path / "r", f'build() {{ echo "seen $MAKEFLAGS $(nproc)"; {body}; }}')
+        driver.ssh_config.write_text("")
         return driver.collect("build", *board.serve(driver), recipe)
 
     first, second, *_ = os.sched_getaffinity(0)
@@ -237,3 +238,14 @@ def test_a_quota_above_the_job_counts(driver, files):
     with SshHost(enter=in_own_mounts(f"mount -t tmpfs none /sys/fs/cgroup && mkdir -p {top} && {writes}")) as host:
         answer = driver.know(host).run("host", "check", "--json", host.name)
     assert json.loads(answer.stdout)["hosts"][0]["host"]["cpus"] == 1
+
+
+def test_systemd_does_not_stop_a_job_for_one_killed_compiler(driver, tmp_path):
+    require_root()
+    (driver.config / "pkgferry/hosts.conf").write_text("[local]\nLauncher = systemd\n")
+    script = '"$@" >/dev/null && systemctl --user show -p OOMPolicy "run-*.scope"'
+    build = [PKGFERRY, "build", "--detach", "-p", NATIVE, write_recipe(tmp_path / "r", "build() { sleep 600; }")]
+    command = ["unshare", "--mount", "sh", CHECKOUT / "tests/fixtures/sites/with_systemd.sh", "sh", "-c", script, "sh", *build]
+    with tempfile.TemporaryDirectory() as runtime:
+        shown = subprocess.check_output(command, env={**driver.environment, "XDG_RUNTIME_DIR": runtime}, text=True)
+    assert shown == "OOMPolicy=continue\n"
