@@ -156,21 +156,32 @@ static bool add_own_options(GStrvBuilder *arguments, const json_t *launcher, GEr
 	return true;
 }
 
-/* A resumed build goes where its tree is. */
+static bool used_a_mirror(const json_t *record)
+{
+	files_each(source, record_sources(record))
+		if (source.mirror)
+			return true;
+	return false;
+}
+
+/* A resumed build goes where its tree is. A replay goes where its mirrors are if it can, since their servers
+ * may have lost the commits. */
 static bool add_node(GStrvBuilder *arguments, const json_t *request, GError **error)
 {
-	const char *id = request_resume(request);
+	bool resumes = request_resume(request);
+	const char *id = request_resume(request) ?: request_replay_of(request);
 	g_autoptr(json_t) earlier = job_id_is_valid(id) ? job_folder_load(id, NULL) : NULL;
 	const char *node = host_facts_node(record_host(earlier));
 
-	if (!node)
+	if (!node || (!resumes && !used_a_mirror(earlier)))
 		return true;
-	if (!slurm_check_node(node, error)) {
-		g_prefix_error(error, "cannot reach the build tree of job %s: ", id);
-		return false;
+	if (slurm_check_node(node, resumes ? error : NULL)) {
+		g_strv_builder_add_many(arguments, "--nodelist", node, NULL);
+		return true;
 	}
-	g_strv_builder_add_many(arguments, "--nodelist", node, NULL);
-	return true;
+	if (resumes)
+		g_prefix_error(error, "cannot reach the build tree of job %s: ", id);
+	return !resumes;
 }
 
 /* The script runs in the job's folder, with this agent's environment. */

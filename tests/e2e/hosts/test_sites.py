@@ -17,7 +17,7 @@ from support import CHECKOUT, PKGFERRY
 from support.boards import GATE, Board, Running, add_small_profile
 from support.farms import Recipes
 from support.http_server import HttpServer
-from support.machines import FIRST_SUBORDINATE, NATIVE, UID, USER, SshHost, package_file, wait_for, write_recipe
+from support.machines import FIRST_SUBORDINATE, NATIVE, UID, USER, SshHost, wait_for, write_recipe
 from support.namespaces import MemoryLimit, require_root, run
 from support.packages import write_package
 from support.shared_disks import SharedHomeHost
