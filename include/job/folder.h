@@ -39,6 +39,10 @@ char *job_folder_path(const char *id, const char *name);
 /* The same in its work folder: "build", "startdir", "srcdest", "pkgdest" and "logdest". */
 char *job_work_path(const char *id, const char *name);
 
+/* A path of a stored file that a sandbox's ids can read. A shared file system may refuse ids that it does not
+ * know, so there it is a copy in the work folder. */
+char *job_work_lend(const char *id, const char *stored, GError **error);
+
 /* The stems of this host's jobs, oldest first. */
 GStrv job_folder_list(void);
 

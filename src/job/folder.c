@@ -35,6 +35,16 @@ char *job_work_path(const char *id, const char *name)
 	return paths_scratch("work", stem, name, NULL);
 }
 
+char *job_work_lend(const char *id, const char *stored, GError **error)
+{
+	g_autofree char *name = g_path_get_basename(stored);
+	g_autofree char *copy = job_work_path(id, name);
+
+	if (!node_scratch_is_apart())
+		return g_strdup(stored);
+	return file_exists(copy) || file_copy(stored, copy, 0444, error) ? g_steal_pointer(&copy) : NULL;
+}
+
 GStrv job_folder_list(void)
 {
 	g_autofree char *folder = paths_state("jobs", NULL);

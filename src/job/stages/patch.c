@@ -50,7 +50,10 @@ static bool rewrite(const Job *job, Sandbox *sandbox, GError **error)
 
 	if (!script)
 		return true;
-	sandbox_mount(sandbox, MOUNT_READ_ONLY, script, path);
+	g_autofree char *lent = job_work_lend(job->id, script, error);
+	if (!lent)
+		return false;
+	sandbox_mount(sandbox, MOUNT_READ_ONLY, lent, path);
 	int status = sandbox_run(sandbox, STRINGS("sed", "-E", "-i", "-f", path, "PKGBUILD"), job->reporter,
 				 error);
 	return status == 0 ||
