@@ -50,7 +50,7 @@ static void check_disk(const Visit *visit, const char *name, const char *folder,
 	}
 	int64_t room = (int64_t)(disk.f_bavail * disk.f_frsize);
 	g_autofree char *free_text = g_format_size_full(room, G_FORMAT_SIZE_IEC_UNITS);
-	if (g_str_equal(name, "cache") && (disk.f_flag & ST_NOEXEC))
+	if (g_strcmp0(folder, node_scratch(NULL)) == 0 && (disk.f_flag & ST_NOEXEC))
 		checkup_add(
 			visit->checks, name, CHECKUP_FAILED,
 			"%s is mounted noexec, so no root's programs can run\nSet %s to a folder elsewhere.",
@@ -62,6 +62,19 @@ static void check_disk(const Visit *visit, const char *name, const char *folder,
 			free_text, folder, variable);
 	else
 		checkup_add(visit->checks, name, CHECKUP_OK, "%s free in %s", free_text, folder);
+}
+
+static bool check_scratch(const Visit *visit)
+{
+	g_autoptr(GError) fault = NULL;
+	const char *scratch = node_scratch(&fault);
+
+	if (!scratch)
+		checkup_add(visit->checks, "scratch", CHECKUP_FAILED, "%s", fault->message);
+	else if (node_scratch_is_apart())
+		check_disk(visit, "scratch", scratch, "Scratch in hosts.conf", CACHE_LEAST_GIB * GIB,
+			   CACHE_WANTED_GIB * GIB);
+	return scratch;
 }
 
 static bool check_sandbox(Visit *visit)
@@ -79,7 +92,7 @@ static bool check_sandbox(Visit *visit)
 		checkup_add(visit->checks, "sandbox", CHECKUP_FAILED, "%s%s", fault->message,
 			    strchr(fault->message, '\n')
 				    ? ""
-				    : "\nCheck that the cache's file system takes the subordinate ids, and "
+				    : "\nCheck that the scratch folder takes the subordinate ids, and "
 				      "that a container maps them.");
 		return false;
 	}
@@ -89,7 +102,8 @@ static bool check_sandbox(Visit *visit)
 	else
 		checkup_add(visit->checks, "overlay", CHECKUP_WARNING,
 			    "refused, so each build copies its root\n"
-			    "Use Linux 5.11 or later, and set XDG_CACHE_HOME to a folder on a local disk.");
+			    "Use Linux 5.11 or later, and set Scratch in hosts.conf to a folder on a local "
+			    "disk.");
 	return true;
 }
 
@@ -263,7 +277,7 @@ json_t *doctor_examine(const json_t *wishes)
 	check_logout(&visit);
 	if (!call_doctor_skips_downloads(wishes))
 		check_downloads(&visit);
-	bool has_sandbox = check_sandbox(&visit);
+	bool has_sandbox = check_scratch(&visit) && check_sandbox(&visit);
 	check_gpus(&visit, has_sandbox);
 	if (has_sandbox) {
 		check_network(&visit);

@@ -83,10 +83,12 @@ bool node_owns(const char *scratch)
 /* What is made in it must take neither a group nor an access list from the parent. */
 static bool make_private(const char *path)
 {
-	if (mkdir(path, 0700) < 0)
+	struct stat status;
+
+	if (mkdir(path, 0700) < 0 || lstat(path, &status) < 0)
 		return false;
 	removexattr(path, "system.posix_acl_default");
-	return chown(path, -1, getegid()) == 0 && chmod(path, 0700) == 0;
+	return (status.st_gid == getegid() || lchown(path, -1, getegid()) == 0) && chmod(path, 0700) == 0;
 }
 
 /* Other users may write to `parent`, so a name that one of them has taken is passed over. */
@@ -262,8 +264,8 @@ bool node_enter_scratch(GError **error)
 
 Scratch *node_temporary(GError **error)
 {
-	g_autofree char *incoming = paths_scratch("incoming", NULL);
+	g_autofree char *incoming = node_scratch(error) ? paths_scratch("incoming", NULL) : NULL;
 
 	hold_start();
-	return node_scratch(error) ? scratch_new(incoming, error) : NULL;
+	return incoming ? scratch_new(incoming, error) : NULL;
 }

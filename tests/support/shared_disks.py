@@ -1,11 +1,12 @@
 """A host whose home is on a file system that, like NFS, gives no file to another id. bindfs stands in for that."""
 
+import hashlib
 import os
 import subprocess
 from pathlib import Path
 
 from support.boards import SMALL_CACHE
-from support.machines import SshHost, wait_for
+from support.machines import UID, SshHost, wait_for
 from support.namespaces import require_root, run
 
 
@@ -30,6 +31,16 @@ class SharedHomeHost(SshHost):
         (self.folder / name).mkdir()
         (self.folder / name).chmod(0o1777)
         return self.folder / name
+
+    def seed(self, disk):
+        """Gives a disk the scratch folder of this cache, with the roots of `small`, which are slow to make."""
+        digest = hashlib.sha256(bytes(self.cache / "pkgferry")).hexdigest()
+        scratch = disk / f"pkgferry-{UID}-{digest[:8]}-0"
+        (scratch / "layers").mkdir(parents=True)
+        (scratch / "intact").touch()
+        for path in scratch, *scratch.iterdir():
+            self.give(path)
+        run("cp", "-al", *(layer for layer in SMALL_CACHE.glob("pkgferry/layers/*") if not layer.suffix), scratch / "layers")
 
     def check_shares_no_tree(self):
         assert not {"layers", "copies", "work", "locales", "mirrors"} & set(os.listdir(self.cache / "pkgferry"))

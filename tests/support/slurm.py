@@ -85,6 +85,8 @@ class Cluster:
         self.ports = free_ports(5)
         (self.folder / "tmp").mkdir()
         (self.folder / "tmp").chmod(0o1777)
+        for disk in self.folder / "tmp", *self.disks.values():
+            self.login.seed(disk)
         configuration.write_text(CONFIGURATION.format(folder=self.folder, ports=self.ports, disk=self.login.disk))
         (self.folder / "slurmdbd.conf").write_text(ACCOUNTING.format(folder=self.folder, ports=self.ports))
         (self.folder / "slurmdbd.conf").chmod(0o600)

@@ -235,9 +235,11 @@ static bool unpack_clone(const Fetch *fetch, const char *srcdest, GError **error
 	g_autoptr(Sandbox) sandbox = open_sandbox(fetch, srcdest, error);
 	g_autofree char *stored = store_path(packed_clone(fetch));
 
-	if (!sandbox)
+	g_autofree char *lent = sandbox ? job_work_lend(fetch->job->id, stored, error) : NULL;
+
+	if (!lent)
 		return false;
-	sandbox_mount(sandbox, MOUNT_READ_ONLY, stored, PACKED_CLONE);
+	sandbox_mount(sandbox, MOUNT_READ_ONLY, lent, PACKED_CLONE);
 	int status = source_script_run(sandbox, STRINGS("unpack", PACKED_CLONE, fetch->source->name),
 				       fetch->job->reporter, error);
 	return status == 0 || (status > 0 && error_set(error, ERROR_HOST,

@@ -1,5 +1,6 @@
 #include "job/sources/sources.h"
 #include "base/embed.h"
+#include "job/folder.h"
 #include "job/stages/stages.h"
 #include "store/offline.h"
 #include "store/store.h"
@@ -79,8 +80,11 @@ static bool verify_signatures(Job *job, const GPtrArray *sources, GError **error
 	files_each(key, request_keys(job->request)) {
 		g_autofree char *stored = key.sha256 ? store_path(key.sha256) : NULL;
 		g_autofree char *target = g_strdup_printf(SENT_KEYS "/%zu", key_index);
-		if (stored)
-			sandbox_mount(sandbox, MOUNT_READ_ONLY, stored, target);
+		g_autofree char *lent = stored ? job_work_lend(job->id, stored, error) : NULL;
+		if (stored && !lent)
+			return false;
+		if (lent)
+			sandbox_mount(sandbox, MOUNT_READ_ONLY, lent, target);
 	}
 
 	g_auto(GStrv) arguments = script_arguments(job, sources);
