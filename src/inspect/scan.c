@@ -24,7 +24,7 @@ static const struct {
 	{ "*.kdb.bz2", "MIOpen's database of kernels" },
 	{ "rocfft_kernel_cache.db", "rocFFT's database of kernels" },
 	{ "*.aks2", "AOTriton's archive of kernels" },
-	{ "*.@(hsaco|co).@(gz|xz|bz2|zst|zlib)", "a compressed code object" },
+	{ "*.@(hsaco|co|hipfb|fatbin|cubin).@(gz|xz|bz2|zst|zlib)", "a compressed code object" },
 };
 
 static void spend(Scan *scan, size_t cost)

@@ -188,27 +188,35 @@ static void test_topology(void)
 
 static void test_recipes_that_name_targets(void)
 {
-	static const char *const naming[] = {
-		"build() {\n  hipcc --offload-arch=gfx1030 a.hip\n}",
-		"_t='gfx90a:xnack-;gfx1100'\nbuild() { CXX=amdclang++ cmake -DGPU_TARGETS=$_t; }",
-		"makedepends=(rocm-hip-sdk)\nbuild() { cmake -D GPU_TARGETS=\"$(rocm-supported-gfx)\"; }",
-		"check() { true; }\nbuild() {\n  clang++ -x hip --offload-arch=${T:-gfx11-generic} a.c\n}",
-		"optdepends=('a: (b)')\nbuild() { nvcc -arch=sm_90a a.cu; }",
+	enum {
+		NEVER,
+		WITH_HIP_IN_THE_ROOT,
+		ALWAYS
 	};
-	static const char *const others[] = {
-		"build() { CXX=hipcc cmake; }",
-		"build() { cmake -DDEVICES=gfx1030; }",
-		"build() { hipcc a.hip # --offload-arch=gfx1030\n}",
-		"pkgdesc='For gfx1030'\ndepends=(rocblas)\nsource=(gfx1030.patch fix-gfx90a)",
-		"depends=(rocblas)\noptdepends=('a: (b)'\n  'c: for gfx1030')",
-		"check() {\n  hipcc --offload-arch=gfx1030 a.hip\n}\npackage() { :; }",
-		"check() { hipcc --offload-arch=gfx1030 a.hip; }",
+	static const struct {
+		int when;
+		const char *text;
+	} cases[] = {
+		{ ALWAYS, "build() {\n  /opt/rocm/bin/hipcc --amdgpu-target=gfx1030 a.hip\n}" },
+		{ ALWAYS,
+		  "check() { true; }\nbuild() {\n  clang++ --offload-arch=${T:-gfx11-generic} a.hip\n}" },
+		{ ALWAYS, "optdepends=('a: (b)')\nbuild() { nvcc -arch=sm_90a a.cu; }" },
+		{ WITH_HIP_IN_THE_ROOT,
+		  "_t='gfx90a:xnack-;gfx1100'\nbuild() { CXX=hipcc cmake -DGPU_TARGETS=$_t; }" },
+		{ WITH_HIP_IN_THE_ROOT, "build() { cmake -D GPU_TARGETS=\"$(rocm-supported-gfx)\"; }" },
+		{ NEVER, "build() { CXX=hipcc cmake; }" },
+		{ NEVER, "build() { hipcc a.hip # --offload-arch=gfx1030\n}" },
+		{ NEVER, "pkgdesc='For gfx1030'\nsource=(gfx1030.patch fix-gfx90a)" },
+		{ NEVER, "optdepends=('a: (b)'\n  'c: for gfx1030')" },
+		{ NEVER, "check() {\n  hipcc --offload-arch=gfx1030 a.hip\n}\npackage() { :; }" },
+		{ NEVER, "check() { hipcc --offload-arch=gfx1030 a.hip; }" },
 	};
 
-	for (size_t i = 0; i < G_N_ELEMENTS(naming); i++)
-		g_assert_cmpstr(gpu_recipe_names_targets(naming[i]) ? NULL : naming[i], ==, NULL);
-	for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
-		g_assert_cmpstr(gpu_recipe_names_targets(others[i]) ? others[i] : NULL, ==, NULL);
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_test_message("%s", cases[i].text);
+		g_assert_cmpint(gpu_recipe_names_targets(cases[i].text, false), ==, cases[i].when == ALWAYS);
+		g_assert_cmpint(gpu_recipe_names_targets(cases[i].text, true), ==, cases[i].when != NEVER);
+	}
 }
 
 static void test_any_topology_gives_valid_targets(void)

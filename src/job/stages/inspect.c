@@ -131,8 +131,17 @@ static bool recipe_promises_code(const Job *job)
 	g_auto(GStrv) arches = srcinfo_values(job->srcinfo, NULL, "arch", NULL);
 	g_autofree char *startdir = job_work_path(job->id, "startdir");
 	g_autofree char *text = file_read_beneath(startdir, "PKGBUILD", SRCINFO_SIZE_LIMIT, NULL, NULL);
+	bool has_hip = false;
 
-	return text && !g_strv_contains((const char *const *)arches, "any") && gpu_recipe_names_targets(text);
+	for (const char *const *name = STRINGS("hip-runtime-amd", "hip-runtime-nvidia", "hipcc", "cuda");
+	     *name; name++)
+		has_hip = has_hip || root_package(job->root, *name);
+	if (!text || g_strv_contains((const char *const *)arches, "any") ||
+	    !gpu_recipe_names_targets(text, has_hip))
+		return false;
+	reporter_note(job->reporter,
+		      "The recipe names GPU targets for a HIP compiler, so GPU code is expected");
+	return true;
 }
 
 static bool report_findings(Job *job, const json_t *report, GError **error)
@@ -163,11 +172,11 @@ static bool inspect(Job *job, const GpuSettings *settings, GError **error)
 {
 	g_autofree char *spill_folder = job_work_path(job->id, NULL);
 	Scan *scan = job->scan = scan_new(job->profile->machine, spill_folder);
-	const CheckRules rules = {
+	CheckRules rules = {
 		.expected = (const char *const *)settings->targets,
 		.exceptions = (const char *const *)settings->exceptions,
 		.machine_exceptions = (const char *const *)settings->machine_exceptions,
-		.needs_code = settings->needs_code || recipe_promises_code(job),
+		.needs_code = settings->needs_code,
 		.needs_every_file = settings->needs_code,
 		.needs_machine = true,
 	};
@@ -176,6 +185,8 @@ static bool inspect(Job *job, const GpuSettings *settings, GError **error)
 	scan->keeps_images = true;
 	if (!scan_packages(job, scan, error) || !check_needed(job, scan, error))
 		return false;
+	if (!rules.needs_code && !check_vendors(scan))
+		rules.needs_code = recipe_promises_code(job);
 	json_t *report = check_report(scan, &rules);
 	record_checks_set(job->record, report);
 	judge_gpus(record_gpu_open(job->record), scan, settings);

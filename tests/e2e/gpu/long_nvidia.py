@@ -77,7 +77,7 @@ def recipe(driver, tmp_path):
 
     def make(test="triple", code="$GPU_TARGETS", factor=3, name="sample"):
         files = {"kernel.cu": KERNEL, **{file: (EXAMPLE / file).read_text() for file in ("test.cpp", "hello-hip.h")}}
-        return write_recipe(tmp_path / name, RECIPE % (code, factor), name, {**files, **({"test.sh": test} if test else {})})
+        return write_recipe(tmp_path / name, RECIPE % (code, factor), name, {**files, "test.sh": test})
 
     return make
 
@@ -101,20 +101,20 @@ def test_a_kernel_passes_and_its_code_is_what_cuobjdump_lists(driver, recipe, hi
 
 
 def test_the_toolkits_own_libraries_agree_with_cuobjdump(card):
-    for library in (Path(shutil.which("nvcc")).resolve().parents[1] / "lib64").glob("libcu[rb]*.so"):
+    folder = Path(shutil.which("nvcc")).resolve().parents[1] / "lib64"
+    for library in (folder / f"lib{name}.so" for name in ("cublas", "cublasLt", "curand", "cusparse")):
         listing = subprocess.run(["cuobjdump", "-lelf", "-lptx", library], capture_output=True, text=True).stdout
         expected = {("sm_" if kind == "cubin" else "compute_") + number
                     for number, kind in re.findall(r"\.sm_(\d+)[af]?\.(cubin|ptx)", listing)}
         report = json.loads(pkgferry("targets", "--json", library.resolve()).stdout)
-        assert {target.rstrip("af") for target in report["targets"]} == expected, library
+        assert {target.rstrip("af") for target in report["targets"]} == expected != set(), library
         assert report["findings"] == []
 
 
 @pytest.mark.parametrize("headers", ["hip", "cuda"])
-def test_the_smoke_kernel_passes(driver, recipe, card, request, headers):
-    result = driver.build(recipe(None) if headers == "hip" else write_recipe(driver.folder / "empty"),
-                          *request.getfixturevalue(headers), *(["--gpu-targets", card] if headers == "hip" else []),
-                          "--require-gpu", profile=PROFILE).expect()
+def test_the_smoke_kernel_passes(driver, tmp_path, card, request, headers):
+    result = driver.build(write_recipe(tmp_path), *request.getfixturevalue(headers), "--require-gpu", profile=PROFILE,
+                          env={"CUDA_VISIBLE_DEVICES": 0}).expect()
     assert outcome(result) == ("passed", f"the smoke kernel ran on {card}")
     assert f"the smoke kernel ran on {result.record['gpu']['device']['model']}" in result.log
 
