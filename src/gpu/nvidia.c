@@ -49,7 +49,8 @@ json_t *nvidia_describe(const char *address, const char *information, const char
 
 	if (!minor || excluded)
 		return NULL;
-	g_autofree char *target = major ? g_strdup_printf("sm_%s%c", major, row[strlen(row) - 1]) : NULL;
+	g_autofree char *target =
+		row && major ? g_strdup_printf("sm_%s%c", major, row[strlen(row) - 1]) : NULL;
 	json_t *gpu = json_pack("{ss}", "vendor", vendor_name(VENDOR_NVIDIA));
 	document_set_string(gpu, "target", target);
 	document_set_string(gpu, "uuid", uuid);
