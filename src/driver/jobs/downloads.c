@@ -1,10 +1,12 @@
 #include "driver/jobs/downloads.h"
 
 #include <signal.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/lock.h"
 #include "base/paths.h"
 #include "driver/jobs/jobs.h"
 #include "model/downloads.h"
@@ -81,7 +83,8 @@ bool downloads_prepare(Connection *connection, json_t *request, GError **error)
 	if (!connection_host(connection)->downloads_by_driver)
 		return true;
 	request_sends_errands_set(request, true);
-	request_gathers_set(request, gathers);
+	if (gathers)
+		request_gathers_set(request, true);
 	return (request_action(request) != ACTION_BUILD || gather(connection, request, error)) &&
 	       save_permit(request, error);
 }
@@ -109,12 +112,25 @@ static json_t *make_order(Wire *wire, void *data, GError **error)
 	return call_make(wire, order->call, pass_on, order->reporter, error);
 }
 
+/* A host's jobs mostly ask for the same files at the same time, so they take turns. */
+static bool upload(Connection *connection, json_t *files, GError **error)
+{
+	const char *label = host_label(connection_host(connection));
+	g_autofree char *digest = digest_of_data(label, strlen(label));
+	g_autofree char *name = g_strconcat("upload-", digest, NULL);
+	g_autofree char *path = paths_cache("locks", name, NULL);
+	g_auto(Fd) lock =
+		lock_take(path, LOCK_EXCLUSIVE, "another upload", connection_reporter(connection), error);
+
+	return lock >= 0 && jobs_upload(connection, files, error);
+}
+
 /* A host that cannot take the files, as on a full disk, fails its job. */
 static bool deliver(Connection *connection, json_t *files, json_t *answer, GError **error)
 {
 	g_autoptr(GError) fault = NULL;
 
-	if (!json_array_size(files) || jobs_upload(connection, files, &fault))
+	if (!json_array_size(files) || upload(connection, files, &fault))
 		return true;
 	if (error_is(fault, ERROR_LINK) || error_is(fault, ERROR_INTERRUPTED)) {
 		g_propagate_error(error, g_steal_pointer(&fault));

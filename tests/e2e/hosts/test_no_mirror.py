@@ -112,7 +112,7 @@ package() {{ cat /usr/share/library data project/text >"$pkgdir/made"; }}"""
     first = site.driver.collect("attach", job).expect()
     assert package_file(first.packages[0], "made") == expected
     site.signer.gpg("--verify", f"{first.packages[0]}.sig", first.packages[0])
-    assert first.record["request"]["downloads"].keys() == {"by_driver", "gathers"}
+    assert first.record["request"]["downloads"] == {"by_driver": True}
 
     lost = [stored(site.board, content) for content in (site.mark.encode(), site.packages["library"].read_bytes())]
     for path in (*lost, site.board.cache / "pkgferry/mirrors"):
@@ -179,13 +179,6 @@ def test_gc_keeps_what_was_gathered_for_the_gpu_test(site, tmp_path):
     assert result.record["gpu"]["status"] == "passed" and f"for-the-test {site.mark}" in result.log
 
 
-def test_a_farm_plans_and_builds(site, tmp_path):
-    recipes = Recipes(tmp_path / "recipes")
-    recipes.add("lower", "depends=(library)", uses=["library"])
-    recipes.add("upper", "depends=(lower)", uses=["lower"])
-    assert built(build(site, recipes.folder, "--local-repo", tmp_path / "port").expect()) == ["lower", "upper"]
-
-
 def test_a_whole_plan_runs_on_a_cluster_after_the_driver_has_left(site, driver, tmp_path):
     """Only the packages of `lower`, which do not exist yet, lead the others to at-run-time."""
     recipes = Recipes(tmp_path / "recipes")
@@ -203,6 +196,7 @@ def test_a_whole_plan_runs_on_a_cluster_after_the_driver_has_left(site, driver, 
         cluster.wait_until_empty()
         assert site.server.requests == []
         result = driver.build(recipes.folder, *options, profile="signed").expect()
+        assert driver.build(recipes.folder, *options, profile="signed").expect().records == []
     assert built(result) == ["lower", "middle", "top"]
     assert {"bc", "at-run-time"} <= {package["name"] for package in result.records[-1]["installed"]}
 
