@@ -54,6 +54,7 @@ def bench_jobs(driver: Driver, count: int) -> None:
     recipe = write_recipe(driver.folder / "recipe")
     record = driver.build(recipe, "--local-repo", driver.new_folder()).expect().record
     text = (driver.job_folder(record["job"]) / "record.json").read_text()
+    measure(driver, "plan", "-p", NATIVE, recipe, runs=1)
     none = measure_starts(driver, recipe)
     for number in range(count):
         folder = driver.job_folder(f"20200101-000000-{number:06x}")
@@ -69,7 +70,8 @@ def bench_jobs(driver: Driver, count: int) -> None:
 def bench_layers(driver: Driver) -> None:
     layers = []
     for _ in range(2):
-        own = write_package(driver.folder, "own", files={"usr/share/own": uuid.uuid4().hex})
+        name = f"own-{uuid.uuid4().hex}"
+        own = write_package(driver.folder, name, files={f"usr/share/{name}": name})
         record = driver.build(write_recipe(driver.folder / "recipe", "makedepends=(cmake)"), "-I", own).expect().record
         layers.append(driver.cache / "pkgferry/layers" / record["layers"][0])
     others = [path for path in layers[1].parent.iterdir() if path != layers[1]]

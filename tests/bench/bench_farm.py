@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Times `build` on 30 recipes that only sleep, on three sshd hosts, against the best possible schedule.
 
-Usage: bench_farm.py [MEAN_SECONDS]
+Usage: bench_farm.py [MEAN_SECONDS], 3 by default
 
 The recipes are cut from a schedule that keeps every host busy to the same last second, and depend only on
 recipes that end before they start in it. No schedule can be shorter than that one.
@@ -46,7 +46,7 @@ def make_sleepers(length: float) -> list[Sleeper]:
 
 
 def main() -> None:
-    best = RECIPES_A_HOST * (float(sys.argv[1]) if len(sys.argv) > 1 else 15)
+    best = RECIPES_A_HOST * (float(sys.argv[1]) if len(sys.argv) > 1 else 3)
     with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as stack:
         folder = Path(name)
         driver, recipes = Driver(folder), Recipes(folder / "recipes")
@@ -64,7 +64,7 @@ def main() -> None:
             start = time.monotonic()
             records = driver.build(recipes.folder, *options, *more).expect().records
             seconds = time.monotonic() - start
-            print(f"{title}: {seconds:.1f} s, {seconds / best:.3f} times the best, {len(records)} jobs", flush=True)
+            print(f"{title}: {seconds:.1f} s, {seconds / best:.3f} times the best (target: 1.2), {len(records)} jobs", flush=True)
 
 
 if __name__ == "__main__":

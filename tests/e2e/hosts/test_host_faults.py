@@ -1,5 +1,7 @@
 """A host whose processes are killed, whose disk fills, and whose power fails."""
 
+import contextlib
+import fcntl
 import json
 import shutil
 
@@ -30,6 +32,17 @@ def board(shared_board, disk):
     yield shared_board
     disk.leave()
     shared_board.end_jobs()
+
+
+@pytest.fixture
+def layers_in_use(board):
+    """So that the board cannot make room."""
+    with contextlib.ExitStack() as stack:
+        for layer in board.cache.glob("pkgferry/layers/*"):
+            lock = stack.enter_context((board.cache / "pkgferry/locks" / f"layer-{layer.name}").open("a"))
+            board.give(lock.name)
+            fcntl.flock(lock, fcntl.LOCK_SH)
+        yield
 
 
 def statuses(driver):
@@ -76,7 +89,7 @@ def test_seeded_kills(driver, board):
         loop.play(seed, victim, "build" if victim == "worker" else "root")
 
 
-def test_host_has_no_room_for_an_upload(driver, board, disk, tmp_path):
+def test_host_has_no_room_for_an_upload(driver, board, disk, layers_in_use, tmp_path):
     recipe = write_recipe(tmp_path / "r", files={"payload": bytes(8 * MB)})
     disk.leave(2 * MB)
     result = driver.collect("build", *board.serve(driver), recipe).expect(3)
@@ -93,7 +106,7 @@ def test_host_has_no_room_for_an_upload(driver, board, disk, tmp_path):
     ],
     ids=["layer", "tree", "log"],
 )
-def test_host_disk_fills(driver, board, disk, tmp_path, body, dependency, stage):
+def test_host_disk_fills(driver, board, disk, layers_in_use, tmp_path, body, dependency, stage):
     arguments = [*board.serve(driver), write_recipe(tmp_path / "r", body)]
     if dependency:
         arguments += ["-I", write_dependency(tmp_path / "dependency-1-1-any.pkg.tar.gz", dependency)]
