@@ -42,8 +42,9 @@ void job_summary_format(const JobSummary *summary, GString *text)
 				       summary->stage };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
-		size_t start = text->len;
-		g_string_append_len(text, fields[i] ?: "", (gssize)strnlen(fields[i] ?: "", TEXT_LIMIT));
+		const char *field = fields[i] ?: "";
+		size_t start = text->len, length = strlen(field);
+		g_string_append_len(text, field, (gssize)MIN(length, TEXT_LIMIT));
 		g_strdelimit(text->str + start, "\t\n", ' ');
 		g_string_append_c(text, '\t');
 	}
