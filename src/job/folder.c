@@ -18,7 +18,8 @@
 #define PRIVATE_FILE "private.json"
 
 enum {
-	SEAL_ROOM = 64 * 1024
+	SEAL_ROOM = 64 * 1024,
+	LONGEST_PAUSE_US = G_USEC_PER_SEC,
 };
 
 char *job_folder_path(const char *id, const char *name)
@@ -109,18 +110,29 @@ static bool is_describing(const json_t *record)
 	return request_action(record_request(record)) == ACTION_DESCRIBE;
 }
 
+/* On a shared file system a file that is being replaced may be stale, cut or absent for a moment. */
+static json_t *load_between_saves(const char *id, const char *path)
+{
+	for (gulong pause = 1000;; pause *= 2) {
+		json_t *record = record_load(path, NULL);
+		if (record || pause > LONGEST_PAUSE_US || (pause > 1000 && !job_folder_is_locked(id)))
+			return record;
+		g_usleep(pause);
+	}
+}
+
 json_t *job_folder_load(const char *id, GError **error)
 {
 	g_autofree char *path = job_folder_path(id, "record.json");
+	json_t *record = load_between_saves(id, path);
 
-	if (!file_exists(path)) {
+	if (!record && !file_exists(path)) {
 		error_set(error, ERROR_INPUT,
 			  "there is no job %s on %s\n'pkgferry jobs -H HOST' lists a host's jobs.", id,
 			  g_get_host_name());
 		return NULL;
 	}
 	g_autofree char *first = job_folder_path(id, "submitted.json");
-	json_t *record = record_load(path, NULL);
 	if (!record)
 		record = record_load(was_cut_by_power(path) && file_exists(first) ? first : path, error);
 	if (!record)
