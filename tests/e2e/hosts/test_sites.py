@@ -159,6 +159,7 @@ def test_a_cache_on_a_shared_file_system(driver, small_cache, tmp_path):
 
         (driver.config / "pkgferry/hosts.conf").unlink()
         (host.home / ".bashrc").write_text(f"export TMPDIR={host.disk}\n")
+        host.give(host.home / ".bashrc")
         found = checks(driver, host)
         assert found["sandbox"]["status"] == "ok" and str(host.disk) in found["scratch"]["text"]
 
