@@ -27,7 +27,8 @@ void launch_twin(const Routing *routing, const Twin *twin, const Call *call)
 	words_add(&command, "--glibc-hwcaps-mask");
 	words_add(&command, "");
 	words_add(&command, "--library-path");
-	words_add(&command, routing_get(routing->general, ROUTING_LIBRARY_PATH));
+	words_add(&command, routing_get(twin->part, ROUTING_LIBRARY_PATH)
+				    ?: routing_get(routing->general, ROUTING_LIBRARY_PATH));
 	words_add(&command, "--preload");
 	words_add(&command, TWINS_DISGUISE);
 	words_add(&command, "--argv0");

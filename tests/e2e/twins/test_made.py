@@ -209,6 +209,8 @@ def test_gc_keeps_a_twin_that_a_job_uses(story, tmp_path):
 def own_twins_cache(folder, shared):
     """A cache that has the roots of another, but none of its made twins."""
     (folder / "pkgferry").mkdir(parents=True)
+    for name in "layers", "locks", "stage0", "store", "twins":
+        (shared / "pkgferry" / name).mkdir(parents=True, exist_ok=True)
     for area in (shared / "pkgferry").iterdir():
         if area.name != "made-twins":
             (folder / "pkgferry" / area.name).symlink_to(area)
@@ -220,7 +222,7 @@ def test_a_farm_makes_the_twin_of_a_porters_tool_once(driver, tmp_path):
     driver.environment["XDG_CACHE_HOME"] = str(own_twins_cache(tmp_path / "driver", shared))
     # It runs the command that ssh would, with the folders of the host that it is given.
     ssh = tmp_path / "ssh"
-    ssh.write_text(f'#!/bin/sh\nXDG_CACHE_HOME={tmp_path}/$3 XDG_STATE_HOME={tmp_path}/$3/state exec sh -c "$4"\n')
+    ssh.write_text(f'#!/bin/sh\nshift $(($# - 2))\nXDG_CACHE_HOME={tmp_path}/$1 XDG_STATE_HOME={tmp_path}/$1/state exec sh -c "$2"\n')
     ssh.chmod(0o755)
     sections = "".join(f"[{name}]\nLabels = {name}\nAgentPath = {PKGFERRY}\n" for name in ("a", "b"))
     (driver.config / "pkgferry/hosts.conf").write_text(f"[pkgferry]\nFormat = 1\n{sections}")
