@@ -2,7 +2,7 @@
 ROCM_OUTPUT ?= $(BUILD)/rocm
 ROCM_PROFILE ?= debian-riscv64
 ROCM_SOURCES = $(or $(SRCDEST),$(abspath $(ROCM_OUTPUT))/sources)
-ROCM_RECIPES = $(addprefix examples/rocm/,hsakmt-roct hsa-rocr hip-runtime-amd rccl)
+ROCM_RECIPES = $(addprefix examples/rocm/,hsakmt-roct hsa-rocr rocminfo hip-runtime-amd rccl)
 
 .PHONY: rocm run-rocm check-rocm
 
