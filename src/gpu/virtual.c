@@ -62,7 +62,10 @@ static GArray *list_images(const Scan *scan)
 
 	for (guint i = 0; i < scan->collections->len; i++) {
 		const Collection *package = scan->collections->pdata[i];
-		for (guint j = 0; j < package->files->len; j++) {
+		/* It is not installed. */
+		bool is_debug =
+			package->provides->len && g_str_has_suffix(package->provides->pdata[0], "-debug");
+		for (guint j = 0; !is_debug && j < package->files->len; j++) {
 			const GpuFile *file = package->files->pdata[j];
 			for (guint k = 0; k < file->images->len; k++)
 				g_array_append_val(

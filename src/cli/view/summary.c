@@ -99,6 +99,11 @@ void summary_print(const json_t *record, const char *output)
 	print(stderr, "    log      %s\n    record   %s\n", log, saved);
 
 	print_diagnosis(record);
+	/* A failure stands in the diagnosis. */
+	if (record_gpu_load_runs(record) && !g_str_equal(record_gpu_load_status(record), "failed"))
+		print(stderr, "    load     %s%s\n",
+		      g_str_equal(record_gpu_load_status(record), "skipped") ? "skipped: " : "",
+		      record_gpu_load_reason(record));
 	if (record_gpu_is_wanted(record))
 		print(stderr, "    gpu      %s: %s\n", record_gpu_status(record), record_gpu_reason(record));
 	if (json_array_size(json_object_get(record_checks(record), "table")))
