@@ -7,6 +7,7 @@
 
 #include "base/embed.h"
 #include "base/files.h"
+#include "base/lock.h"
 #include "base/node.h"
 #include "job/folder.h"
 #include "root/packages.h"
@@ -69,6 +70,11 @@ static void identify_compilers(const Job *job, Sandbox *sandbox)
 	sandbox_add_file(sandbox, COMPILER_CHECK, ccache_compiler_script);
 }
 
+char *ccache_lock_path(const char *scratch, const char *pkgbase)
+{
+	return g_strconcat(scratch, "/locks/ccache-", pkgbase, NULL);
+}
+
 bool ccache_enter(const Job *job, Sandbox *sandbox, GError **error)
 {
 	static const char *const variables[][2] = {
@@ -88,7 +94,10 @@ bool ccache_enter(const Job *job, Sandbox *sandbox, GError **error)
 		return true;
 	g_autofree char *owner = g_strdup_printf("%s-%u", job->profile->arch, job->identity.builder_uid);
 	g_autofree char *folder = paths_scratch("ccache", owner, pkgbase, NULL);
-	if (!folder_make(folder, error))
+	g_autofree char *lock = ccache_lock_path(node_scratch(NULL), pkgbase);
+	/* The lock stays until this process ends. */
+	if (lock_take(lock, LOCK_SHARED, "the compiler cache", job->reporter, error) < 0 ||
+	    !folder_make(folder, error))
 		return false;
 	if (chown(folder, job->identity.builder_uid, job->identity.builder_gid) < 0 ||
 	    utimensat(AT_FDCWD, folder, NULL, 0) < 0)

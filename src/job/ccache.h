@@ -15,3 +15,6 @@ bool ccache_enter(const Job *job, Sandbox *sandbox, GError **error);
 
 /* After the build: notes the hits and misses in the log and the record. */
 void ccache_report(Job *job);
+
+/* The lock that all who use a package's cache share. */
+char *ccache_lock_path(const char *scratch, const char *pkgbase);

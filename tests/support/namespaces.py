@@ -103,8 +103,8 @@ class Disk:
 
     def leave(self, free=None):
         """Leaves that many bytes free, or restores the size."""
-        size = self.size if free is None else shutil.disk_usage(self.path).used + free
-        run("mount", "-o", f"remount,size={max(size, 4096)}", self.path)
+        size = self.size if free is None else max(shutil.disk_usage(self.path).used + free, 4096)
+        run("mount", "-o", f"remount,size={size}", self.path)
 
     def __enter__(self):
         return self

@@ -11,6 +11,7 @@
 #include "base/lock.h"
 #include "base/node.h"
 #include "base/paths.h"
+#include "job/ccache.h"
 #include "job/folder.h"
 #include "model/request.h"
 #include "root/layer.h"
@@ -100,6 +101,7 @@ int64_t gc_last_use(const Garbage *item)
 	case GARBAGE_LAYER:
 		return changed(item->path, LAYER_DESCRIPTION);
 	case GARBAGE_MIRROR:
+	case GARBAGE_COMPILER_CACHE:
 	case GARBAGE_LEFTOVER:
 		return changed(item->path, NULL);
 	default:
@@ -107,7 +109,7 @@ int64_t gc_last_use(const Garbage *item)
 	}
 }
 
-static void garbage_free(void *data)
+void garbage_free(void *data)
 {
 	Garbage *item = data;
 
@@ -158,6 +160,17 @@ static void add_layer(const Listing *listing, const char *name, const char *path
 	add(listing, g_str_equal(key, name) ? GARBAGE_LAYER : GARBAGE_LEFTOVER, path, layer_lock_path(key));
 }
 
+/* `path` has one for each package. */
+static void add_compiler_caches(const Listing *listing, const char *path)
+{
+	g_auto(GStrv) names = folder_list(path);
+
+	for (char **name = names; *name; name++) {
+		g_autofree char *folder = g_build_filename(path, *name, NULL);
+		add(listing, GARBAGE_COMPILER_CACHE, folder, ccache_lock_path(listing->place, *name));
+	}
+}
+
 /* A gc on another node has removed the tree's job, and could not reach the tree. */
 static bool is_orphan(const Listing *listing, const char *stem)
 {
@@ -183,6 +196,8 @@ static void add_cached(const Listing *listing, const char *area, const char *nam
 		add(listing, GARBAGE_STORED, path, NULL);
 	else if (g_str_equal(area, "layers"))
 		add_layer(listing, name, path);
+	else if (g_str_equal(area, "ccache"))
+		add_compiler_caches(listing, path);
 	else if (g_str_equal(area, "mirrors"))
 		add(listing, GARBAGE_MIRROR, path, g_strconcat(path, ".lock", NULL));
 	else if (g_str_equal(area, "work"))
@@ -237,6 +252,21 @@ GPtrArray *gc_list(unsigned kinds)
 	}
 	g_ptr_array_sort(items, older_first);
 	return items;
+}
+
+Garbage *gc_untouched_tree(const char *stem)
+{
+	g_autoptr(GPtrArray) items = g_ptr_array_new_with_free_func(garbage_free);
+	g_autofree char *path = job_work_path(stem, NULL);
+
+	if (!file_exists(path) || last_work(path, 0))
+		return NULL;
+	add(&(Listing){ items, 1U << GARBAGE_WORK, node_scratch(NULL) }, GARBAGE_WORK, path, NULL);
+	if (!((Garbage *)items->pdata[0])->worked_in)
+		return g_ptr_array_steal_index(items, 0);
+	/* The mark spares the next walk. */
+	job_folder_mark(stem, JOB_TREE_USED);
+	return NULL;
 }
 
 /* A file that layers share is freed with the last of them to go, so it counts for the one that was used last.

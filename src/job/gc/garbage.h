@@ -10,6 +10,7 @@ typedef enum {
 	GARBAGE_STORED,
 	GARBAGE_MIRROR,
 	GARBAGE_INCOMING,
+	GARBAGE_COMPILER_CACHE,
 	GARBAGE_LEFTOVER, /* of a killed job; goes at any age */
 	GARBAGE_INDEX,	  /* databases, keyrings and memos, which are read without a lock */
 	GARBAGE_KINDS,
@@ -34,6 +35,12 @@ int gc_lock(Reporter *reporter, GError **error);
 
 /* An array of Garbage, least recently used first. `kinds` has a bit for each that is wanted. */
 GPtrArray *gc_list(unsigned kinds);
+
+/* The job's build tree on this node, or NULL if there is none or somebody has worked in it. */
+Garbage *gc_untouched_tree(const char *stem);
+
+void garbage_free(void *item);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Garbage, garbage_free)
 
 /* Sets their sizes. */
 void gc_measure(GPtrArray *items);

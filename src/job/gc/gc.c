@@ -19,7 +19,7 @@ enum {
 static const char *const kind_names[GARBAGE_KINDS] = {
 	[GARBAGE_JOB] = "job",		 [GARBAGE_WORK] = "build-tree", [GARBAGE_LAYER] = "layer",
 	[GARBAGE_STORED] = "file",	 [GARBAGE_MIRROR] = "mirror",	[GARBAGE_INCOMING] = "partial",
-	[GARBAGE_LEFTOVER] = "leftover", [GARBAGE_INDEX] = "index",
+	[GARBAGE_LEFTOVER] = "leftover", [GARBAGE_INDEX] = "index",	[GARBAGE_COMPILER_CACHE] = "index",
 };
 
 typedef struct {

@@ -7,6 +7,7 @@
 #include <sys/statvfs.h>
 
 #include "base/hold.h"
+#include "base/node.h"
 #include "base/paths.h"
 #include "job/folder.h"
 #include "root/packages.h"
@@ -252,6 +253,36 @@ static void remove_stored_in_turn(Clearing *clearing)
 		utimensat(AT_FDCWD, pause, (struct timespec[]){ end, end }, 0);
 }
 
+static char *package_of(const JobSummary *job)
+{
+	return g_strjoin(" ", job->name, job->profile, NULL);
+}
+
+/* A farm that fails on a package night after night keeps a tree each time, and its user wants the last. */
+static void remove_superseded_trees(Clearing *clearing)
+{
+	g_autoptr(GHashTable) latest = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+	for (guint i = 0; i < clearing->jobs->len; i++) {
+		JobSummary *job = clearing->jobs->pdata[i];
+		if (job->action == ACTION_BUILD &&
+		    (job->status == STATUS_OK || g_str_equal(job->stage, "build")))
+			g_hash_table_insert(latest, package_of(job), job);
+	}
+	for (guint i = 0; i < clearing->jobs->len && is_short(&clearing->room, node_scratch(NULL)); i++) {
+		const JobSummary *job = clearing->jobs->pdata[i];
+		g_autofree char *package = package_of(job);
+		const JobSummary *last = g_hash_table_lookup(latest, package);
+		g_autofree char *stem = job_id_stem(job->job);
+		bool is_superseded = last && last != job && job_summary_is_finished(job) &&
+				     job_summary_is_finished(last) &&
+				     strcmp(job->finished, last->started) <= 0;
+		g_autoptr(Garbage) tree = is_superseded ? gc_untouched_tree(stem) : NULL;
+
+		clearing->count += tree && gc_remove(tree, false, NULL);
+	}
+}
+
 void gc_make_room(const Room *room, Reporter *reporter)
 {
 	g_auto(Fd) lock = gc_lacks_room(room) ? gc_lock(reporter, NULL) : -1;
@@ -260,8 +291,8 @@ void gc_make_room(const Room *room, Reporter *reporter)
 		return;
 	/* The holds come before the lists: a job that these miss was sent under one of them. */
 	Clearing clearing = { *room, hold_oldest(), (g_get_real_time() - G_USEC_PER_SEC) * 1000 };
-	g_autoptr(GPtrArray) items =
-		gc_list(1U << GARBAGE_LEFTOVER | 1U << GARBAGE_LAYER | 1U << GARBAGE_INCOMING);
+	g_autoptr(GPtrArray) items = gc_list(1U << GARBAGE_LEFTOVER | 1U << GARBAGE_LAYER |
+					     1U << GARBAGE_INCOMING | 1U << GARBAGE_COMPILER_CACHE);
 	g_autoptr(GPtrArray) jobs = clearing.jobs = job_index_list(job_folder_load, false);
 	g_autoptr(json_t) awaited = clearing.awaited = json_object();
 
@@ -271,7 +302,9 @@ void gc_make_room(const Room *room, Reporter *reporter)
 	remove_unused(&clearing, items, GARBAGE_LAYER);
 	remove_unused(&clearing, items, GARBAGE_INCOMING);
 	remove_stored_in_turn(&clearing);
+	remove_unused(&clearing, items, GARBAGE_COMPILER_CACHE);
+	remove_superseded_trees(&clearing);
 	if (clearing.count)
-		reporter_note(reporter, "Space was low; layers and files removed, which can be had again: %u",
+		reporter_note(reporter, "Space was low; items removed, which can be had again: %u",
 			      clearing.count);
 }

@@ -149,6 +149,33 @@ def test_a_small_disk_is_freed_of_what_can_be_had_again(driver, tmp_path, small_
             assert driver.collect("replay", "-H", "board", result.record_path).record["status"] == "ok"
 
 
+def test_a_full_disk_takes_compiler_caches_and_the_untouched_trees_of_repeated_failures(driver, tmp_path, small_cache):
+    failing = write_recipe(tmp_path / "failing", "build() { false; }", "failing")
+    with Disk("4g") as disk, board_on(disk) as board:
+        there = board.serve(driver)
+        edited, untouched, last = (driver.collect("build", *there, failing).expect(1).record["job"] for _ in range(3))
+        (board.work_folder(edited) / "build/failing/src/notes").touch()
+        caches = [board.cache / "pkgferry/ccache/x86_64-1000" / name for name in ("idle", "busy")]
+        for cache in caches:
+            cache.mkdir(parents=True)
+            for folder in cache, *cache.parents[:2]:
+                os.chown(folder, board.cache.stat().st_uid, board.cache.stat().st_gid)
+        lock = board.cache / "pkgferry/locks/ccache-busy"
+        lock.touch(0o666)
+        with lock.open() as held:
+            fcntl.flock(held, fcntl.LOCK_SH)
+            running = driver.detach(write_recipe(tmp_path / "waiting", f"build() {{ {GATE}; }}"), "-H", "board", profile="small")
+            board.wait_for_log(running, "at the gate")
+            wait_for(lambda: disk.leave(32 * MB) or not board.work_folder(untouched).exists(), "room to be made", 60)
+            disk.leave()
+            board.open_gate(running)
+            driver.collect("attach", running).expect()
+
+        assert [board.work_folder(job).exists() for job in (edited, untouched, last)] == [True, False, True]
+        assert [cache.exists() for cache in caches] == [False, True]
+        assert "has removed it" in driver.collect("build", "--resume", untouched).expect(2).stderr
+
+
 def test_a_host_starts_the_next_job_while_one_is_packaged(farm, tmp_path):
     """No two build at once, and neither ends its package() before the other has begun it."""
     for name, other in ("first", "second"), ("second", "first"):
