@@ -14,6 +14,7 @@ typedef enum {
 	ERRAND_DATABASES,  /* nothing -> the profile's databases, verified, by their repositories' names */
 	ERRAND_STAGE0,	   /* names -> the folder of a repository of stage 0 */
 	ERRAND_EXPLAIN,	   /* names -> no files, but the reasons of stage0_explain() */
+	ERRAND_OFFERS,	   /* names -> no files, but the offers of stage0_offers() */
 	ERRAND_PACKAGES,   /* a Package -> its file */
 	ERRAND_SIGNATURES, /* a Package -> no files; it has passed */
 	ERRAND_DOWNLOADS,  /* the fields of a Download -> its file, or none and a failure */
@@ -21,7 +22,8 @@ typedef enum {
 } ErrandKind;
 
 ENUM_FIELD(ErrandKind,
-	   STRINGS("", "databases", "stage0", "explain", "packages", "signatures", "downloads", "clone"),
+	   STRINGS("", "databases", "stage0", "explain", "offers", "packages", "signatures", "downloads",
+		   "clone"),
 	   errand_kind, "kind");
 TEXT_FIELD(errand_ticket, "ticket");
 TEXT_FIELD(errand_arch,
@@ -48,6 +50,7 @@ INTEGER_FIELD(errand_error_code, "code");
 
 ARRAY_FIELD(errand_files, "files"); /* a tree */
 OBJECT_FIELD(errand_reasons, "reasons");
+ARRAY_FIELD(errand_offers, "offers");
 OPTIONAL_FIELD(errand_failure, "failure");
 FLAG_FIELD(errand_differs, "differs");
 FLAG_FIELD(errand_is_gone, "gone");

@@ -49,10 +49,12 @@ static void ask_repositories(Chooser *chooser)
 			json_object_set_new(asked, library.name, json_true());
 	}
 	g_auto(GStrv) names = document_sorted_keys(asked);
-	/* Where the driver downloads, Debian's lists are there too. */
-	bool has_lists = !errands_current() || !profile_is_stage0(chooser->twins->profile);
-	g_autoptr(json_t) offers =
-		has_lists ? offers_find(chooser->twins->profile, (const char *const *)names, NULL) : NULL;
+	/* Without an archive this only spares downloads, which is not worth an errand that was not gathered.
+	 */
+	const Profile *profile = chooser->twins->profile;
+	bool asks = !errands_current() || !profile_is_stage0(profile) ||
+		    profile_get(profile, "profile", "Archive");
+	g_autoptr(json_t) offers = asks ? offers_find(profile, (const char *const *)names, NULL) : NULL;
 	chooser->offered = offers ? json_object() : NULL;
 	packages_each(offer, offers)
 		if (*offer.version)

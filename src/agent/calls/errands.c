@@ -36,10 +36,10 @@ json_t *answer_errand(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **err
 static json_t *run_errand(void *call, Reporter *reporter, GError **error)
 {
 	static ErrandFunction *const functions[] = {
-		[ERRAND_DATABASES] = errand_databases,	 [ERRAND_STAGE0] = errand_stage0,
-		[ERRAND_EXPLAIN] = errand_explain,	 [ERRAND_PACKAGES] = errand_packages,
-		[ERRAND_SIGNATURES] = errand_signatures, [ERRAND_DOWNLOADS] = errand_downloads,
-		[ERRAND_CLONE] = errand_clone,
+		[ERRAND_DATABASES] = errand_databases, [ERRAND_STAGE0] = errand_stage0,
+		[ERRAND_EXPLAIN] = errand_explain,     [ERRAND_OFFERS] = errand_list_offers,
+		[ERRAND_PACKAGES] = errand_packages,   [ERRAND_SIGNATURES] = errand_signatures,
+		[ERRAND_DOWNLOADS] = errand_downloads, [ERRAND_CLONE] = errand_clone,
 	};
 	ErrandRun run = { call_errand(call), call_permit(call), .reporter = reporter };
 	ErrandKind kind = errand_kind(run.errand);

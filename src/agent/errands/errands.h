@@ -14,8 +14,8 @@ typedef struct {
 
 /* Each returns the results. */
 typedef json_t *ErrandFunction(const ErrandRun *run, GError **error);
-ErrandFunction errand_databases, errand_stage0, errand_explain, errand_packages, errand_signatures,
-	errand_downloads, errand_clone;
+ErrandFunction errand_databases, errand_stage0, errand_explain, errand_list_offers, errand_packages,
+	errand_signatures, errand_downloads, errand_clone;
 
 /* A result with this one file of the store. */
 json_t *errand_result_new(const char *name, const char *sha256);

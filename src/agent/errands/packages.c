@@ -74,6 +74,15 @@ json_t *errand_explain(const ErrandRun *run, GError **error G_GNUC_UNUSED)
 	return json_pack("[o]", result);
 }
 
+json_t *errand_list_offers(const ErrandRun *run, GError **error)
+{
+	g_auto(GStrv) names = document_strings(names_asked(run));
+	g_autoptr(json_t) result = json_object();
+
+	errand_offers_set(result, stage0_offers(run->profile, (const char *const *)names, error));
+	return errand_offers(result) ? json_pack("[O]", result) : NULL;
+}
+
 /* The job has resolved from the databases as they were last fetched. */
 static Repositories *open_unchanged(const RootSource *source, Profile *profile, GError **error)
 {

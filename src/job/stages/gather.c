@@ -1,5 +1,5 @@
 /* Sends the errands of a build ahead of it, in a describe job, while the driver is there. The build may start
- * hours later, and gets the answers with its request. Roots are only resolved, not installed.
+ * hours later, and gets the answers with its request. Roots are resolved, and as a rule not installed.
  *
  * Packages that are not built yet have stand-ins, which hold the metadata that their recipes promise. Nothing
  * here fails: the build comes upon the same fault, and has the log for it. */
@@ -76,19 +76,35 @@ static bool foresee_base(Job *job)
 	return stage_upstream(job, NULL) && stage_base(job, NULL);
 }
 
+/* Twins from an archive need their libraries from there too, and only the root's files tell which those are.
+ */
+static bool needs_root_installed(const Job *job)
+{
+	return job->twins && profile_get(job->twins->profile, "profile", "Archive");
+}
+
+static bool gather_root(Job *job)
+{
+	g_autoptr(GError) fault = NULL;
+
+	errands_current()->only_lists = !needs_root_installed(job);
+	if (!foresee_base(job) || !stage_root(job, &fault))
+		return false;
+	job_prepare_twins(job, job->root, NULL);
+	errands_current()->only_lists = true;
+	return true;
+}
+
 bool stage_gather(Job *job, GError **error G_GNUC_UNUSED)
 {
 	Reporter *reporter = job->reporter;
-	g_autoptr(GError) fault = NULL;
 
 	if (!request_gathers(job->request))
 		return true;
-	errands_current()->only_lists = true;
 	job->reporter = NULL;
 	if (job->twins)
 		job->twins->build.reporter = NULL;
-	if (foresee_base(job) && stage_root(job, &fault)) {
-		job_prepare_twins(job, job->root, NULL);
+	if (gather_root(job)) {
 		sources_gather(job);
 		stage_namcap(job, NULL);
 		gpu_test_gather(job);

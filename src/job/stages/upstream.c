@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "job/folder.h"
+#include "model/downloads.h"
 #include "repo/local_repo.h"
-#include "store/errands.h"
 #include "store/store.h"
 
 /* Both hold files of a tree by their digests, so that what several jobs hand on counts once. */
@@ -67,7 +67,7 @@ static bool inherit(Inheritance *inheritance, const char *id, GError **error)
 
 	if (!record)
 		return error_recode(error, ERROR_HOST);
-	if (errands_only_list() && !record_is_finished(record))
+	if (request_gathers(inheritance->job->request) && !record_is_finished(record))
 		return foresee(inheritance, record, error);
 	if (record_status(record) != STATUS_OK)
 		return error_set(error, ERROR_FAILED,

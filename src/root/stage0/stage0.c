@@ -329,6 +329,11 @@ char *stage0_provide_packages(const Profile *profile, const json_t *packages, Re
 
 json_t *stage0_offers(const Profile *profile, const char *const *dependencies, GError **error)
 {
+	if (errands_current()) {
+		g_autoptr(json_t) result =
+			ask_about(ERRAND_OFFERS, &(Request){ profile, dependencies }, false, error);
+		return json_incref(errand_offers(result));
+	}
 	g_autofree char *folder = apt_folder(profile);
 	const Request request = { profile, dependencies, folder };
 	g_autoptr(Stage0Rules) rules = stage0_rules_load(profile, error);

@@ -190,6 +190,15 @@ def test_an_archived_package_needs_its_signature(world, module_driver):
     assert origins(twins)["lagging"] == "archive"
 
 
+def test_a_driver_gathers_archived_twins_for_a_detached_job(world, driver, tmp_path):
+    (driver.config / "pkgferry/hosts.conf").write_text("[local]\nDownloads = driver\n")
+    job = driver.detach(write_recipe(tmp_path / "r", "makedepends=(lagging forged)"), profile=world.port)
+    driver.wait_for_log(job, "Finished making")
+    result = driver.collect("attach", job).expect()
+    assert "Waiting for a download" not in result.log
+    assert origins(result.record["twins"])["lagging"] == "archive" and "signature" in reasons(result.record["twins"])["forged"]
+
+
 def test_gc_keeps_a_twin_that_a_job_uses(story, tmp_path):
     """In a cache that has nothing else."""
     driver, record = Driver(tmp_path, cache=tmp_path / "cache"), story[3].record
