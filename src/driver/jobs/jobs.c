@@ -1,6 +1,8 @@
 /* The calls about jobs that move no file but the log. */
 #include "driver/jobs/jobs.h"
 
+#include <unistd.h>
+
 #include "base/files.h"
 #include "driver/jobs/downloads.h"
 #include "model/job_summary.h"
@@ -156,6 +158,8 @@ typedef struct {
 	int copy;
 	int64_t offset;
 	Digest *digest;
+	bool was_cut;	/* the link has broken */
+	bool is_repeat; /* the reporter has seen this log */
 } Follow;
 
 static bool matches(const Follow *follow, int64_t size, const char *sha256, GError **error)
@@ -186,19 +190,22 @@ static bool take_frame(const Frame *frame, void *data, GError **error)
 	digest_add(follow->digest, frame->data, frame->size);
 	follow->offset += (int64_t)frame->size;
 	connection_note_progress(follow->connection);
-	reporter_output(reporter, frame->data, frame->size);
+	if (!follow->is_repeat)
+		reporter_output(reporter, frame->data, frame->size);
 	return true;
 }
 
 static json_t *follow_from_offset(Wire *wire, void *data, GError **error)
 {
-	const Follow *follow = data;
+	Follow *follow = data;
 	g_autoptr(json_t) call = call_new(CALL_FOLLOW, follow->id);
 
 	call_offset_set(call, follow->offset);
 	call_waits_set(call, follow->wait);
 	call_runs_errands_set(call, downloads_are_ours(follow->id));
-	return call_make(wire, call, take_frame, data, error);
+	json_t *reply = call_make(wire, call, take_frame, data, error);
+	follow->was_cut |= error_is(*error, ERROR_LINK);
+	return reply;
 }
 
 static json_t *follow_and_serve(Follow *follow, GError **error)
@@ -212,21 +219,53 @@ static json_t *follow_and_serve(Follow *follow, GError **error)
 	return reply;
 }
 
-json_t *jobs_follow(Connection *connection, const char *id, bool wait, int log_fd, GError **error)
+static json_t *follow_from_start(Follow *follow, GError **error)
 {
-	g_autoptr(Digest) digest = digest_new();
-	Follow follow = { connection, id, wait, log_fd, 0, digest };
-	g_autoptr(json_t) record = accept_record(connection, follow_and_serve(&follow, error), id, error);
+	g_autoptr(Digest) digest = follow->digest = digest_new();
+	follow->offset = 0;
+	g_autoptr(json_t) record =
+		accept_record(follow->connection, follow_and_serve(follow, error), follow->id, error);
 	File log = file_from_json(record_log(record));
 
-	reporter_progress(connection_reporter(connection), NULL, 0, 0);
+	reporter_progress(connection_reporter(follow->connection), NULL, 0, 0);
 	if (!record)
 		return NULL;
 	if (record_is_finished(record)
-		    ? !matches(&follow, log.size, log.sha256, error)
-		    : wait && !error_set(error, ERROR_HOST, "the host ended the log of an unfinished job"))
+		    ? !matches(follow, log.size, log.sha256, error)
+		    : follow->wait &&
+			      !error_set(error, ERROR_HOST, "the host ended the log of an unfinished job"))
 		return NULL;
 	return g_steal_pointer(&record);
+}
+
+/* A power cut takes the end of a log, which we may have seen already. What is left is the job's log now. */
+static bool has_lost_its_end(const Follow *follow, const GError *fault)
+{
+	g_autoptr(json_t) record = follow->was_cut && error_is(fault, ERROR_HOST)
+					   ? jobs_record(follow->connection, follow->id, NULL)
+					   : NULL;
+
+	return record && record_is_finished(record) &&
+	       (follow->copy < 0 ||
+		(ftruncate(follow->copy, 0) == 0 && lseek(follow->copy, 0, SEEK_SET) == 0));
+}
+
+json_t *jobs_follow(Connection *connection, const char *id, bool wait, int log_fd, GError **error)
+{
+	Follow follow = { connection, id, wait, log_fd };
+	g_autoptr(GError) fault = NULL;
+	json_t *record = follow_from_start(&follow, &fault);
+
+	if (record)
+		return record;
+	if (!has_lost_its_end(&follow, fault)) {
+		g_propagate_error(error, g_steal_pointer(&fault));
+		return NULL;
+	}
+	reporter_warn(connection_reporter(connection), "%s has lost the end of this job's log",
+		      host_label(connection_host(connection)));
+	follow.is_repeat = true;
+	return follow_from_start(&follow, error);
 }
 
 json_t *jobs_describe(Connection *connection, json_t *request, GError **error)

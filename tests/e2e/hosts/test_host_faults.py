@@ -152,14 +152,15 @@ def test_driver_disk_fills(board, tmp_path):
 def test_power_cut_keeps_the_finished_job_and_shows_the_other_as_lost(driver, small_cache, tmp_path):
     with UnpluggableDisk(tmp_path) as disk, Board(state=disk.path / "state") as board:
         recipe, arguments = write_recipe(tmp_path / "r", GATED), board.serve(driver)
-        cut_short, finished = driver.detach(recipe, *arguments), driver.detach(recipe, *arguments)
-        board.wait_for_log(cut_short, "at the gate")
+        cut_short, finished = Running(driver, "build", *arguments, recipe), driver.detach(recipe, *arguments)
+        cut_short.wait_for("at the gate")
         board.open_gate(finished)
         wait_for(lambda: statuses(driver)[finished] == "ok" and not board.job_processes(finished), "the job's end")
-        disk.cut_power()
         board.stop()
+        disk.cut_power()
         disk.restore_power()
         board.start()
 
         assert check_results(driver.collect("attach", finished).expect()).packages
-        assert check_results(driver.collect("attach", cut_short).expect(3)).record["status"] == "lost"
+        assert check_results(cut_short.finish().expect(3)).record["status"] == "lost"
+        assert "has lost the end of this job's log" in cut_short.text
