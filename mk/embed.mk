@@ -9,5 +9,5 @@ $(call objects_of,src/gpu/virtual.c): $(wildcard src/gpu/virtual/*)
 $(call objects_of,src/cli/devtools.c): src/cli/makepkg_settings.sh
 $(call objects_of,src/root/keyring.c): src/root/keyring_sign.sh
 $(call objects_of,src/report/site.c): $(wildcard src/report/page/*)
-$(call objects_of,src/twins/kit.c): $(KIT)
+$(call objects_of,src/twins/kit.c): $(KIT) src/twins/time_limits.sh
 $(call objects_of,src/twins/kit.c): private PROJECT_CFLAGS += -DKIT_FOLDER='"$(BUILD)/kit"'

@@ -103,6 +103,8 @@ TEXT_FIELD(host_facts_kernel, "kernel");
 INTEGER_FIELD(host_facts_cpus, "cpus");
 INTEGER_FIELD(host_facts_memory, "memory");
 ARRAY_FIELD(host_facts_gpus, "gpus");
+OPTIONAL_FIELD(host_facts_qemu_version, "qemu", "version"); /* these two are of an emulated job */
+OPTIONAL_FIELD(host_facts_qemu_cpu, "qemu", "cpu");
 OPTIONAL_FIELD(host_facts_node, "node");       /* of a cluster */
 OPTIONAL_FIELD(host_facts_scratch, "scratch"); /* where the build tree is, unless that is the cache */
 INTEGER_FIELD(host_facts_allotted_memory, "allotted_memory"); /* what the job could use */

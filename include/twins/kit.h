@@ -5,6 +5,10 @@
 #include "base/document.h"
 #include "sandbox/sandbox.h"
 
+/* For a job without twins, whose dispatcher only starts qemu. */
+bool twins_kit_write_dispatcher(const char *folder, GError **error);
+void twins_kit_attach_dispatcher(const char *folder, Sandbox *sandbox);
+
 /* Fills an empty folder. `files` is a tree. */
 bool twins_kit_write(const char *folder, const json_t *files, GError **error);
 
@@ -12,6 +16,9 @@ bool twins_kit_set_routing(const char *folder, const GString *routing, GError **
 
 /* Starts counting afresh. */
 bool twins_kit_reset_runs(const char *folder, const Identity *identity, GError **error);
+
+/* Whether the caller will start over if a twin falls short. Only then do interpreters run any script. */
+bool twins_kit_set_building(const char *folder, bool is_building, GError **error);
 
 /* Changes whenever the dispatcher or the disguise does. */
 char *twins_kit_digest(void);
@@ -25,7 +32,8 @@ void twins_kit_attach(const char *folder, const char *const *layers, Sandbox *sa
 /* What has run since the last reset:
  *
  *   native, emulated     how many runs of each kind
- *   programs[]           {name, native, emulated, seconds}: the costliest under emulation first
+ *   programs[]           {name, native, emulated, seconds, rules[]{rule, calls, seconds}}: in both, the
+ *                        costliest under emulation first
  *   audited, unrepeatable, difference{twin, text}, shortfall{twin, text}      only if there are any */
 json_t *twins_kit_read_runs(const char *folder, GError **error);
 

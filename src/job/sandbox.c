@@ -8,6 +8,7 @@
 #include "base/settings.h"
 #include "gpu/gpus.h"
 #include "gpu/settings.h"
+#include "job/emulation.h"
 #include "job/folder.h"
 #include "job/parallel.h"
 #include "sandbox/network.h"
@@ -18,6 +19,7 @@ EMBED_FILE(root_settings_script, "src/job/scripts/root_settings.sh");
 EMBED_FILE(arch_script, "src/job/scripts/arch.sh");
 EMBED_FILE(pkgrel_script, "src/job/scripts/pkgrel.sh");
 EMBED_FILE(evidence_script, "src/job/scripts/evidence.sh");
+EMBED_FILE(check_script, "src/job/scripts/check.sh");
 EMBED_FILE(resume_script, "src/job/scripts/resume.sh");
 EMBED_FILE(keep_going_script, "src/job/scripts/keep_going.sh");
 EMBED_FILE(hooks_script, "src/job/scripts/hooks.sh");
@@ -93,6 +95,7 @@ static void add_wrappers(const Job *job, Sandbox *sandbox, GString *text)
 		g_string_append(text, pkgrel_script);
 	}
 	g_string_append(text, evidence_script);
+	g_string_append(text, check_script);
 	g_string_append(text, resume_script);
 	if (job->options.keep_going)
 		g_string_append(text, keep_going_script);
@@ -131,7 +134,8 @@ Sandbox *job_sandbox(Job *job, const Root *root, GError **error)
 		return NULL;
 	if (job->twins)
 		twins_attach(job->twins, sandbox);
-	if (!copy_use(job->copy, root, sandbox, error) || !add_makepkg_configuration(job, sandbox, error))
+	if (!emulation_enter(job, sandbox, error) || !copy_use(job->copy, root, sandbox, error) ||
+	    !add_makepkg_configuration(job, sandbox, error))
 		return NULL;
 	for (const char *const *name = JOB_WORK_FOLDERS; *name; name++) {
 		g_autofree char *source = job_work_path(job->id, *name);

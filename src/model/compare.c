@@ -135,6 +135,12 @@ static void flatten_host(const json_t *record, json_t *facts)
 {
 	add_members(facts, "", record_host(record));
 	add_value(facts, "pkgferry", json_object_get(record, "pkgferry"));
+	json_object_del(facts, "qemu");
+}
+
+static void flatten_qemu(const json_t *record, json_t *facts)
+{
+	add_members(facts, "qemu ", json_object_get(record_host(record), "qemu"));
 }
 
 static void flatten_results(const json_t *record, json_t *facts)
@@ -159,6 +165,7 @@ static const struct {
 	{ "profile", flatten_profile, true },
 	{ "hooks", flatten_hooks, true },
 	{ "host", flatten_host },
+	{ "host", flatten_qemu },
 	{ "results", flatten_results },
 };
 
@@ -193,13 +200,23 @@ json_t *compare_records(const json_t *old, const json_t *new)
 	return changes;
 }
 
+/* The emulator runs the build's programs. A record from before it was noted says nothing of it. */
+static bool is_other_qemu(const json_t *change)
+{
+	return g_str_equal(change_kind(change), "host") && g_str_has_prefix(change_name(change), "qemu ") &&
+	       change_old(change);
+}
+
 json_t *compare_inputs_only(const json_t *changes)
 {
 	json_t *inputs = json_array();
 
-	document_each(change, changes)
+	document_each(change, changes) {
+		bool is_input = is_other_qemu(change);
 		for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
-			if (kinds[i].is_input && g_str_equal(kinds[i].name, document_text(change, "kind")))
-				json_array_append(inputs, change);
+			is_input |= kinds[i].is_input && g_str_equal(kinds[i].name, change_kind(change));
+		if (is_input)
+			json_array_append(inputs, change);
+	}
 	return inputs;
 }

@@ -20,9 +20,9 @@ enum {
 static GKeyFile *load_settings(const char *path, GError **error)
 {
 	g_autofree char *options = options_setting_keys(OPTION_IN_PROFILE);
-	g_autofree char *keys =
-		g_strconcat("Format Description Extends Arch Machine Base Keyring Archive Patch PatchStrip",
-			    options, NULL);
+	g_autofree char *keys = g_strconcat(
+		"Format Description Extends Arch Machine Cpu Base Keyring Archive Patch PatchStrip", options,
+		NULL);
 	const SettingsGroup schema[] = {
 		{ "profile", keys },
 		{ "stage0", "Suite Architecture Multiarch Components Mirror Keyring Refresh Omit" },

@@ -21,6 +21,7 @@
 
 EMBED_FILE(kit_dispatcher, KIT_FOLDER "/dispatcher");
 EMBED_FILE(kit_disguise, KIT_FOLDER "/disguise.so");
+EMBED_FILE(kit_time_limits, "src/twins/time_limits.sh");
 
 #define RUNS_FILE "runs"
 
@@ -39,10 +40,15 @@ static bool put(const char *folder, const char *inside, const char *data, size_t
 			   error_set_errno(error, ERROR_HOST, "cannot write %s", path));
 }
 
+bool twins_kit_write_dispatcher(const char *folder, GError **error)
+{
+	return put(folder, TWINS_TIME_LIMITS, kit_time_limits, strlen(kit_time_limits), error) &&
+	       put(folder, TWINS_DISPATCHER, kit_dispatcher, span(kit_dispatcher, kit_dispatcher_end), error);
+}
+
 bool twins_kit_write(const char *folder, const json_t *files, GError **error)
 {
-	return put(folder, TWINS_DISPATCHER, kit_dispatcher, span(kit_dispatcher, kit_dispatcher_end),
-		   error) &&
+	return twins_kit_write_dispatcher(folder, error) &&
 	       put(folder, TWINS_DISGUISE, kit_disguise, span(kit_disguise, kit_disguise_end), error) &&
 	       tree_write(files, folder, -1, -1, error);
 }
@@ -68,6 +74,15 @@ bool twins_kit_reset_runs(const char *folder, const Identity *identity, GError *
 	       error_set_errno(error, ERROR_HOST, "cannot make %s", path);
 }
 
+bool twins_kit_set_building(const char *folder, bool is_building, GError **error)
+{
+	g_autofree char *path = g_build_filename(folder, RUNS_FILE, NULL);
+	g_auto(Fd) fd = file_open(path, O_WRONLY, 0, error);
+
+	return fd >= 0 && (fd_write_all(fd, is_building ? "1" : "0", 1) ||
+			   error_set_errno(error, ERROR_HOST, "cannot write %s", path));
+}
+
 char *twins_kit_digest(void)
 {
 	g_autoptr(Digest) digest = digest_new();
@@ -84,15 +99,20 @@ char *twins_kit_loader(void)
 	return g_path_get_basename(dladdr((void *)getauxval(AT_BASE), &loader) ? loader.dli_fname : "ld.so");
 }
 
+void twins_kit_attach_dispatcher(const char *folder, Sandbox *sandbox)
+{
+	sandbox_mount(sandbox, MOUNT_READ_ONLY, folder, TWINS_KIT);
+	g_free(sandbox->interpreter);
+	sandbox->interpreter = g_strdup(TWINS_DISPATCHER);
+}
+
 void twins_kit_attach(const char *folder, const char *const *layers, Sandbox *sandbox)
 {
 	g_autofree char *runs = g_build_filename(folder, RUNS_FILE, NULL);
 
-	sandbox_mount(sandbox, MOUNT_READ_ONLY, folder, TWINS_KIT);
+	twins_kit_attach_dispatcher(folder, sandbox);
 	sandbox_mount(sandbox, MOUNT_WRITABLE, runs, TWINS_RUNS);
 	sandbox_mount_layers(sandbox, layers, TWINS_ROOT);
-	g_free(sandbox->interpreter);
-	sandbox->interpreter = g_strdup(TWINS_DISPATCHER);
 }
 
 /* The build may have filled the field to its brim. */
@@ -125,23 +145,68 @@ static int by_cost(const void *left, const void *right)
 	return strncmp(one->name, other->name, sizeof(one->name));
 }
 
+static json_t *new_seconds(uint64_t nanoseconds)
+{
+	return json_real(round(nanoseconds / 1e7) / 100);
+}
+
+static bool has_name(const RunsProgram *program, const char *name)
+{
+	return strncmp(program->name, name, sizeof(program->name)) == 0;
+}
+
+static void add_rules(json_t *entry, const Runs *runs, const char *name)
+{
+	for (const RunsProgram *part = runs->programs; part < runs->programs + RUNS_PROGRAM_LIMIT; part++) {
+		if (!part->emulated || !*part->rule || !has_name(part, name))
+			continue;
+		json_t *rule = json_pack("{sI so}", "calls", (json_int_t)count_of(part->emulated), "seconds",
+					 new_seconds(part->emulated_nanoseconds));
+		set_text(rule, "rule", part->rule, sizeof(part->rule));
+		json_array_append_new(document_array(entry, "rules"), rule);
+	}
+}
+
+/* One entry for each name, the costliest first. */
+static GArray *sum_programs(const Runs *runs)
+{
+	GArray *sums = g_array_new(FALSE, FALSE, sizeof(RunsProgram));
+
+	for (const RunsProgram *part = runs->programs; part < runs->programs + RUNS_PROGRAM_LIMIT; part++) {
+		guint i = 0;
+		if (!part->native && !part->emulated)
+			continue;
+		while (i < sums->len && !has_name(&g_array_index(sums, RunsProgram, i), part->name))
+			i++;
+		if (i == sums->len) {
+			g_array_append_vals(sums, part, 1);
+			continue;
+		}
+		RunsProgram *sum = &g_array_index(sums, RunsProgram, i);
+		sum->native += part->native;
+		sum->emulated += part->emulated;
+		sum->emulated_nanoseconds += part->emulated_nanoseconds;
+	}
+	g_array_sort(sums, by_cost);
+	return sums;
+}
+
 static void add_programs(json_t *summary, Runs *runs)
 {
+	json_t *programs = document_array(summary, "programs");
 	int64_t native = 0, emulated = 0;
 
 	g_strlcpy(runs->programs[0].name, "(others)", RUNS_NAME_SIZE);
 	qsort(runs->programs, RUNS_PROGRAM_LIMIT, sizeof(RunsProgram), by_cost);
-	json_t *programs = document_array(summary, "programs");
-	for (const RunsProgram *program = runs->programs; program < runs->programs + RUNS_PROGRAM_LIMIT;
-	     program++) {
-		if (!program->native && !program->emulated)
-			continue;
+	g_autoptr(GArray) sums = sum_programs(runs);
+	for (guint i = 0; i < sums->len; i++) {
+		const RunsProgram *program = &g_array_index(sums, RunsProgram, i);
 		json_t *entry = json_object();
 		set_text(entry, "name", program->name, sizeof(program->name));
 		document_set_integer(entry, "native", count_of(program->native));
 		document_set_integer(entry, "emulated", count_of(program->emulated));
-		json_object_set_new(entry, "seconds",
-				    json_real(round(program->emulated_nanoseconds / 1e7) / 100));
+		json_object_set_new(entry, "seconds", new_seconds(program->emulated_nanoseconds));
+		add_rules(entry, runs, program->name);
 		json_array_append_new(programs, entry);
 		native += count_of(program->native);
 		emulated += count_of(program->emulated);
@@ -174,7 +239,7 @@ json_t *twins_kit_read_runs(const char *folder, GError **error)
 }
 
 /* The dispatcher's commands are:   LOADER OPTION... --argv0 NAME TWIN ARGUMENT...
- *                                  QEMU -0 NAME -- PROGRAM ARGUMENT...
+ *                                  QEMU [-cpu CPU] -0 NAME -- PROGRAM ARGUMENT...
  * and the kernel's is:             QEMU PROGRAM NAME ARGUMENT... */
 GStrv twins_kit_unwrap(const char *const *argv)
 {
@@ -186,8 +251,8 @@ GStrv twins_kit_unwrap(const char *const *argv)
 			name++;
 		rest = name + 2;
 	} else if (count >= 3 && g_str_has_prefix(argv[0], SANDBOX_RUN "/")) {
-		name = 2;
-		rest = g_str_equal(argv[1], "-0") ? 5 : 3;
+		name = g_str_equal(argv[1], "-cpu") ? 4 : 2;
+		rest = name + (argv[1][0] == '-' ? 3 : 1);
 	}
 	if (rest > count)
 		return g_strdupv((char **)argv);

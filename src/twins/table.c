@@ -15,7 +15,8 @@
 #define TWIN_PREFIX "twin "
 #define PART_KEYS                                                                                            \
 	"Programs* Folder TwinFolder Arguments ArgumentFiles EmulateArguments* EmulateVariables* Scripts* "  \
-	"Commands ModuleOptions ModuleFolders ReadsLibraryPath Preloads PreloadFolders Audit "               \
+	"Commands* BuildCommands Defaults Startup Modules LibraryFolders "                                   \
+	"ModuleOptions ModuleFolders ReadsLibraryPath Preloads PreloadFolders Audit "                        \
 	"AuditArguments Triple Replace Redirect EmulateFiles Computes Includes*"
 
 enum {
@@ -41,6 +42,11 @@ static const struct {
 	{ "EmulateVariables", ROUTING_EMULATE_VARIABLE },
 	{ "Scripts", ROUTING_SCRIPT },
 	{ "Commands", ROUTING_COMMAND },
+	{ "BuildCommands", ROUTING_BUILD_COMMAND },
+	{ "Defaults", ROUTING_DEFAULT },
+	{ "Startup", ROUTING_STARTUP },
+	{ "Modules", ROUTING_MODULE },
+	{ "LibraryFolders", ROUTING_LIBRARY_FOLDER },
 	{ "ModuleOptions", ROUTING_MODULE_OPTION },
 	{ "ModuleFolders", ROUTING_MODULE_FOLDER },
 	{ "Preloads", ROUTING_PRELOAD },
@@ -74,16 +80,46 @@ static char *release_number(const char *version)
 	return g_strndup(start, strspn(start, "0123456789."));
 }
 
+/* "5.42.1" gives "5.42". */
+static char *series_number(const char *release)
+{
+	const char *dot = strchr(release, '.');
+
+	return g_strndup(release, dot ? dot + 1 - release + strcspn(dot + 1, ".") : strlen(release));
+}
+
+/* What Go calls a machine, and what Rust does. */
+static const char *rename_machine(const char *name, bool for_go)
+{
+	static const char *const names[][3] = {
+		{ "x86_64", "amd64", "x86_64" },
+		{ "aarch64", "arm64", "aarch64" },
+		{ "loongarch64", "loong64", "loongarch64" },
+		{ "riscv64", "riscv64", "riscv64gc" },
+		{ "ppc64le", "ppc64le", "powerpc64le" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+		if (g_str_equal(names[i][0], name))
+			return names[i][for_go ? 1 : 2];
+	return name;
+}
+
 static char *expand(const Scope *scope, const char *text)
 {
 	g_autofree char *triplet = g_key_file_get_string(scope->table->file, GENERAL, "Triplet", NULL);
 	g_autofree char *release = release_number(scope->version);
+	g_autofree char *series = series_number(release);
 	const char *const variables[][2] = {
 		{ "{triplet}", triplet ? triplet : "{machine}-linux-gnu" },
 		{ "{machine}", scope->table->machine->name },
 		{ "{host}", machine_host_name() },
 		{ "{each}", scope->each },
 		{ "{version}", release },
+		{ "{series}", series },
+		{ "{goarch}", rename_machine(scope->table->machine->name, true) },
+		{ "{gohostarch}", rename_machine(machine_host_name(), true) },
+		{ "{rustarch}", rename_machine(scope->table->machine->name, false) },
 		{ "{root}", TWINS_ROOT },
 		{ "{files}", TWINS_KIT "/" TWINS_FILES_FOLDER },
 	};
@@ -205,6 +241,8 @@ static const struct {
 	{ "OwnLibraryPath", is_absolute, "a list of absolute folders" },
 	{ "Recipe", file_name_is_plain, "the name of a folder in " TWINS_RECIPES_FOLDER },
 	{ "When", is_made, "made" },
+	{ "LibraryFolders", is_absolute, "a list of absolute folders" },
+	{ "Modules", is_absolute, "a list of absolute patterns" },
 	{ "Folder", is_absolute, "an absolute folder" },
 	{ "TwinFolder", is_absolute, "an absolute folder" },
 	{ "Audit", is_flag, "yes or no" },
@@ -224,10 +262,11 @@ static bool check_key(const Scope *scope, const char *key, const char *path, GEr
 		if (g_pattern_match_simple(*pattern, name) && strlen(name) > strcspn(*pattern, "*"))
 			return settings_reject(path, scope->section, key, "named LIST or LIST.TOPIC", error);
 	if (!g_str_equal(key, "Probe") && g_regex_match_simple("\\{[a-z]+\\}", value, 0, 0))
-		return settings_reject(path, scope->section, key,
-				       "written with no variables but {machine}, {host}, {triplet}, {each}, "
-				       "{version}, {root} and {files}",
-				       error);
+		return settings_reject(
+			path, scope->section, key,
+			"written with no variables but {machine}, {host}, {triplet}, {each}, "
+			"{version}, {series}, {goarch}, {gohostarch}, {rustarch}, {root} and {files}",
+			error);
 	for (size_t i = 0; i < G_N_ELEMENTS(forms); i++)
 		for (char **item = items; g_str_equal(name, forms[i].key) && *item; item++)
 			if (**item && !forms[i].accepts(*item))
@@ -444,7 +483,6 @@ GString *twins_routing_new(const TwinsTable *table, const char *loader, bool aud
 	GString *routing = g_string_new(NULL);
 
 	add(routing, ROUTING_MACHINE, table->machine->name);
-	add(routing, ROUTING_QEMU, SANDBOX_QEMU);
 	add(routing, ROUTING_LOADER, loader_path);
 	add(routing, ROUTING_LIBRARY_PATH, library_path);
 	if (auditing)

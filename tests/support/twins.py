@@ -16,12 +16,20 @@ def copy_recipe(name, folder, **files):
     return recipe
 
 
-def runs_of(result, program):
+def program_of(result, name):
+    programs = result.record["twins"]["runs"]["programs"]
+    return next((entry for entry in programs if entry["name"].rpartition("-linux-gnu-")[2] == name), {})
+
+
+def runs_of(result, name):
     """How often a program ran natively, and how often emulated."""
-    for entry in result.record["twins"]["runs"]["programs"]:
-        if entry["name"].rpartition("-linux-gnu-")[2] == program:
-            return entry["native"], entry["emulated"]
-    return 0, 0
+    program = program_of(result, name)
+    return program.get("native", 0), program.get("emulated", 0)
+
+
+def rules_of(result, name):
+    """Why it was emulated."""
+    return {entry["rule"] for entry in program_of(result, name).get("rules", [])}
 
 
 def assert_same_packages_without_twins(driver, system, folder):

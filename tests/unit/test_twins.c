@@ -22,6 +22,7 @@
 #define CC1 "/usr/libexec/gcc/riscv64-linux-gnu/14/cc1"
 #define LD "/usr/bin/riscv64-linux-gnu-ld.bfd"
 #define CLANG "/usr/lib/llvm-17/bin/clang"
+#define GO_COMPILE "/usr/lib/go-1.24/pkg/tool/linux_riscv64/compile"
 #define ROCM_CLANG "/opt/rocm/lib/llvm/bin/clang-19"
 
 static char *scratch;
@@ -88,7 +89,8 @@ static bool is_twinned(const TwinsTable *table, const char *variable, const char
 	memcpy(environment + 2, variables, g_strv_length(variables) * sizeof(*variables));
 	environ = environment;
 	__lsan_disable();
-	bool is_allowed = rules_allow(&routing, &twin, &(Call){ argv[0], argv[0], argv });
+	bool is_allowed =
+		!rules_object(&routing, &twin, &(Call){ argv[0], argv[0], argv, getenv("BUILDING") });
 	__lsan_enable();
 	environ = saved;
 	return is_allowed;
@@ -159,6 +161,19 @@ static void test_debian_choices(void)
 		{ true, "/usr/bin/python3.13 /usr/bin/meson setup" },
 		{ false, "/usr/bin/python3.13 setup.py build" },
 		{ false, "/usr/bin/python3.13" },
+		{ true, "/usr/bin/python3.13 -m build", "BUILDING=1" },
+		{ false, "/usr/bin/python3.13 -", "BUILDING=1" },
+		{ false, "/usr/bin/python3.13 -VV", "BUILDING=1" },
+		{ true, "/usr/bin/perl Makefile.PL -v", "BUILDING=1" },
+		{ false, "/usr/bin/perl -V", "BUILDING=1" },
+		{ true, "/usr/bin/perl -MExtUtils::Command::MM -e test_harness" },
+		{ true, GO_COMPILE " a.go", "GOARCH=riscv64" },
+		{ false, GO_COMPILE " a.go" },
+		{ true, "/usr/bin/rustc --extern a=liba.rmeta b.rs" },
+		{ false, "/usr/bin/rustc --extern a=liba.so b.rs" },
+		{ false, "/usr/bin/rustc -vV" },
+		{ true, "/usr/bin/gdb --batch -nx -iex set auto-load no -ex file a -ex save gdb-index ." },
+		{ false, "/usr/bin/gdb --batch -ex run a" },
 	};
 
 	check_choices(DEBIAN_TABLE, choices, G_N_ELEMENTS(choices));
@@ -169,6 +184,9 @@ static void test_arch_choices(void)
 	static const Choice choices[] = {
 		{ true, "/usr/lib/gcc/riscv64-unknown-linux-gnu/15.2.1/cc1plus a.cpp" },
 		{ false, "/usr/bin/gcc -c a.c" },
+		{ true, "/usr/lib/go/pkg/tool/linux_riscv64/link a.a", "GOARCH=riscv64" },
+		{ true, "/usr/bin/python15.2 setup.py", "BUILDING=1" },
+		{ false, "/usr/bin/python15.2 -m pytest" },
 		{ true, "/usr/bin/as -o a.o" },
 		{ true, ROCM_CLANG " -cc1 -triple amdgcn-amd-amdhsa -aux-triple riscv64-unknown-linux-gnu" },
 		{ false,
@@ -355,12 +373,12 @@ static void test_runs(void)
 {
 	g_autofree Runs *runs = g_new0(Runs, 1);
 
-	runs_program(runs, "sed")->native += 2;
-	runs_program(runs, "perl")->emulated_nanoseconds = 1500000000;
-	runs_program(runs, "perl")->emulated++;
+	runs_program(runs, "sed", "")->native += 2;
+	runs_program(runs, "perl", "")->emulated_nanoseconds = 1500000000;
+	runs_program(runs, "perl", "")->emulated++;
 	for (int i = 0; i < 3 * RUNS_PROGRAM_LIMIT; i++) {
 		g_autofree char *name = g_strdup_printf("test-%d", i);
-		runs_program(runs, name)->emulated++;
+		runs_program(runs, name, "")->emulated++;
 	}
 	runs_report(&runs->shortfall, "make", "load a.so");
 	runs_report(&runs->shortfall, "bash", "load b.so");
@@ -385,6 +403,7 @@ static void test_unwrap(void)
 	static const char *const cases[][2] = {
 		{ TWINS_ROOT "/ld.so --preload x --argv0 cc /twin -c", "cc -c" },
 		{ SANDBOX_QEMU " -0 cc -- /usr/bin/cc -c", "cc -c" },
+		{ SANDBOX_QEMU " -cpu rv64 -0 cc -- /usr/bin/cc -c", "cc -c" },
 		{ SANDBOX_QEMU " /usr/bin/cc cc -c", "cc -c" },
 		{ "ld.so --argv0 cc /twin", "ld.so --argv0 cc /twin" },
 		{ TWINS_ROOT "/ld.so --argv0 cc", TWINS_ROOT "/ld.so --argv0 cc" },

@@ -47,8 +47,6 @@ static void print_stages(const json_t *record)
 static void print_twins(const json_t *record)
 {
 	const json_t *runs = json_object_get(record_twins(record), "runs");
-	g_autoptr(GString) line = g_string_new(NULL);
-
 	if (!runs)
 		return;
 	print(stderr,
@@ -57,12 +55,12 @@ static void print_twins(const json_t *record)
 	document_each(program, json_object_get(runs, "programs")) {
 		double seconds = json_number_value(json_object_get(program, "seconds"));
 		g_autofree char *time = print_duration(seconds);
+		const char *rule =
+			document_string(json_array_get(json_object_get(program, "rules"), 0), "rule");
 		if (program_index < COSTLIEST_SHOWN && seconds >= SHORTEST_STAGE)
-			g_string_append_printf(line, "%s%s %s", line->len ? ", " : "",
-					       document_text(program, "name"), time);
+			print(stderr, "    %-8s %s %s%s%s\n", program_index ? "" : "emulated",
+			      document_text(program, "name"), time, rule ? ": " : "", rule ?: "");
 	}
-	if (line->len)
-		print(stderr, "    emulated %s\n", line->str);
 	if (json_object_get(runs, "audited"))
 		print(stderr,
 		      "    audit    %" G_GINT64_FORMAT " calls agreed, %" G_GINT64_FORMAT

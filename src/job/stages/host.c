@@ -8,6 +8,7 @@
 #include "base/allotment.h"
 #include "base/node.h"
 #include "gpu/gpus.h"
+#include "job/emulation.h"
 #include "job/folder.h"
 #include "job/parallel.h"
 #include "job/resume.h"
@@ -65,11 +66,8 @@ bool stage_host(Job *job, GError **error)
 		return error_blame(error, CAUSE_SANDBOX_UNSUPPORTED);
 	json_object_set_new(host, "overlay", json_boolean(job->features.overlay));
 	json_object_set_new(host, "private_binfmt", json_boolean(job->features.private_binfmt));
-	if (!machine_is_native(job->profile->machine, machine_host_name()) && job->features.private_binfmt) {
-		g_autofree char *qemu = sandbox_find_qemu(job->profile->machine, error);
-		if (!qemu)
-			return false;
-	}
+	if (!emulation_describe(job, host, error))
+		return false;
 	if (!job->features.overlay)
 		reporter_note(job->reporter, "This host offers no overlay, so roots are copied");
 

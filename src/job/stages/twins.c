@@ -184,14 +184,21 @@ static bool fail_audit(const json_t *difference, GError **error)
 			 name, document_text(difference, "text"), name);
 }
 
+static bool set_building(const Job *job, bool is_building, GError **error)
+{
+	return !job->twins || twins_kit_set_building(job->twins->kit, is_building, error);
+}
+
 /* Which modules a program will load cannot always be told before it runs. A build in which a twin fell
  * short is void even if it succeeded, and is run again without that twin. */
 bool build_with_twins(Job *job, GError **error)
 {
 	for (;;) {
 		g_autoptr(GError) fault = NULL;
+		if (!set_building(job, true, error))
+			return false;
 		bool is_built = build_once(job, &fault);
-		if (!stage_twin_runs(job, error))
+		if (!set_building(job, false, error) || !stage_twin_runs(job, error))
 			return false;
 		const json_t *runs = json_object_get(record_twins(job->record), "runs");
 		if (json_object_get(runs, "difference"))

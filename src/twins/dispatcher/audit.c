@@ -157,7 +157,7 @@ static int run_quietly(const Audit *audit, bool as_twin, int output)
 		setenv(TWINS_SWITCH, as_twin ? "on" : "off", true);
 		if (as_twin)
 			launch_twin(audit->routing, audit->twin, &audit->call);
-		launch_emulated(audit->routing, &audit->call);
+		launch_emulated(&audit->call);
 	}
 	if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
 		die("cannot audit");

@@ -84,24 +84,27 @@ bool rules_read_arguments(const Twin *twin, const Call *call, Words *arguments)
 	return true;
 }
 
-static bool has_emulated_argument(Entries entries, const Words *arguments)
+static const char *find_emulated_argument(Entries entries, const Words *arguments)
 {
 	routing_each(pattern, entries, ROUTING_EMULATE_ARGUMENT)
 		if (matches_any(pattern, arguments->items))
-			return true;
-	return false;
+			return text_format("an argument matches %s", pattern);
+	return NULL;
 }
 
-/* A rule is a pattern for NAME=VALUE, and maybe "|" and the name of a variable that lifts the rule. */
-static bool has_emulated_variable(Entries entries)
+static const char *find_emulated_variable(Entries entries)
 {
 	routing_each(rule, entries, ROUTING_EMULATE_VARIABLE) {
 		const char *bar = strchr(rule, '|');
 		const char *pattern = bar ? text_format("%.*s", (int)(bar - rule), rule) : rule;
-		if (matches_any(pattern, environ) && !(bar && getenv(bar + 1)))
-			return true;
+		if (bar && getenv(bar + 1))
+			continue;
+		if (bar == rule)
+			return text_format("%s is not set", bar + 1);
+		if (matches_any(pattern, environ))
+			return text_format("a variable matches %s", pattern);
 	}
-	return false;
+	return NULL;
 }
 
 static bool named_modules_have_twins(const Routing *routing, const Twin *twin, const Words *arguments)
@@ -142,19 +145,23 @@ static bool found_modules_have_twins(const Routing *routing, const Twin *twin)
 	return have_twins;
 }
 
-/* Some twins serve only the scripts or the commands that the table lists. */
-static bool is_served(const Twin *twin, const Call *call)
+static const char *find_unserved(const Twin *twin, const Call *call)
 {
-	if (routing_get(twin->part, ROUTING_SCRIPT)) {
-		char **script = call->argv + 1;
-		/* perl's -w, from a #! line, is the only option that is known to be harmless. */
-		if (*script && strcmp(*script, "-w") == 0)
-			script++;
-		return *script && **script != '-' && is_listed(twin->part, ROUTING_SCRIPT, *script);
-	}
-	if (routing_get(twin->part, ROUTING_COMMAND))
-		return is_listed(twin->part, ROUTING_COMMAND, words_join(call->argv + 1));
-	return true;
+	char **script = call->argv + 1;
+
+	if (!routing_get(twin->part, ROUTING_SCRIPT) && !routing_get(twin->part, ROUTING_COMMAND) &&
+	    !routing_get(twin->part, ROUTING_BUILD_COMMAND))
+		return NULL;
+	/* perl's -w, from a #! line, is the only option that is known to be harmless. */
+	if (*script && strcmp(*script, "-w") == 0)
+		script++;
+	const char *command = words_join(call->argv + 1);
+	if ((*script && **script != '-' && is_listed(twin->part, ROUTING_SCRIPT, *script)) ||
+	    is_listed(twin->part, ROUTING_COMMAND, command))
+		return NULL;
+	if (!is_listed(twin->part, ROUTING_BUILD_COMMAND, command))
+		return "its twin does not serve this command";
+	return call->is_building ? NULL : "it ran in check(), or outside the build";
 }
 
 /* An empty item is kept: in a search path it means the working folder. */
@@ -217,15 +224,25 @@ static bool library_path_is_harmless(const Routing *routing, const Twin *twin)
 	return true;
 }
 
-bool rules_allow(const Routing *routing, const Twin *twin, const Call *call)
+static const char *find_unfit_code(const Routing *routing, const Twin *twin, const Words *arguments)
+{
+	if (!named_modules_have_twins(routing, twin, arguments) || !found_modules_have_twins(routing, twin))
+		return "a plug-in has no twin";
+	if (!preloads_have_twins(routing))
+		return "a library in LD_PRELOAD has no twin";
+	if (!library_path_is_harmless(routing, twin))
+		return "LD_LIBRARY_PATH may bear on it";
+	return access(twin->path, X_OK) == 0 ? NULL : RULE_NO_TWIN;
+}
+
+const char *rules_object(const Routing *routing, const Twin *twin, const Call *call)
 {
 	Words arguments = { 0 };
+	const char *rule = find_unserved(twin, call) ?: find_emulated_variable(routing->general) ?: find_emulated_variable(twin->part);
 
-	return is_served(twin, call) && !has_emulated_variable(routing->general) &&
-	       !has_emulated_variable(twin->part) && rules_read_arguments(twin, call, &arguments) &&
-	       !has_emulated_argument(routing->general, &arguments) &&
-	       !has_emulated_argument(twin->part, &arguments) &&
-	       named_modules_have_twins(routing, twin, &arguments) &&
-	       found_modules_have_twins(routing, twin) && preloads_have_twins(routing) &&
-	       library_path_is_harmless(routing, twin) && access(twin->path, X_OK) == 0;
+	if (rule)
+		return rule;
+	if (!rules_read_arguments(twin, call, &arguments))
+		return "a file of arguments cannot be checked";
+	return find_emulated_argument(routing->general, &arguments) ?: find_emulated_argument(twin->part, &arguments) ?: find_unfit_code(routing, twin, &arguments);
 }

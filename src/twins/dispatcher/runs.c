@@ -24,24 +24,24 @@ Runs *runs_map(void)
 }
 
 /* FNV-1a, never 0. */
-static uint64_t hash_name(const char *name)
+static uint64_t hash_text(uint64_t hash, const char *text)
 {
-	uint64_t hash = UINT64_C(14695981039346656037);
-
-	for (; *name; name++)
-		hash = (hash ^ (unsigned char)*name) * UINT64_C(1099511628211);
+	for (; *text; text++)
+		hash = (hash ^ (unsigned char)*text) * UINT64_C(1099511628211);
 	return hash | 1;
 }
 
-RunsProgram *runs_program(Runs *runs, const char *name)
+RunsProgram *runs_program(Runs *runs, const char *name, const char *rule)
 {
-	uint64_t hash = hash_name(name);
+	uint64_t hash = hash_text(hash_text(UINT64_C(14695981039346656037), name), rule);
 
 	for (uint64_t i = 0; i < PROBE_LIMIT; i++) {
 		RunsProgram *program = &runs->programs[1 + (hash / 2 + i) % (RUNS_PROGRAM_LIMIT - 1)];
 		uint64_t found = 0;
-		if (atomic_compare_exchange_strong(&program->hash, &found, hash))
+		if (atomic_compare_exchange_strong(&program->hash, &found, hash)) {
 			memcpy(program->name, name, strnlen(name, RUNS_NAME_SIZE - 1));
+			memcpy(program->rule, rule, strnlen(rule, RUNS_RULE_SIZE - 1));
+		}
 		if (found == 0 || found == hash)
 			return program;
 	}

@@ -4,7 +4,8 @@
 
 #include "twins/routing.h"
 
-/* Charges this process's time from now on to the program. Starts the sampling process if there is none. */
+/* Charges the time of this process and of its forks to the program, from now on. Starts the sampling process
+ * if there is none. */
 void sampler_watch(Runs *runs, const RunsProgram *program);
 
 /* Ends the charge, for a process that is about to become another program. */

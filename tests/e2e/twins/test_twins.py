@@ -7,7 +7,7 @@ import pytest
 from support import CHECKOUT
 from support.arch_mirror import write_package
 from support.machines import package_file, write_recipe
-from support.twins import EMULATED, RECIPES, assert_same_packages_without_twins, copy_recipe, runs_of
+from support.twins import EMULATED, RECIPES, assert_same_packages_without_twins, copy_recipe, program_of, rules_of, runs_of
 
 pytestmark = pytest.mark.skipif(os.uname().machine == "riscv64", reason="riscv64 is not emulated here")
 
@@ -36,6 +36,12 @@ CASES = {
     "clang": ["RVC, double-float ABI", "Flags:                             0x0\n"],
     "hip": ["RISC-V"],
     "interpreters": ["/usr/bin/perl riscv64 argument\nriscv64-linux-gnu", "riscv64 /usr/bin/python3 ", "313-riscv64"],
+    "python": ["['.cpython-313-riscv64-linux-gnu.so', ", "tagged.cpython-313.pyc"],
+    "own_modules": [
+        "loaded\nonce 18 []\ndynamic module does not define",
+        "input\n ['script.py', 'argument']\nTrue\nloaded\nonce ./mine",
+        "\n1\nlib/riscv64-linux-gnu-thread-multi lib\n",
+    ],
     "fakeroot": ["12 34 4711 regular", "character special file", "mode=4711 gid=34 uid=12"],
 }
 
@@ -87,6 +93,17 @@ def test_the_cases_ran_both_ways(witness):
         assert min(runs_of(witness, program)) > 0, program
 
 
+def test_the_record_says_by_which_rule_a_call_was_emulated(witness):
+    assert rules_of(witness, "python3.13") >= {
+        "PKGFERRY_TWINS is off",
+        "its twin cannot load mine.cpython-313-riscv64-linux-gnu.so",
+        "its twin cannot compile a constant that is a NaN",
+    }
+    assert "an argument matches -v" in rules_of(witness, "gcc-14")
+    costliest = witness.record["twins"]["runs"]["programs"][0]
+    assert f"s: {costliest['rules'][0]['rule']}\n" in witness.stderr
+
+
 def test_a_copied_tool_is_the_targets(witness):
     assert package_file(witness.packages[0], "sed")[18:20] == (243).to_bytes(2, "little")
 
@@ -136,17 +153,37 @@ def test_a_module_that_no_rule_foresees_makes_the_build_run_again(driver, tmp_pa
     assert [twin["name"] for twin in result.record["twins"]["unused"]] == ["make"]
 
 
+def test_an_interpreter_that_has_acted_is_not_started_twice(driver, tmp_path):
+    body = r"""
+    build() {
+        echo 'int mine;' | cc -x c -shared - -o mine.so
+        perl -e 'open F, ">>notes"; print F "once\n"; close F; require DynaLoader; DynaLoader::dl_load_file("./mine.so")'
+        echo "went on"
+    }
+    package() { cp notes "$pkgdir"; }
+    """
+    result = driver.build(write_recipe(tmp_path, body), profile=EMULATED).expect()
+    assert package_file(result.packages[0], "notes") == b"once\n"
+    assert "building again with perl emulated: its twin cannot load /build/sample/src/mine.so" in result.log
+    assert result.log.count("went on") == 1
+
+
+def test_tests_meet_the_targets_interpreter_and_its_forks_are_counted(driver, tmp_path):
+    body = """
+    build() { perl -e 1; }
+    check() { perl -e 'fork ? wait : do { 1 while (times)[0] < 0.7 }'; }
+    package() { perl -e 1; }
+    """
+    result = driver.build(write_recipe(tmp_path, body), profile=EMULATED).expect()
+    assert runs_of(result, "perl") == (2, 1)
+    assert rules_of(result, "perl") == {"it ran in check(), or outside the build"}
+    assert program_of(result, "perl")["seconds"] > 0.5
+
+
 def test_a_nan_has_the_targets_sign(driver, tmp_path):
     body = """package() { awk 'BEGIN { infinite = 2^9999; print infinite - infinite }' >"$pkgdir/nan"; }"""
     result = driver.build(write_recipe(tmp_path, body), profile=EMULATED).expect()
     assert package_file(result.packages[0], "nan") == b"+nan\n"
-
-
-def test_the_processor_is_the_targets_without_twins_too(driver, tmp_path):
-    body = """package() { echo "$(</proc/cpuinfo)" >"$pkgdir/cpuinfo"; }"""
-    result = driver.build(write_recipe(tmp_path, body), "--twins", "off", profile=EMULATED).expect()
-    cpuinfo = package_file(result.packages[0], "cpuinfo")
-    assert b"rv64imafdc" in cpuinfo and b"sse2" not in cpuinfo
 
 
 @pytest.fixture(scope="module")

@@ -1,30 +1,41 @@
 #include "disguise.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #include "../launch.h"
-#include "../runs.h"
 
 /* The dispatcher's variable is the last one. It must be gone before anything can pass it on. */
-static const char *take_program(void)
+static const char *take_variable(void)
 {
-	static const char prefix[] = PROGRAM_VARIABLE "=";
 	char **last = environ;
 
 	if (!last || !*last)
 		return NULL;
 	while (last[1])
 		last++;
-	if (strncmp(*last, prefix, strlen(prefix)) != 0)
-		return NULL;
-	const char *program = *last + strlen(prefix);
-	*last = NULL;
-	return program;
+	const char *value = text_after(*last, PROGRAM_VARIABLE "=");
+	if (value)
+		*last = NULL;
+	return value;
+}
+
+static void load(Disguise *disguise)
+{
+	const char *value = take_variable();
+	char *program;
+
+	if (!value)
+		return;
+	disguise->added = strtoul(value, &program, 10);
+	if (!routing_load(&disguise->routing) || !routing_find(&disguise->routing, program, &disguise->twin))
+		return;
+	/* A program that renames itself writes over its first environment. */
+	disguise->program = text_format("%s", program);
+	disguise->interprets = routing_get(disguise->twin.part, ROUTING_BUILD_COMMAND) != NULL;
 }
 
 /* Another library's constructor may get here before ours does, but no second thread can. */
@@ -35,26 +46,9 @@ const Disguise *disguise_get(void)
 
 	if (!is_loaded) {
 		is_loaded = true;
-		const char *program = take_program();
-		if (program && routing_load(&disguise.routing) &&
-		    routing_find(&disguise.routing, program, &disguise.twin))
-			disguise.program = program;
+		load(&disguise);
 	}
 	return disguise.program ? &disguise : NULL;
-}
-
-void disguise_fall_short(const char *what, const char *name)
-{
-	const Disguise *disguise = disguise_get();
-	char text[PATH_MAX];
-	int saved_errno = errno;
-	Runs *runs = disguise ? runs_map() : NULL;
-
-	if (runs) {
-		snprintf(text, sizeof(text), "%s %s", what, name);
-		runs_report(&runs->shortfall, routing_get(disguise->twin.part, ROUTING_PART), text);
-	}
-	errno = saved_errno;
 }
 
 /* glibc gives constructors the arguments of main(). */
@@ -69,5 +63,8 @@ __attribute__((constructor)) static void put_on(int argc, char **argv)
 	disguise_replace_strings(disguise);
 	disguise_set_includes(disguise);
 	disguise_set_make_host(disguise);
+	disguise_hook_python(disguise);
+	if (disguise->interprets)
+		effects_watch();
 	errno = 0;
 }

@@ -20,13 +20,25 @@ typedef struct {
 	Routing routing;
 	Twin twin;
 	const char *program; /* the canonical path of the target's program */
+	size_t added;	     /* how many arguments stand in front of the call's own */
+	bool interprets;     /* it runs the build's scripts, so anything may be asked of it */
 } Disguise;
 
 /* NULL unless the dispatcher started this process. */
 const Disguise *disguise_get(void);
 
-/* Tells the agent that the twin could not do what its program would have done. */
+/* For what only the target's program can do. An interpreter that has changed nothing yet starts its call
+ * anew, emulated. Otherwise the agent is told, and a build ends here, since it is void. */
 void disguise_fall_short(const char *what, const char *name);
+
+/* Notes from now on whether the process does something that must not be done twice. */
+void effects_watch(void);
+
+/* For the disguise's own doings. */
+void effects_pause(bool is_paused);
+
+/* Ends the watch and removes the process's temporary files. False if it has done more than make those. */
+bool effects_undo(void);
 
 /* Keeps what it takes to start the call anew. */
 void disguise_remember_call(const Disguise *disguise, char **argv);
@@ -35,3 +47,4 @@ void disguise_remember_call(const Disguise *disguise, char **argv);
 void disguise_replace_strings(const Disguise *disguise);
 void disguise_set_includes(const Disguise *disguise);
 void disguise_set_make_host(const Disguise *disguise);
+void disguise_hook_python(const Disguise *disguise);

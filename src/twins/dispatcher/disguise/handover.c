@@ -1,42 +1,101 @@
-/* gcc's precompiled headers and modules suit only the build of gcc that wrote them, and no argument tells
- * that a call will meet one. A twin that opens such a file starts the call anew, emulated. */
+/* No argument tells that a call will meet a precompiled header, a procedural macro or a compiled module that
+ * suits only the target's program. A twin that does starts the call anew, emulated, if it still can. */
 #undef _FORTIFY_SOURCE	 /* it defines open() as an inline function */
 #undef _FILE_OFFSET_BITS /* it renames open() */
 
+#include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "../launch.h"
+#include "../runs.h"
 #include "disguise.h"
 
-/* The dispatcher's command for the same call. The program may change its own copies. */
-static Words command, environment;
+/* A script opens this path, followed by what it is about to do, to say that only the target can do it. */
+#define CANNOT TWINS_KIT "/cannot/"
+
+/* The dispatcher's command for the same call, and what the process had inherited. */
+static struct {
+	Words command, environment;
+	char *folder;
+	mode_t umask;
+	sigset_t blocked, ignored;
+} start;
+
+static void add_copies(Words *words, char **texts)
+{
+	for (; *texts; texts++)
+		words_add(words, text_format("%s", *texts));
+}
 
 void disguise_remember_call(const Disguise *disguise, char **argv)
 {
-	if (!routing_get(disguise->twin.part, ROUTING_EMULATE_FILE))
+	struct sigaction action;
+
+	if (!disguise->interprets && !routing_get(disguise->twin.part, ROUTING_EMULATE_FILE))
 		return;
-	words_add(&command, TWINS_DISPATCHER);
-	words_add(&command, disguise->program);
-	words_add(&command, *argv++);
-	routing_each(argument, disguise->twin.part, ROUTING_ARGUMENT)
-		argv++;
-	words_add_all(&command, argv);
-	words_add_all(&environment, environ);
-	words_add(&environment, HANDOVER_VARIABLE "=yes");
+	words_add(&start.command, TWINS_DISPATCHER);
+	words_add(&start.command, disguise->program);
+	words_add(&start.command, text_format("%s", argv[0]));
+	add_copies(&start.command, argv + 1 + disguise->added);
+	add_copies(&start.environment, environ);
+	start.folder = getcwd(NULL, 0);
+	umask(start.umask = umask(0));
+	sigprocmask(SIG_BLOCK, NULL, &start.blocked);
+	for (int number = 1; number < NSIG; number++)
+		if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+			sigaddset(&start.ignored, number);
 }
 
-/* Standard input cannot be read again, nor preprocessed text taken back. Assembly comes only after all
- * headers and modules. */
-static bool can_start_anew(void)
+static void start_anew(const char *what, const char *name)
+{
+	if (!start.folder || chdir(start.folder) < 0)
+		return;
+	umask(start.umask);
+	for (int number = 1; number < NSIG; number++)
+		signal(number, sigismember(&start.ignored, number) ? SIG_IGN : SIG_DFL);
+	sigprocmask(SIG_SETMASK, &start.blocked, NULL);
+	words_add(&start.environment, text_format(HANDOVER_VARIABLE "=its twin cannot %s %s", what, name));
+	execve(start.command.items[0], start.command.items, start.environment.items);
+}
+
+void disguise_fall_short(const char *what, const char *name)
+{
+	const Disguise *disguise = disguise_get();
+	int saved_errno = errno;
+
+	if (disguise && disguise->interprets && effects_undo())
+		start_anew(what, *name == '/' ? basename(name) : name);
+	Runs *runs = disguise ? runs_map() : NULL;
+	if (runs)
+		runs_report(&runs->shortfall, routing_get(disguise->twin.part, ROUTING_PART),
+			    text_format("%s %s", what, name));
+	/* This reaches the builder's processes in the sandbox, and no others. */
+	if (runs && runs->is_building == '1') {
+		kill(-1, SIGKILL);
+		raise(SIGKILL);
+	}
+	/* A script would take the failure for a missing module, and go on without it. */
+	errno = ENOTSUP;
+	if (disguise && disguise->interprets)
+		die(text_format("set " TWINS_SWITCH "=off, since the twin of %s cannot %s %s",
+				disguise->program, what, name));
+	errno = saved_errno;
+}
+
+/* Standard input cannot be read again, nor preprocessed text taken back. A compiler writes its other results
+ * only after it has read all headers and modules. */
+static bool compiler_can_start_anew(void)
 {
 	bool preprocesses = false, names_output = false;
 
-	for (char **at = command.items + 1; *at; at++) {
+	for (char **at = start.command.items + 1; *at; at++) {
 		bool is_output = strcmp(at[-1], "-o") == 0;
 		bool is_stream =
 			strcmp(*at, "-") == 0 || text_after(*at, "/dev/std") || text_after(*at, "/dev/fd/");
@@ -50,11 +109,16 @@ static bool can_start_anew(void)
 
 static void hand_over_for(const char *path, int flags)
 {
-	routing_each(pattern, disguise_get()->twin.part, ROUTING_EMULATE_FILE) {
-		if (fnmatch(pattern, path, 0) != 0 || (!(flags & O_CREAT) && access(path, F_OK) < 0))
+	const Disguise *disguise = disguise_get();
+
+	if (text_after(path, CANNOT))
+		disguise_fall_short("use", text_after(path, CANNOT));
+	routing_each(pattern, disguise->twin.part, ROUTING_EMULATE_FILE) {
+		if (fnmatch(pattern, path, FNM_EXTMATCH) != 0 ||
+		    (!(flags & O_CREAT) && access(path, F_OK) < 0))
 			continue;
-		if (can_start_anew())
-			execve(command.items[0], command.items, environment.items);
+		if (!disguise->interprets && compiler_can_start_anew())
+			start_anew("use", basename(path));
 		disguise_fall_short("use", path);
 	}
 }
@@ -67,7 +131,10 @@ EXPORTED int open(const char *path, int flags, ...)
 	va_start(arguments, flags);
 	mode_t mode = __OPEN_NEEDS_MODE(flags) ? va_arg(arguments, mode_t) : 0;
 	va_end(arguments);
-	if (command.items)
+	if (start.command.items)
 		hand_over_for(path, flags);
-	return open64(path, flags, mode);
+	return openat64(AT_FDCWD, path, flags, mode);
 }
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+EXPORTED int open64(const char *path, int flags, ...) __attribute__((alias("open")));

@@ -4,6 +4,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <iconv.h>
 #include <limits.h>
 #include <link.h>
@@ -14,6 +15,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "../words.h"
 #include "disguise.h"
 
 /* The linker's name for this library's own ELF header. */
@@ -67,17 +69,41 @@ static bool is_foreign_elf(const char *path)
 	       header.e_machine != __ehdr_start.e_machine;
 }
 
-/* A module of the target, such as the linker's LTO plug-in, may have a twin too. */
+/* It lies at the same path in the twin root, but for the machine's name in a triplet. */
+static bool find_module(const Routing *routing, const char *path, char *twin)
+{
+	char *machine = text_format("%s-linux", routing_get(routing->general, ROUTING_MACHINE));
+	const char *name = strstr(path, machine);
+	struct utsname host;
+
+	syscall(SYS_uname, &host);
+	if (name)
+		snprintf(twin, PATH_MAX, TWINS_ROOT "%.*s%s-linux%s", (int)(name - path), path, host.machine,
+			 name + strlen(machine));
+	else
+		snprintf(twin, PATH_MAX, TWINS_ROOT "%.*s", (int)(PATH_MAX - sizeof(TWINS_ROOT)), path);
+	free(machine);
+	routing_each(pattern, routing->parts, ROUTING_MODULE)
+		if (fnmatch(pattern, path, 0) == 0)
+			return access(twin, F_OK) == 0;
+	return false;
+}
+
 EXPORTED void *dlopen(const char *path, int flags)
 {
 	const Disguise *disguise = disguise_get();
-	char resolved[PATH_MAX];
+	char resolved[PATH_MAX], twin[PATH_MAX];
 	Twin module;
 
+	if (disguise && path && !strchr(path, '/') && disguise->interprets)
+		disguise_fall_short("load", path);
 	if (disguise && path && strchr(path, '/') && path_resolve(path, resolved)) {
 		if (routing_find(&disguise->routing, resolved, &module))
 			path = module.path;
-		else if (is_foreign_elf(resolved))
+		else if (find_module(&disguise->routing, resolved, twin))
+			path = twin;
+		/* The target could not load a module for the host's processor. */
+		else if (disguise->interprets || is_foreign_elf(resolved))
 			disguise_fall_short("load", resolved);
 	}
 	return NEXT(dlopen)(path, flags);

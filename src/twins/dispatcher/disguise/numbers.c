@@ -5,6 +5,7 @@
 #include <fenv.h>
 #include <float.h>
 #include <locale.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,6 +26,40 @@ __attribute__((destructor)) static void check_arithmetic(void)
 	    fetestexcept(FE_INVALID))
 		disguise_fall_short("compute", "a NaN or an integer out of range as the target does");
 }
+
+static void check_function(const char *name)
+{
+	const Disguise *disguise = disguise_get();
+
+	if (disguise && disguise->interprets)
+		disguise_fall_short("round like the target's", name);
+}
+
+/* libm's last bit depends on the processor in these. The interpreters' probes compare the others. */
+/* NOLINTBEGIN(bugprone-macro-parentheses,readability-inconsistent-declaration-parameter-name) */
+#define INEXACT(name, parameters, arguments)                                                                 \
+	EXPORTED double name parameters                                                                      \
+	{                                                                                                    \
+		check_function(#name);                                                                       \
+		return NEXT(name) arguments;                                                                 \
+	}
+
+/* clang-format off */
+INEXACT(cbrt, (double x), (x))
+INEXACT(erf, (double x), (x))
+INEXACT(erfc, (double x), (x))
+INEXACT(exp2, (double x), (x))
+INEXACT(hypot, (double x, double y), (x, y))
+INEXACT(lgamma, (double x), (x))
+INEXACT(tgamma, (double x), (x))
+INEXACT(j0, (double x), (x))
+INEXACT(j1, (double x), (x))
+INEXACT(jn, (int n, double x), (n, x))
+INEXACT(y0, (double x), (x))
+INEXACT(y1, (double x), (x))
+INEXACT(yn, (int n, double x), (n, x))
+/* clang-format on */
+/* NOLINTEND(bugprone-macro-parentheses,readability-inconsistent-declaration-parameter-name) */
 
 /* bash's printf reads each number with strtold() and prints it at once, with a format of one conversion.
  * The target's long double is IEEE's binary128, which x86's glibc has as _Float128. bash's probe keeps the
