@@ -15,9 +15,10 @@ run-benchmarks:
 		PKGFERRY_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests \
 		$(PYTHON) tests/bench/bench_$$name.py $(BENCH_ARGS) || status=1; done; exit $$status
 
-# Builds one project with cmake, meson and autotools, with and without twins. It takes minutes.
+# Builds one project with cmake, meson and autotools, and a recipe in each language, with and without twins.
+# It takes a quarter of an hour.
 compare-twins: all
-	$(MAKE) run-tests TESTS=tests/e2e/twins/long_build_systems.py
+	$(MAKE) run-tests TESTS='tests/e2e/twins/long_build_systems.py tests/e2e/twins/long_languages.py'
 
 # Makes the twins of gcc, binutils and a stand-in for rocm-llvm, and compares their work. It takes most of an hour.
 check-made-twins: all

@@ -53,6 +53,7 @@
 #define ROUTING_TRIPLE "triple="
 #define ROUTING_REPLACE "replace="
 #define ROUTING_REDIRECT "redirect="
+#define ROUTING_BORROW "borrow="
 #define ROUTING_EMULATE_FILE "emulate-file="
 #define ROUTING_COMPUTES "computes="
 #define ROUTING_INCLUDE "include="

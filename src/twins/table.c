@@ -17,7 +17,7 @@
 	"Programs* Folder TwinFolder Arguments ArgumentFiles EmulateArguments* EmulateVariables* Scripts* "  \
 	"Commands* BuildCommands Defaults Startup Modules LibraryFolders "                                   \
 	"ModuleOptions ModuleFolders ReadsLibraryPath Preloads PreloadFolders Audit "                        \
-	"AuditArguments Triple Replace Redirect EmulateFiles Computes Includes*"
+	"AuditArguments Triple Replace Redirect Borrow EmulateFiles Computes Includes*"
 
 enum {
 	TABLE_FORMAT = 1
@@ -55,6 +55,7 @@ static const struct {
 	{ "Triple", ROUTING_TRIPLE },
 	{ "Replace", ROUTING_REPLACE },
 	{ "Redirect", ROUTING_REDIRECT },
+{ "Borrow", ROUTING_BORROW },
 	{ "EmulateFiles", ROUTING_EMULATE_FILE },
 	{ "Includes", ROUTING_INCLUDE },
 }, flags[] = {

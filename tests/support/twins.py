@@ -42,7 +42,7 @@ def assert_same_packages_without_twins(driver, system, folder):
     for program in ("cc1", "cc1plus", "lto1", "as", "strip"):
         native, emulated = runs_of(fast, program)
         assert native > 0 and emulated == 0, program
-    # Build systems also ask the linker for its --help, which the target's own answers.
+    # Build systems also ask the linker for its --verbose, which the target's own answers.
     assert runs_of(fast, "ld.bfd")[0] > 0
     assert plain.record["twins"] == {"mode": "off", "reason": "they are turned off"}
     assert len(fast.packages) == 2, "a package and its debug package"

@@ -140,7 +140,7 @@ static void test_debian_choices(void)
 		{ false, "/usr/bin/sort --sort general-numeric" },
 		{ false, CC1 " a.h --output-pch a.h.gch" },
 		{ true, GCC " -O2 -c a.c" },
-		{ false, GCC " -v" },
+		{ false, GCC " -dumpspecs" },
 		{ false, GCC " -### a.c" },
 		{ false, GCC " -march=native a.c" },
 		{ false, GCC " a.o", "LIBRARY_PATH=/opt/lib" },
@@ -150,7 +150,7 @@ static void test_debian_choices(void)
 		{ false, CC1 " -fexec-charset=IBM1047 a.c" },
 		{ false, CC1 " -isysroot /other a.c" },
 		{ true, LD " -plugin-opt=x a.o", "LD_LIBRARY_PATH=/usr/lib/riscv64-linux-gnu/libfakeroot" },
-		{ false, LD " a.o", "LD_LIBRARY_PATH=/nowhere" },
+		{ true, LD " a.o", "LD_LIBRARY_PATH=/nowhere" },
 		{ false, LD " -plugin /bin/sh a.o" },
 		{ false, LD " a.o -plugin" },
 		{ true, CLANG " -x hip --offload-arch=gfx1030 -c a.cpp" },
@@ -229,6 +229,7 @@ static void test_library_path(void)
 	g_free(write_file("libmine.so.1", ""));
 	g_assert_false(is_twinned(using_scratch, variable, "/usr/bin/sed"));
 	g_assert_true(is_twinned(table, variable, "/usr/bin/sed"));
+	g_assert_false(is_twinned(table, variable, LD));
 }
 
 static const TwinEntry *find_entry(const TwinsTable *table, const char *name)

@@ -196,8 +196,8 @@ static bool twins_have_library(const Words *folders, const char *name)
 	return false;
 }
 
-/* Whether the target's program might take one of its libraries from this folder. */
-static bool may_replace_library(const Routing *routing, const char *folder)
+/* Whether the target's program might take one of its libraries from this folder; or any, if it reads them. */
+static bool may_replace_library(const Routing *routing, const char *folder, bool is_input)
 {
 	if (strchr(folder, '$'))
 		return true;
@@ -207,7 +207,7 @@ static bool may_replace_library(const Routing *routing, const char *folder)
 	Words own = split_list(routing_get(routing->general, ROUTING_LIBRARY_PATH), ":");
 	bool found = false;
 	for (struct dirent *entry; !found && (entry = readdir(listing));)
-		found = strstr(entry->d_name, ".so") && twins_have_library(&own, entry->d_name);
+		found = strstr(entry->d_name, ".so") && (is_input || twins_have_library(&own, entry->d_name));
 	closedir(listing);
 	return found;
 }
@@ -219,7 +219,7 @@ static bool library_path_is_harmless(const Routing *routing, const Twin *twin)
 
 	for (size_t i = 0; i < folders.count; i++)
 		if (!is_listed(routing->parts, ROUTING_PRELOAD_FOLDER, folders.items[i]) &&
-		    (is_input || may_replace_library(routing, folders.items[i])))
+		    may_replace_library(routing, folders.items[i], is_input))
 			return false;
 	return true;
 }

@@ -99,7 +99,7 @@ def test_the_record_says_by_which_rule_a_call_was_emulated(witness):
         "its twin cannot load mine.cpython-313-riscv64-linux-gnu.so",
         "its twin cannot compile a constant that is a NaN",
     }
-    assert "an argument matches -v" in rules_of(witness, "gcc-14")
+    assert "an argument matches -print-sysroot*" in rules_of(witness, "gcc-14")
     costliest = witness.record["twins"]["runs"]["programs"][0]
     assert f"s: {costliest['rules'][0]['rule']}\n" in witness.stderr
 

@@ -43,6 +43,9 @@ bool effects_undo(void);
 /* Keeps what it takes to start the call anew. */
 void disguise_remember_call(const Disguise *disguise, char **argv);
 
+/* Becomes the emulated program, and returns only if it cannot. */
+void disguise_start_anew(const char *what, const char *name);
+
 /* Each changes the twin's memory before its main() runs. */
 void disguise_replace_strings(const Disguise *disguise);
 void disguise_set_includes(const Disguise *disguise);

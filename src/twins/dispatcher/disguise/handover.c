@@ -38,7 +38,8 @@ void disguise_remember_call(const Disguise *disguise, char **argv)
 {
 	struct sigaction action;
 
-	if (!disguise->interprets && !routing_get(disguise->twin.part, ROUTING_EMULATE_FILE))
+	if (!disguise->interprets && !routing_get(disguise->twin.part, ROUTING_EMULATE_FILE) &&
+	    !routing_get(disguise->twin.part, ROUTING_BORROW))
 		return;
 	words_add(&start.command, TWINS_DISPATCHER);
 	words_add(&start.command, disguise->program);
@@ -53,7 +54,7 @@ void disguise_remember_call(const Disguise *disguise, char **argv)
 			sigaddset(&start.ignored, number);
 }
 
-static void start_anew(const char *what, const char *name)
+void disguise_start_anew(const char *what, const char *name)
 {
 	if (!start.folder || chdir(start.folder) < 0)
 		return;
@@ -71,7 +72,7 @@ void disguise_fall_short(const char *what, const char *name)
 	int saved_errno = errno;
 
 	if (disguise && disguise->interprets && effects_undo())
-		start_anew(what, *name == '/' ? basename(name) : name);
+		disguise_start_anew(what, *name == '/' ? basename(name) : name);
 	Runs *runs = disguise ? runs_map() : NULL;
 	if (runs)
 		runs_report(&runs->shortfall, routing_get(disguise->twin.part, ROUTING_PART),
@@ -118,7 +119,7 @@ static void hand_over_for(const char *path, int flags)
 		    (!(flags & O_CREAT) && access(path, F_OK) < 0))
 			continue;
 		if (!disguise->interprets && compiler_can_start_anew())
-			start_anew("use", basename(path));
+			disguise_start_anew("use", basename(path));
 		disguise_fall_short("use", path);
 	}
 }

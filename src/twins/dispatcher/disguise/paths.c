@@ -1,5 +1,6 @@
 /* A twin differs from the target's program in the paths that were compiled into it. These put the
  * target's in their place, so that no option has to be added and every option keeps its meaning. */
+#include <fcntl.h>
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
@@ -75,6 +76,39 @@ static void redirect(const struct dl_phdr_info *program, char *start, size_t siz
 			repoint(program, found, arrow + 2);
 }
 
+/* The target's program, or NULL. */
+static const char *map_target(const Disguise *disguise, size_t *size)
+{
+	int fd = open(disguise->program, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return NULL;
+	*size = lseek(fd, 0, SEEK_END);
+	const char *data = mmap(NULL, *size, PROT_READ, MAP_PRIVATE, fd, 0);
+	close(fd);
+	return data == MAP_FAILED ? NULL : data;
+}
+
+/* Puts the target's string that starts with `prefix` in place of the twin's. */
+static void borrow(const Disguise *disguise, char *start, size_t size, int protection, const char *prefix)
+{
+	char *own = memmem(start, size, prefix, strlen(prefix));
+	size_t target_size = 0;
+	const char *target = own ? map_target(disguise, &target_size) : NULL;
+	const char *text = target ? memmem(target, target_size, prefix, strlen(prefix)) : NULL;
+
+	if (!own)
+		return;
+	size_t room = strlen(own);
+	if (!text || strnlen(text, target + target_size - text) > room) {
+		disguise_start_anew("hold the text that starts with", prefix);
+		abort();
+	}
+	protect(own, room, protection | PROT_WRITE);
+	strncpy(own, text, room);
+	protect(own, room, protection);
+}
+
 static int replace_in_program(struct dl_phdr_info *program, size_t size, void *data)
 {
 	const Disguise *disguise = data;
@@ -87,9 +121,11 @@ static int replace_in_program(struct dl_phdr_info *program, size_t size, void *d
 		char *start = segment_start(program, segment);
 		routing_each(rule, disguise->twin.part, ROUTING_REDIRECT)
 			redirect(program, start, segment->p_filesz, rule);
+		int protection = PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0);
 		routing_each(rule, disguise->twin.part, ROUTING_REPLACE)
-			replace(start, segment->p_filesz,
-				PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0), rule);
+			replace(start, segment->p_filesz, protection, rule);
+		routing_each(prefix, disguise->twin.part, ROUTING_BORROW)
+			borrow(disguise, start, segment->p_filesz, protection, prefix);
 	}
 	return 1; /* The program comes first, and its libraries stay as they are. */
 }
@@ -97,7 +133,8 @@ static int replace_in_program(struct dl_phdr_info *program, size_t size, void *d
 void disguise_replace_strings(const Disguise *disguise)
 {
 	if (routing_get(disguise->twin.part, ROUTING_REPLACE) ||
-	    routing_get(disguise->twin.part, ROUTING_REDIRECT))
+	    routing_get(disguise->twin.part, ROUTING_REDIRECT) ||
+	    routing_get(disguise->twin.part, ROUTING_BORROW))
 		dl_iterate_phdr(replace_in_program, (void *)disguise);
 }
 
