@@ -9,6 +9,9 @@
 bool twins_kit_write_dispatcher(const char *folder, GError **error);
 void twins_kit_attach_dispatcher(const char *folder, Sandbox *sandbox);
 
+/* What the dispatcher gives qemu as -cpu. */
+void twins_kit_set_cpu(Sandbox *sandbox, const char *cpu);
+
 /* Fills an empty folder. `files` is a tree. */
 bool twins_kit_write(const char *folder, const json_t *files, GError **error);
 

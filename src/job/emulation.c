@@ -4,7 +4,6 @@
 #include "base/child.h"
 #include "job/folder.h"
 #include "twins/kit.h"
-#include "twins/routing.h"
 
 #define DISPATCHER_FOLDER "dispatcher"
 
@@ -70,6 +69,6 @@ bool emulation_enter(Job *job, Sandbox *sandbox, GError **error)
 	}
 	/* Unlike that variable, the dispatcher reaches a program whose environment was cleared. */
 	if (cpu)
-		sandbox_add_file(sandbox, TWINS_CPU, cpu);
+		twins_kit_set_cpu(sandbox, cpu);
 	return sandbox->interpreter || attach_dispatcher(job, sandbox, error);
 }

@@ -99,6 +99,11 @@ char *twins_kit_loader(void)
 	return g_path_get_basename(dladdr((void *)getauxval(AT_BASE), &loader) ? loader.dli_fname : "ld.so");
 }
 
+void twins_kit_set_cpu(Sandbox *sandbox, const char *cpu)
+{
+	sandbox_add_file(sandbox, TWINS_CPU, cpu);
+}
+
 void twins_kit_attach_dispatcher(const char *folder, Sandbox *sandbox)
 {
 	sandbox_mount(sandbox, MOUNT_READ_ONLY, folder, TWINS_KIT);

@@ -28,6 +28,7 @@ run_meson() {
 }
 
 # ctest has no option for a test's own TIMEOUT. So while it runs, the first file that it reads starts with this.
+# shellcheck disable=SC2016 # these variables are cmake's
 preamble='# Added by pkgferry while ctest runs under emulation.
 if(NOT COMMAND _set_tests_properties AND NOT CMAKE_VERSION VERSION_LESS 3.18)
   function(set_tests_properties)

@@ -61,7 +61,7 @@ static TwinsTable *load_shipped(const char *path, const char *machine)
 	g_assert_no_error(error);
 	for (const char *const *name =
 		     STRINGS("gcc-14-riscv64-linux-gnu", "gcc-14-aarch64-linux-gnu", "clang-17", "clang-19",
-			     "lld-17", "llvm-17", "python3.13-minimal", "libperl5.40");
+			     "lld-17", "llvm-17", "python3.13-minimal", "libperl5.40", "golang-1.24-go");
 	     *name; name++)
 		json_array_append_new(packages, json_pack("{ss}", "name", *name));
 	twins_table_fit(table, packages, NULL);
