@@ -18,7 +18,7 @@ enum {
 };
 
 #define LINK_MARK "-> "
-#define SOURCES_AND_TWINS "^(pacman\\.conf$|profile\\.conf$|twins[./])|mirrorlist"
+#define SOURCES_AND_TWINS "^(pacman\\.conf$|profile\\.conf$|twins[./]|twin-recipes/)|mirrorlist"
 #define STAGE0_TABLES "^((names|fixups)($|\\.d/)|files/)"
 
 static json_t *short_digest(const json_t *document)

@@ -1,7 +1,7 @@
-# shellcheck shell=bash disable=SC2034,SC2154
+# shellcheck shell=bash disable=SC2034,SC2154,SC2317
 # binutils do not remember their options. So the distribution's own build() runs as far as configure, in whose
 # place a script takes notes.
-# shellcheck source=../common.sh
+# shellcheck source=/dev/null
 source ./common.sh
 depends+=(jansson zlib zstd)
 makedepends=("${_source_tools[@]-git}")

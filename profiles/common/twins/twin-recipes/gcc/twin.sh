@@ -1,12 +1,12 @@
 # shellcheck shell=bash disable=SC2034,SC2154
 # gcc's drivers and compilers. The target's headers for plug-ins say how its own were configured, and what its
 # assembler, linker and C library could do at the time.
-# shellcheck source=../common.sh
+# shellcheck source=/dev/null
 source ./common.sh
 depends=(gmp libisl libmpc mpfr zlib zstd)
 makedepends=("${_source_tools[@]-git}")
 
-_drivers=(xgcc=gcc xg++=g++ xg++=c++ cpp=cpp gfortran=gfortran)
+_drivers=("xgcc=gcc" "xg++=g++" "xg++=c++" "cpp=cpp" "gfortran=gfortran")
 _helpers=(cc1 cc1plus f951 lto1 collect2 lto-wrapper)
 
 # Sets `headers`, `triplet`, `release` (the name of gcc's own folders) and `configured`.
