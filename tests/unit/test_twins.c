@@ -47,7 +47,8 @@ static GString *routing_of(const TwinsTable *table)
 	GString *routing = twins_routing_new(table, "ld.so", false);
 
 	for (guint i = 0; i < table->entries->len; i++)
-		twins_routing_add(routing, table, table->entries->pdata[i], "1:15.2.1+r22-3");
+		if (!((TwinEntry *)table->entries->pdata[i])->is_for_made)
+			twins_routing_add(routing, table, table->entries->pdata[i], "1:15.2.1+r22-3");
 	return routing;
 }
 
@@ -64,7 +65,10 @@ static TwinsTable *load_shipped(const char *path, const char *machine)
 			     "lld-17", "llvm-17", "python3.13-minimal", "libperl5.40", "golang-1.24-go");
 	     *name; name++)
 		json_array_append_new(packages, json_pack("{ss}", "name", *name));
-	twins_table_fit(table, packages, NULL);
+	g_autofree char *folder = g_build_filename(scratch, "opt/rocm/lib/llvm/bin", NULL);
+	g_assert_true(folder_make(folder, NULL));
+	g_free(write_file(ROCM_CLANG, ""));
+	twins_table_fit(table, packages, (GStrv)STRINGS(scratch));
 	return table;
 }
 
@@ -327,7 +331,8 @@ static void test_table_as_saved_on_windows(void)
 	g_string_replace(text, "\n", " \r\n", 0);
 	g_string_prepend(text, "\xef\xbb\xbf");
 	g_autoptr(TwinsTable) table = load_shipped(DEBIAN_TABLE, "riscv64");
-	g_autoptr(TwinsTable) saved = load_text(text->str, NULL);
+	g_autofree char *path = write_file("twins.conf", text->str);
+	g_autoptr(TwinsTable) saved = load_shipped(path, "riscv64");
 	g_autoptr(GString) expected = routing_of(table);
 	g_autoptr(GString) found = routing_of(saved);
 	g_assert_cmpmem(found->str, found->len, expected->str, expected->len);
