@@ -11,3 +11,11 @@ agent-source:
 	tar --sort=name --mtime=@0 --owner=0 --group=0 --numeric-owner --mode=u+w,go=rX -I 'gzip -n' \
 		-cf "$$AGENT_SOURCE" Makefile include mk src
 export AGENT_SOURCE
+
+.PHONY: check-vm
+
+# As root. It takes long and is not part of CI. Only the plain program runs, and it prints the packages' digests.
+check-vm:
+	scripts/install-deps build run test vm
+	$(MAKE) -j$(shell nproc) all
+	PKGFERRY_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -s tests/e2e/hosts/long_vm.py

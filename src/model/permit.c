@@ -75,6 +75,10 @@ static void restore_files(const Profile *profile)
 
 Profile *permit_profile(const json_t *permit, const char *arch, GError **error)
 {
+	if (permit_format(permit) > PERMIT_FORMAT) {
+		error_set(error, ERROR_INPUT, "a newer pkgferry has submitted this job\nUse that one.");
+		return NULL;
+	}
 	document_each(document, permit_profiles(permit)) {
 		g_autoptr(Profile) profile = profile_from_document(document, NULL);
 		if (profile && g_str_equal(profile->arch, arch)) {
