@@ -35,8 +35,10 @@ typedef struct {
 	bool is_lasting;  /* no passing fault has had a part in the choice */
 } Chooser;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `wish` is a name that it declares */
 #define wishes_each(wish, array)                                                                             \
 	for (Wish *wish = (Wish *)(array)->data; wish && wish < (Wish *)(array)->data + (array)->len; wish++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static void ask_repositories(Chooser *chooser)
 {
