@@ -82,7 +82,7 @@ static void *find(void *library, const char *name)
 
 /* The function has the types of its arguments, so these must be exact. */
 #define TYPES_0() void
-#define TYPES_1(a) typeof(1 ? (a) : (a))
+#define TYPES_1(a) typeof((void)0, (a))
 #define TYPES_2(a, ...) TYPES_1(a), TYPES_1(__VA_ARGS__)
 #define TYPES_3(a, ...) TYPES_1(a), TYPES_2(__VA_ARGS__)
 #define TYPES_4(a, ...) TYPES_1(a), TYPES_3(__VA_ARGS__)
@@ -220,7 +220,8 @@ static void run_rocminfo(void)
 	FILE *output = popen("PATH=/opt/rocm/bin:$PATH exec rocminfo", "r");
 	while (output && fgets(line, sizeof(line), output)) {
 		is_listed |= strstr(line, trial->processor) != NULL;
-		if (strstr(line, "Name:") || !strchr(line, ':'))
+		/* Its errors are red. */
+		if (strstr(line, "Name:") || strstr(line, "\033[31m"))
 			fputs(line, stderr);
 	}
 	if (!output || pclose(output) != 0 || !is_listed)

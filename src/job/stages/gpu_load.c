@@ -110,7 +110,8 @@ static int try_run(Load *load, const VirtualRun *run, GError **error)
 
 	VirtualOutcome outcome = virtual_outcome(run, load->folder, status);
 	g_autofree char *gpu = target_format(&run->gpu);
-	double seconds = (double)((g_get_monotonic_time() - start) / 1000) / 1000;
+	gint64 milliseconds = (g_get_monotonic_time() - start) / 1000;
+	double seconds = (double)milliseconds / 1000;
 	bool is_skipped = outcome.end == VIRTUAL_NO_RUNTIME ||
 			  (outcome.end == VIRTUAL_UNKNOWN_GPU && !run->is_requested);
 	bool is_loaded = outcome.end == VIRTUAL_LOADED;
