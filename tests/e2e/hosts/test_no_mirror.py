@@ -135,7 +135,10 @@ package() {{ cat /usr/share/library data project/text >"$pkgdir/made"; }}"""
 def test_offline_names_all_that_neither_side_has(site, tmp_path):
     body = source(site, "unseen", b"unseen" + site.mark.encode())
     body += f"source+=(git+{site.server.url('git/unknown.git')}) b2sums+=(SKIP) depends=(for-the-test)"
-    result = build(site, write_recipe(tmp_path / "r", body), "--offline").expect(3)
+    recipe = write_recipe(tmp_path / "r", body)
+    assert site.driver.run("plan", "-H", "board", "-p", "signed", recipe).returncode == 0, "this fetches the base"
+    site.server.reset()
+    result = build(site, recipe, "--offline").expect(3)
     listed = [line.split()[:2] for line in result.record["error"]["message"].splitlines()[1:-1]]
     assert listed == [["package", "for-the-test"], ["source", "unseen"], ["clone", "unknown"]]
     assert site.server.requests == []
