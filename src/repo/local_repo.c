@@ -237,7 +237,8 @@ bool local_repo_holds_build(const LocalRepo *repo, const json_t *build)
 	json_object_foreach(packages, name, sha256) {
 		const RepoPackage *package = package_set_find(repo->packages, name);
 
-		if (!package || g_strcmp0(package->sha256, json_string_value(sha256)) != 0)
+		if (!package || g_strcmp0(package->sha256, json_string_value(sha256)) != 0 ||
+		    json_object_get(repo->listing->corrupt, package->base))
 			return false;
 	}
 	return json_object_size(packages) > 0;
