@@ -16,6 +16,7 @@ struct Download {
 	int64_t size;		     /* 0 if unknown */
 	bool allow_local;	     /* file:// may be read; never set this for a URL from a recipe */
 	bool optional;		     /* a failure leaves `sha256` empty and is no error */
+	bool is_hasty;		     /* one short try, for a caller that has other servers */
 	char sha256[65];	     /* the result */
 	/* For a file whose SHA-256 is not known. The result is remembered by this alias, and not fetched
 	 * again while the store has it. NULL always asks the server. */

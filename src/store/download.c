@@ -18,6 +18,7 @@ enum {
 	RETRY_AFTER_LIMIT_SECONDS = 60 * 60,
 	POLL_MS = 100,
 	STALL_SECONDS = 30,
+	HASTY_STALL_SECONDS = 10,    /* as in libalpm */
 	LONG_STALL_SECONDS = 5 * 60, /* on a further try: the server may be making the file */
 	ANSWERS_SHOWN = 8,
 };
@@ -190,7 +191,7 @@ static void blame_mirror(Batch *batch, Transfer *transfer, const char *answer, g
 
 	g_free(mirror->answer);
 	mirror->answer = g_strdup(answer);
-	if (pause_ms < 0) {
+	if (pause_ms < 0 || transfer->download->is_hasty) {
 		mirror->failures = TRIES;
 		return;
 	}
@@ -321,8 +322,9 @@ static bool end_stalled(Batch *batch, gint64 now, GError **error)
 		if (!attempt)
 			continue;
 		gint64 limit = batch->stall_seconds
-				       ?: transfer->current->answer ? LONG_STALL_SECONDS
-								    : STALL_SECONDS;
+				       ?: transfer->download->is_hasty ? HASTY_STALL_SECONDS
+				  : transfer->current->answer	       ? LONG_STALL_SECONDS
+								       : STALL_SECONDS;
 		if (now - attempt->last_heard < limit * G_USEC_PER_SEC)
 			continue;
 		g_snprintf(attempt->complaint, sizeof(attempt->complaint), "stalled for %d s", (int)limit);

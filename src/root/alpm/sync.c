@@ -59,7 +59,8 @@ static int fetch_for_libalpm(void *context, const char *url, const char *folder,
 	g_autofree char *path = g_build_filename(folder, name, NULL);
 	g_autofree char *partial = g_strconcat(path, ".part", NULL);
 	g_autofree char *alias = g_strconcat("database ", url, NULL);
-	Download download = { name, (GStrv)STRINGS(url), .alias = alias, .revalidate = true };
+	Download download = { name, (GStrv)STRINGS(url), .is_hasty = true, .alias = alias,
+			      .revalidate = true };
 	g_autoptr(GError) fault = NULL;
 	g_autofree char *stored =
 		download_all(&download, 1, NULL, &fault) ? store_path(download.sha256) : NULL;
