@@ -113,7 +113,7 @@ static bool update_from(const Update *update, const char *server, bool force, GE
 	alpm_db_t *database =
 		alpm_register_syncdb(handle, name, handle_siglevel(repository_siglevel(update->repository)));
 	alpm_option_set_logcb(handle, keep_first_error, &complaint);
-	if (certificates_file() && !g_str_has_prefix(server, "file:"))
+	if (certificates_file() && g_str_has_prefix(server, "https:"))
 		alpm_option_set_fetchcb(handle, fetch_for_libalpm, &complaint);
 	bool ok = database && alpm_db_add_server(database, server) == 0 &&
 		  alpm_db_update(handle, alpm_get_syncdbs(handle), force) >= 0 &&
