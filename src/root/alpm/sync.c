@@ -52,8 +52,7 @@ static void keep_first_error(void *context, alpm_loglevel_t level, const char *f
 		*complaint = g_strchomp(g_strdup_vprintf(format, arguments));
 }
 
-/* libalpm's own downloads cannot be told where the certificates are. `context` takes the first complaint. */
-static int fetch_for_libalpm(void *context, const char *url, const char *folder, int force G_GNUC_UNUSED)
+static bool fetch_file(const char *url, const char *folder, char **complaint)
 {
 	g_autofree char *name = g_path_get_basename(url);
 	g_autofree char *path = g_build_filename(folder, name, NULL);
@@ -64,16 +63,27 @@ static int fetch_for_libalpm(void *context, const char *url, const char *folder,
 	g_autoptr(GError) fault = NULL;
 	g_autofree char *stored =
 		download_all(&download, 1, NULL, &fault) ? store_path(download.sha256) : NULL;
-	char **complaint = context;
-
 	unlink(partial);
 	if (stored && file_copy(stored, partial, 0644, &fault) && file_rename(partial, path, &fault))
-		return 0;
+		return true;
 	if (g_str_has_suffix(name, ".sig"))
 		unlink(path);
 	else if (!*complaint)
 		*complaint = g_strndup(fault->message, error_summary_length(fault->message));
-	return -1;
+	return false;
+}
+
+/* libalpm's own downloads cannot be told where the certificates are. `context` takes the first complaint. */
+static int fetch_for_libalpm(void *context, const char *url, const char *folder, int force G_GNUC_UNUSED)
+{
+	g_autofree char *signature = g_strconcat(url, ".sig", NULL);
+
+	if (!fetch_file(url, folder, context))
+		return -1;
+	/* libalpm 13 asks a callback for no signature. */
+	if (!g_str_has_suffix(url, ".sig"))
+		fetch_file(signature, folder, context);
+	return 0;
 }
 
 /* An empty repository is valid, so it is the error that tells a damaged one. Reading a large one takes a
