@@ -4,8 +4,8 @@ UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/te
 UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
 PYTHON ?= /usr/bin/python3
 TESTS ?= tests
-# Builds use several cores each, and share caches whose locks more workers would only wait for.
-TEST_JOBS ?= 2
+# One more than two cores, since many tests wait. Further workers would only wait for the shared caches' locks.
+TEST_JOBS ?= 3
 # Not in $(BUILD), which the user of a test's ssh host may be unable to reach.
 REPORTS := /var/tmp/pkgferry-reports-$(firstword $(shell { id -u; echo '$(abspath $(BUILD))'; } | cksum))
 

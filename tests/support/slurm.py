@@ -123,6 +123,8 @@ class Cluster:
 
     def set_state(self, node, state):
         self.run("scontrol", "update", f"NodeName={node}", f"State={state}", "Reason=test")
+        # A resumed node counts as silent until it has answered.
+        wait_for(lambda: "*" not in self.run("sinfo", "--noheader", "--Node", "--format=%T", f"--nodes={node}"), node)
 
     def _start_accounting(self):
         options = ("--no-defaults", "--user=root", f"--datadir={self.folder}/database", "--innodb-log-file-size=8M")
