@@ -39,7 +39,7 @@ def result(module_driver, tmp_path_factory):
     shutil.copy(patchelf, folder / "repository")
     profile = write_profile(folder / "profile", folder / "repository", extends=EMULATED)
     broken = profile / "broken"
-    broken.write_bytes(package_file(bison, "usr/bin/bison"))
+    broken.write_bytes(package_file(bison, "usr/bin/bison") + b"unlike the packages' files")
     (profile / "fixups.d").mkdir()
     (profile / "fixups.d/own").write_text("xxd file usr/bin/xxd 755 broken\n")
     bound = folder / "bound"
