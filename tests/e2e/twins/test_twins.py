@@ -122,7 +122,7 @@ def test_the_record_and_the_summary_name_what_was_emulated(witness):
 def test_gpu_passes_alone_can_be_twins(driver, tmp_path):
     """As in Arch's table: the driver and the processor's pass stay emulated."""
     arch_table = (CHECKOUT / "profiles/common/arch/twins.conf").read_text()
-    for_clang, for_lld = re.findall(r"^Commands = .*\n", arch_table, re.M)
+    for_clang, for_lld = re.findall(r"^\[twin .*(?:clang|lld|llvm).*\]\n(?:.+\n)*?(Commands = .*\n)", arch_table, re.M)
     profile = changed_profile(
         tmp_path,
         ("Programs = clang\n", "Programs = clang\n" + for_clang),
