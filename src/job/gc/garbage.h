@@ -39,7 +39,7 @@ GPtrArray *gc_list(unsigned kinds);
 /* The job's build tree on this node, or NULL if there is none or somebody has worked in it. */
 Garbage *gc_untouched_tree(const char *stem);
 
-void garbage_free(void *item);
+void garbage_free(void *data);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Garbage, garbage_free)
 
 /* Sets their sizes. */
