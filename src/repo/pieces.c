@@ -91,7 +91,7 @@ static bool piece_unpack(const Piece *piece, GByteArray *into)
 {
 	guint start = into->len;
 
-	if (piece->size > UNPACKED_LIMIT - start)
+	if (!piece->size || piece->size > UNPACKED_LIMIT - start)
 		return false;
 	g_byte_array_set_size(into, start + piece->size);
 
