@@ -22,6 +22,7 @@ typedef struct {
 } PlacementHost;
 
 typedef struct {
+	bool is_packaging;
 	bool needs_native;
 	bool needs_gpu;
 	unsigned least_address_bits; /* it has failed with less than these two */
@@ -35,7 +36,6 @@ typedef struct {
 	double chain;	    /* seconds from its start to the end of its last dependent */
 
 	PlacementHost *host; /* the decision, or NULL */
-	bool is_packaging;
 } PlacementJob;
 
 /* Why the job can never run on that host, even if it is no longer lost; NULL if it can. It follows the host's
