@@ -27,7 +27,9 @@ def seconds(scratch: Path, name: str, version: int) -> float:
     profile = write_profile(scratch / "profile", repository, "debian-riscv64\nBase = base-devel small")
     recipe = write_recipe(scratch / "recipe", "makedepends=(cmake)")
     command = [BUILD / "pkgferry", "build", "--json", "-p", profile, "-o", scratch / "out", recipe]
-    done = subprocess.run(command, env={**os.environ, "XDG_STATE_HOME": str(scratch / "state")}, capture_output=True, text=True)
+    # With $SRCDEST a job before this one would make the base.
+    environment = {name: value for name, value in os.environ.items() if name != "SRCDEST"}
+    done = subprocess.run(command, env={**environment, "XDG_STATE_HOME": str(scratch / "state")}, capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stderr[-2000:])
     stages = json.loads(done.stdout)["jobs"][0]["stages"]
