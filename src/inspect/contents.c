@@ -1,6 +1,7 @@
 #include "inspect/contents.h"
 
 #include <elf.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "inspect/formats.h"
@@ -243,4 +244,21 @@ void contents_free(Contents *contents)
 	for (FindingKind kind = 0; kind < FINDING_KINDS; kind++)
 		g_free(contents->findings[kind]);
 	g_free(contents);
+}
+
+bool containers_read(Contents *contents, Span span, bool stands_alone, ContainerReader *read,
+		     const char *kind, GError **error)
+{
+	uint64_t offset = 0, size = 0;
+
+	for (uint64_t number = 1; span_skip_zeros(span, &offset, error); number++, offset += size) {
+		if (offset == span.size)
+			return number > 1 ||
+			       error_set(error, ERROR_INPUT, "its section of GPU code is blank");
+		if (!read(contents, span_rest(span, offset), stands_alone, &size, error)) {
+			g_prefix_error(error, "%s %" PRIu64 ": ", kind, number);
+			return false;
+		}
+	}
+	return false;
 }

@@ -1,6 +1,5 @@
 /* NVIDIA's fat binaries and cubins. NVIDIA does not document them; this is what nvcc 13 writes. */
 #include <elf.h>
-#include <inttypes.h>
 #include <string.h>
 #include <zstd.h>
 
@@ -225,16 +224,5 @@ static bool read_one(Contents *contents, Span span, bool stands_alone, uint64_t 
 
 bool fatbins_read(Contents *contents, Span span, bool stands_alone, GError **error)
 {
-	uint64_t offset = 0, size = 0;
-
-	for (uint64_t number = 1; span_skip_zeros(span, &offset, error); number++, offset += size) {
-		if (offset == span.size)
-			return number > 1 ||
-			       error_set(error, ERROR_INPUT, "its section of GPU code is blank");
-		if (!read_one(contents, span_rest(span, offset), stands_alone, &size, error)) {
-			g_prefix_error(error, "fat binary %" PRIu64 ": ", number);
-			return false;
-		}
-	}
-	return false;
+	return containers_read(contents, span, stands_alone, read_one, "fat binary", error);
 }

@@ -31,6 +31,13 @@ bool contents_add_offload_bundle(Contents *contents, const GPtrArray *targets, b
 /* Notes where the code that was just read lies, unless it has yet to be linked. */
 void contents_add_image(Contents *contents, Span image, const GPtrArray *targets, bool stands_alone);
 
+/* Reads containers of one `kind` with zeros between them. `read` gets the rest of the span, and sets `size`.
+ */
+typedef bool ContainerReader(Contents *contents, Span rest, bool stands_alone, uint64_t *size,
+			     GError **error);
+bool containers_read(Contents *contents, Span span, bool stands_alone, ContainerReader *read,
+		     const char *kind, GError **error);
+
 /* Any number of bundles, plain or compressed, with zeros between them. */
 bool offload_bundles_read(Contents *contents, Span span, bool stands_alone, GError **error);
 
