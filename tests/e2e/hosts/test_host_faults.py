@@ -36,13 +36,18 @@ def board(shared_board, disk):
 
 @pytest.fixture
 def layers_in_use(board):
-    """So that the board cannot make room."""
+    """So that the board keeps its root when it makes room."""
     with contextlib.ExitStack() as stack:
         for layer in board.cache.glob("pkgferry/layers/*"):
             lock = stack.enter_context((board.cache / "pkgferry/locks" / f"layer-{layer.name}").open("a"))
             board.give(lock.name)
             fcntl.flock(lock, fcntl.LOCK_SH)
         yield
+
+
+def more_than_fits(disk):
+    """Even after the board has cleared away all that earlier jobs have left."""
+    return bytes(shutil.disk_usage(disk.path).used + 16 * MB)
 
 
 def statuses(driver):
@@ -90,7 +95,7 @@ def test_seeded_kills(driver, board):
 
 
 def test_host_has_no_room_for_an_upload(driver, board, disk, layers_in_use, tmp_path):
-    recipe = write_recipe(tmp_path / "r", files={"payload": bytes(8 * MB)})
+    recipe = write_recipe(tmp_path / "r", files={"payload": more_than_fits(disk)})
     disk.leave(2 * MB)
     result = driver.collect("build", *board.serve(driver), recipe).expect(3)
     assert "cannot store a file on" in result.stderr and "No space left on device" in result.stderr
@@ -100,16 +105,17 @@ def test_host_has_no_room_for_an_upload(driver, board, disk, layers_in_use, tmp_
 @pytest.mark.parametrize(
     ("body", "dependency", "stage"),
     [
-        ("", {"usr/share/large": bytes(16 * MB)}, "root"),
-        ("build() { cat /dev/zero >large; }", {}, "build"),
-        ("build() { yes; }", {}, "build"),
+        ("", True, "root"),
+        ("build() { cat /dev/zero >large; }", False, "build"),
+        ("build() { yes; }", False, "build"),
     ],
     ids=["layer", "tree", "log"],
 )
 def test_host_disk_fills(driver, board, disk, layers_in_use, tmp_path, body, dependency, stage):
     arguments = [*board.serve(driver), write_recipe(tmp_path / "r", body)]
     if dependency:
-        arguments += ["-I", write_dependency(tmp_path / "dependency-1-1-any.pkg.tar.gz", dependency)]
+        files = {"usr/share/large": more_than_fits(disk)}
+        arguments += ["-I", write_dependency(tmp_path / "dependency-1-1-any.pkg.tar.gz", files)]
     disk.leave(6 * MB)
     result = check_results(driver.collect("build", *arguments).expect(3))
     record = result.record
