@@ -37,6 +37,10 @@ CASES = {
     "hip": ["RISC-V"],
     "interpreters": ["/usr/bin/perl riscv64 argument\nriscv64-linux-gnu", "riscv64 /usr/bin/python3 ", "313-riscv64"],
     "python": ["['.cpython-313-riscv64-linux-gnu.so', ", "tagged.cpython-313.pyc"],
+    "c_types": [
+        "7ff8000000000000\n255 255 False\n0\nyaml 7ff8000000000000\n7ff8000000000000\n3fff8000",
+        "\n0 114 -2147483647\n", "wrapped in pack at -e line 1.\n2c\n97,98\n",
+    ],
     "own_modules": [
         "loaded\nonce 18 []\ndynamic module does not define",
         "input\n ['script.py', 'argument']\nTrue\nloaded\nonce ./mine",
@@ -97,7 +101,7 @@ def test_the_record_says_by_which_rule_a_call_was_emulated(witness):
     assert rules_of(witness, "python3.13") >= {
         "PKGFERRY_TWINS is off",
         "its twin cannot load mine.cpython-313-riscv64-linux-gnu.so",
-        "its twin cannot compile a constant that is a NaN",
+        "its twin cannot compute a NaN or an integer out of range as the target does",
     }
     assert "an argument matches -print-sysroot*" in rules_of(witness, "gcc-14")
     costliest = witness.record["twins"]["runs"]["programs"][0]
@@ -180,10 +184,27 @@ def test_tests_meet_the_targets_interpreter_and_its_forks_are_counted(driver, tm
     assert program_of(result, "perl")["seconds"] > 0.5
 
 
-def test_a_nan_has_the_targets_sign(driver, tmp_path):
-    body = """package() { awk 'BEGIN { infinite = 2^9999; print infinite - infinite }' >"$pkgdir/nan"; }"""
+NAN_IN_WORKER = """import concurrent.futures, struct
+with concurrent.futures.{}PoolExecutor(1) as pool:
+    print(struct.pack(">d", pool.submit(float.__sub__, 1e999, 1e999).result()).hex())"""
+
+
+@pytest.mark.parametrize("command, text", [
+    ("awk 'BEGIN { infinite = 2^9999; print infinite - infinite }'", b"+nan\n"),
+    (f"python3 -c '{NAN_IN_WORKER.format('Thread')}'", b"7ff8000000000000\n"),
+    (f"python3 -c '{NAN_IN_WORKER.format('Process')}'", b"7ff8000000000000\n"),
+], ids=["awk", "thread", "process"])
+def test_a_nan_has_the_targets_sign(driver, tmp_path, command, text):
+    body = f"""makedepends=(python3)\npackage() {{ {command} >"$pkgdir/nan"; }}"""
     result = driver.build(write_recipe(tmp_path, body), profile=EMULATED).expect()
-    assert package_file(result.packages[0], "nan") == b"+nan\n"
+    assert package_file(result.packages[0], "nan") == text
+
+
+def test_importing_yaml_or_posix_keeps_the_twin(driver, tmp_path):
+    body = """makedepends=(python3 python-yaml)
+    build() { python3 -c 'import locale, yaml'; perl -MPOSIX -e 'print pack "A", floor(1.5)'; }"""
+    result = driver.build(write_recipe(tmp_path, body), profile=EMULATED).expect()
+    assert rules_of(result, "python3.13") == {"PKGFERRY_TWINS is off"} and runs_of(result, "perl") == (1, 0)
 
 
 @pytest.fixture(scope="module")

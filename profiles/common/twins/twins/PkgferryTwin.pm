@@ -9,6 +9,19 @@ sub cannot_use {
 	die "the twin of perl cannot use $_[0]\n";
 }
 
+# These answer for the host's char, long double and floating-point unit.
+sub disown_posix {
+	for my $name (grep { /^(?:CHAR_M|LDBL_|FE_|FP_ILOGB|ilogb$|strtold$|fe[gs]etround$)/ } keys %POSIX::) {
+		my $refuse = sub { cannot_use("POSIX::$name") };
+		delete $POSIX::{$name};
+		*{"POSIX::$name"} = $name =~ /^[A-Z]/ ? sub () { &$refuse } : $refuse;
+	}
+}
+
+sub check_template {
+	cannot_use('a long double') if defined $_[0] && $_[0] =~ tr/D//;
+}
+
 sub import {
 	my (undef, $host, $machine, $archname) = @_;
 	my $own = delete $INC{'PkgferryTwin.pm'};
@@ -22,6 +35,10 @@ sub import {
 		cannot_use("the folder $archname") if -d "$folder/$archname" || -d "$folder/$version/$archname";
 	}
 	*CORE::GLOBAL::syscall = sub { cannot_use('system calls by their numbers') };
+	*CORE::GLOBAL::pack = sub ($@) { &check_template; goto &CORE::pack };
+	*CORE::GLOBAL::unpack = sub ($_) { &check_template; goto &CORE::unpack };
+	my $has_posix;
+	${^HOOK}{require__after} = sub { disown_posix() if $_[0] eq 'POSIX.pm' && !$has_posix++ };
 }
 
 1;

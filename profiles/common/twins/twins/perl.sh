@@ -19,3 +19,5 @@ for my $name (qw(expm1 log2 log10 log1p tan asin acos atan sinh cosh tanh asinh 
 print md5_hex(pack 'd*', map { exp, log, sin, cos, $_**1.37, atan2($_, 3), $_ * 3.3 + .7 } @numbers), "\n";
 END
 PERL_HASH_SEED=1 PERL_PERTURB_KEYS=0 perl probe.pl
+echo "== C's types"
+perl -MPOSIX -le 'print for CHAR_MIN, LDBL_DIG'

@@ -31,6 +31,13 @@ const Disguise *disguise_get(void);
  * anew, emulated. Otherwise the agent is told, and a build ends here, since it is void. */
 void disguise_fall_short(const char *what, const char *name);
 
+/* Whether this thread of an interpreter or of awk has made a number that the target's would make otherwise. */
+bool invalid_is_raised(void);
+void invalid_forget(void);
+
+/* Falls short if so. */
+void invalid_check(void);
+
 /* Notes from now on whether the process does something that must not be done twice. */
 void effects_watch(void);
 

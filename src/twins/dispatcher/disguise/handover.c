@@ -112,6 +112,7 @@ static void hand_over_for(const char *path, int flags)
 {
 	const Disguise *disguise = disguise_get();
 
+	invalid_check();
 	if (text_after(path, CANNOT))
 		disguise_fall_short("use", text_after(path, CANNOT));
 	routing_each(pattern, disguise->twin.part, ROUTING_EMULATE_FILE) {

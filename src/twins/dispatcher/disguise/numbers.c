@@ -2,7 +2,6 @@
 #undef _FORTIFY_SOURCE /* it defines printf() as an inline function */
 
 #include <ctype.h>
-#include <fenv.h>
 #include <float.h>
 #include <locale.h>
 #include <math.h>
@@ -12,20 +11,6 @@
 #include <string.h>
 
 #include "disguise.h"
-
-/* Only programs that compute are linked with libm. */
-#pragma weak fetestexcept
-
-/* The sign of a NaN and the integer for a number out of range are the processor's choice. Both raise this
- * flag, which stays up. */
-__attribute__((destructor)) static void check_arithmetic(void)
-{
-	const Disguise *disguise = disguise_get();
-
-	if (disguise && routing_get(disguise->twin.part, ROUTING_COMPUTES) && fetestexcept &&
-	    fetestexcept(FE_INVALID))
-		disguise_fall_short("compute", "a NaN or an integer out of range as the target does");
-}
 
 static void check_function(const char *name)
 {
