@@ -183,16 +183,15 @@ ROWS: dict[str, Callable[[Bench], None]] = {
 }
 
 
-def main() -> None:
-    names = [word for word in sys.argv[1:] if word != "--quick"] or list(ROWS)
-    if not set(names) <= set(ROWS):
-        sys.exit(__doc__)
+def run_rows(rows: dict[str, Callable[[Bench], None]], usage: str | None) -> None:
+    names = [word for word in sys.argv[1:] if word != "--quick"] or list(rows)
+    if not set(names) <= set(rows):
+        sys.exit(usage)
     SOURCES.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
-        bench = Bench(Path(scratch), "--quick" in sys.argv)
         for name in names:
-            ROWS[name](bench)
+            rows[name](Bench(Path(scratch), "--quick" in sys.argv))
 
 
 if __name__ == "__main__":
-    main()
+    run_rows(ROWS, __doc__)

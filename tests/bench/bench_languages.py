@@ -6,10 +6,9 @@ Usage: bench_languages.py [--quick] [python] [perl] [go] [rust] [rust-macros]
 
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
+from functools import partial
 
-from bench_build import CHECKOUT, EMULATED, RECIPES, SOURCES, Bench, Result, show, show_ours
+from bench_build import CHECKOUT, EMULATED, RECIPES, SOURCES, Bench, Result, run_rows, show, show_ours
 
 # The options of each row's builds. A Perl module's tests run emulated, and are most of what is left.
 ROWS: dict[str, list[list[str]]] = {
@@ -39,16 +38,10 @@ def bench_recipe(bench: Bench, name: str, options: list[str]) -> None:
         show("--twins off", off.seconds, ours, "the same packages")
 
 
-def main() -> None:
-    names = [word for word in sys.argv[1:] if word != "--quick"] or list(ROWS)
-    if not set(names) <= set(ROWS):
-        sys.exit(__doc__)
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
-        bench = Bench(Path(scratch), "--quick" in sys.argv)
-        for name in names:
-            for options in ROWS[name]:
-                bench_recipe(bench, name, options)
+def bench_row(name: str, bench: Bench) -> None:
+    for options in ROWS[name]:
+        bench_recipe(bench, name, options)
 
 
 if __name__ == "__main__":
-    main()
+    run_rows({name: partial(bench_row, name) for name in ROWS}, __doc__)

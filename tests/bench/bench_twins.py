@@ -10,12 +10,10 @@ import random
 import shutil
 import statistics
 import subprocess
-import sys
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from bench_build import CACHE, CHECKOUT, EMULATED, NATIVE, PKGFERRY, RUNS, SOURCES, Bench, Result, show, show_ours
+from bench_build import CACHE, CHECKOUT, EMULATED, NATIVE, PKGFERRY, RUNS, SOURCES, Bench, Result, run_rows, show, show_ours
 from peer import Record
 from support.http_server import HttpServer
 from support.machines import write_recipe
@@ -115,15 +113,5 @@ def bench_start(bench: Bench) -> None:
 ROWS: dict[str, Callable[[Bench], None]] = {"gcc": bench_gcc, "rocm-llvm": bench_rocm_llvm, "start": bench_start}
 
 
-def main() -> None:
-    names = [word for word in sys.argv[1:] if word != "--quick"] or list(ROWS)
-    if not set(names) <= set(ROWS):
-        sys.exit(__doc__)
-    SOURCES.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
-        for name in names:
-            ROWS[name](Bench(Path(scratch), "--quick" in sys.argv))
-
-
 if __name__ == "__main__":
-    main()
+    run_rows(ROWS, __doc__)
