@@ -114,6 +114,8 @@ json_t *request_files(const json_t *request);
 
 /* A job id is "20261225-122028-a1b2c3", followed by "@HOST" unless it ran on the driver's machine. */
 bool job_id_is_valid(const char *id);
+/* The names in that folder of the state that are ids, oldest first. */
+GStrv job_ids_in_state(const char *kind);
 /* The part before the host, which names the job's folders and files. */
 char *job_id_stem(const char *id);
 /* NULL for this machine. Borrowed. */

@@ -55,8 +55,11 @@ void root_mount(const Root *root, Sandbox *sandbox, const char *target);
 /* What a profile's repositories could install, without installing it. */
 
 /* The packages that satisfy these dependencies or bear their names, and all that those need, as
- * [{name, version, provides[], depends[]}]. Stage 0 lists only the names asked for, without their needs. */
-json_t *offers_find(const Profile *profile, const char *const *dependencies, GError **error);
+ * [{name, version, provides[], depends[]}]. Stage 0 lists only the names asked for, without their needs,
+ * and adds {name, explanation} for those that it lacks. That takes a search, which the keys of `unexplained`
+ * are spared. */
+json_t *offers_find(const Profile *profile, const char *const *dependencies, const json_t *unexplained,
+		    GError **error);
 
 /* The packages that a .BUILDINFO names by version alone. */
 

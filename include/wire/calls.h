@@ -27,7 +27,7 @@
 	ROW(CALL_FORGET, forget) /* job; removes a finished describe job */                                  \
 	ROW(CALL_EDITS, edits)	 /* job, files, is_from_shell -> edits_* */                                  \
 	ROW(CALL_INVENTORY, inventory) /* arch, machine, launcher, names -> inventory_* */                   \
-	ROW(CALL_OFFERS, offers)       /* profile, dependencies -> the answer of offers_find() */            \
+	ROW(CALL_OFFERS, offers)       /* profile, dependencies, unexplained -> as offers_find() */          \
 	ROW(CALL_TWIN, twin)	       /* entry -> the answer of made_update() */                            \
 	ROW(CALL_UNFETCHED, unfetched) /* -> the list of gc_unfetched() */                                   \
 	ROW(CALL_GC, gc)	       /* call_gc_* -> the report of gc_run(), with gc_reply_warnings */     \
@@ -59,6 +59,7 @@ ARRAY_FIELD(call_files, "files");
 ARRAY_FIELD(call_urls, "urls");
 ARRAY_FIELD(call_packages, "packages");
 ARRAY_FIELD(call_dependencies, "dependencies");
+OBJECT_FIELD(call_unexplained, "unexplained");
 OBJECT_FIELD(call_request, "request");
 OBJECT_FIELD(call_entry, "entry");
 OBJECT_FIELD(call_profile, "profile");

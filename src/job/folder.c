@@ -48,14 +48,7 @@ char *job_work_lend(const char *id, const char *stored, GError **error)
 
 GStrv job_folder_list(void)
 {
-	g_autofree char *folder = paths_state("jobs", NULL);
-	g_auto(GStrv) names = folder_list(folder);
-	g_autoptr(GStrvBuilder) stems = g_strv_builder_new();
-
-	for (char **name = names; *name; name++)
-		if (job_id_is_valid(*name))
-			g_strv_builder_add(stems, *name);
-	return g_strv_builder_end(stems);
+	return job_ids_in_state("jobs");
 }
 
 bool job_folder_is_gone(const char *id)

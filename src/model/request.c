@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/files.h"
+#include "base/paths.h"
 #include "model/options.h"
 #include "model/record.h"
 #include "store/tree.h"
@@ -27,6 +28,18 @@ bool job_id_is_valid(const char *id)
 	while (*id && !g_unichar_iscntrl(g_utf8_get_char(id)))
 		id = g_utf8_next_char(id);
 	return !*id;
+}
+
+GStrv job_ids_in_state(const char *kind)
+{
+	g_autofree char *folder = paths_state(kind, NULL);
+	g_auto(GStrv) names = folder_list(folder);
+	g_autoptr(GStrvBuilder) ids = g_strv_builder_new();
+
+	for (char **name = names; *name; name++)
+		if (job_id_is_valid(*name))
+			g_strv_builder_add(ids, *name);
+	return g_strv_builder_end(ids);
 }
 
 char *job_id_stem(const char *id)

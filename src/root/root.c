@@ -227,14 +227,14 @@ static bool offer_stage0(PackageSet *set, const Profile *profile, const GPtrArra
 }
 
 static void add_explanations(json_t *offers, const PackageSet *set, const Profile *profile,
-			     const GPtrArray *wanted)
+			     const GPtrArray *wanted, const json_t *unexplained)
 {
 	g_autoptr(GPtrArray) open = g_ptr_array_new_null_terminated(1, NULL, true);
 	const char *name;
 	json_t *reason;
 
 	for (guint i = 0; i < wanted->len; i++)
-		if (!strpbrk(wanted->pdata[i], "<=>") &&
+		if (!strpbrk(wanted->pdata[i], "<=>") && !json_object_get(unexplained, wanted->pdata[i]) &&
 		    !g_ptr_array_find_with_equal_func(open, wanted->pdata[i], g_str_equal, NULL) &&
 		    !package_set_satisfier(set, wanted->pdata[i]))
 			g_ptr_array_add(open, wanted->pdata[i]);
@@ -243,7 +243,8 @@ static void add_explanations(json_t *offers, const PackageSet *set, const Profil
 		json_array_append_new(offers, json_pack("{ss sO}", "name", name, "explanation", reason));
 }
 
-json_t *offers_find(const Profile *profile, const char *const *dependencies, GError **error)
+json_t *offers_find(const Profile *profile, const char *const *dependencies, const json_t *unexplained,
+		    GError **error)
 {
 	g_autoptr(PackageSet) set = package_set_new();
 	g_autoptr(GPtrArray) wanted = g_ptr_array_new_null_terminated(1, g_free, true);
@@ -262,6 +263,6 @@ json_t *offers_find(const Profile *profile, const char *const *dependencies, GEr
 	for (guint i = 0; i < closure->len; i++)
 		json_array_append_new(offers, repo_package_to_json(closure->pdata[i]));
 	if (profile_is_stage0(profile))
-		add_explanations(offers, set, profile, wanted);
+		add_explanations(offers, set, profile, wanted, unexplained);
 	return offers;
 }

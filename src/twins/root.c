@@ -56,7 +56,8 @@ static void ask_repositories(Chooser *chooser)
 	const Profile *profile = chooser->twins->profile;
 	bool asks = !errands_current() || !profile_is_stage0(profile) ||
 		    profile_get(profile, "profile", "Archive");
-	g_autoptr(json_t) offers = asks ? offers_find(profile, (const char *const *)names, NULL) : NULL;
+	g_autoptr(json_t) offers =
+		asks ? offers_find(profile, (const char *const *)names, asked, NULL) : NULL;
 	chooser->offered = offers ? json_object() : NULL;
 	packages_each(offer, offers)
 		if (*offer.version)

@@ -152,5 +152,5 @@ json_t *answer_offers(Wire *wire G_GNUC_UNUSED, const json_t *call, GError **err
 	if (!profile)
 		return NULL;
 	profile->is_offline = call_is_offline(call);
-	return offers_find(profile, (const char *const *)dependencies, error);
+	return offers_find(profile, (const char *const *)dependencies, call_unexplained(call), error);
 }

@@ -26,6 +26,23 @@ const Host *downloads_host(const Host *host)
 	return host->downloads_by_driver ? &this_machine : host;
 }
 
+json_t *downloads_ask_offers(const Host *host, const Profile *profile, json_t *dependencies,
+			     json_t *unexplained, GError **error)
+{
+	g_autoptr(Connection) connection = connection_new(downloads_host(host), NULL);
+
+	connection_set_patience(connection, 0);
+	if (!jobs_upload(connection, profile_files(profile->document), error))
+		return NULL;
+	json_t *call = call_new(CALL_OFFERS, NULL);
+	call_profile_set(call, json_deep_copy(profile->document));
+	profile_restore_mirrors(call_profile(call));
+	call_is_offline_set(call, profile->is_offline);
+	call_dependencies_set(call, json_incref(dependencies));
+	call_unexplained_set(call, json_incref(unexplained));
+	return connection_call(connection, call, error);
+}
+
 static char *permit_path(const char *id)
 {
 	g_autofree char *stem = job_id_stem(id);

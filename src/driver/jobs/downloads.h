@@ -2,9 +2,14 @@
 #pragma once
 
 #include "driver/host/connection.h"
+#include "model/profile.h"
 
 /* The host whose agent downloads for this one: itself, or this machine. Borrowed. */
 const Host *downloads_host(const Host *host);
+
+/* What offers_find() answers on that host. `unexplained` may be NULL. */
+json_t *downloads_ask_offers(const Host *host, const Profile *profile, json_t *dependencies,
+			     json_t *unexplained, GError **error);
 
 /* For a request that is about to be sent, whose files the host has. Says in it who downloads. If that is the
  * driver, a build first gets all that it can be foreseen to need, so that it runs while no driver is there.

@@ -70,14 +70,7 @@ Note note_load_last(const char *name)
 
 GStrv note_stems(void)
 {
-	g_autofree char *folder = paths_state("submitted", NULL);
-	g_auto(GStrv) names = folder_list(folder);
-	g_autoptr(GStrvBuilder) stems = g_strv_builder_new();
-
-	for (char **name = names; *name; name++)
-		if (job_id_is_valid(*name))
-			g_strv_builder_add(stems, *name);
-	return g_strv_builder_end(stems);
+	return job_ids_in_state("submitted");
 }
 
 void note_clear(Note *note)

@@ -8,7 +8,12 @@
 #include "store/store.h"
 #include "twins/table.h"
 
+enum {
+	EXTRAS_FORMAT = 1
+};
+
 /* Of what a root is to have besides its base. */
+INTEGER_FIELD(extras_format, "format");
 ARRAY_FIELD(extras_names, "names");
 ARRAY_FIELD(extras_install, "install");
 ARRAY_FIELD(extras_repository, "repository");
@@ -27,6 +32,7 @@ void twins_overview_remember(const json_t *record)
 	g_autofree char *folder = g_path_get_dirname(path);
 	g_autoptr(json_t) extras = json_object();
 
+	extras_format_set(extras, EXTRAS_FORMAT);
 	extras_names_set(extras, json_incref(record_root_depends(record)));
 	extras_install_set(extras, json_incref(request_install(request)));
 	extras_repository_set(extras, json_incref(request_repository(request)));
@@ -152,7 +158,9 @@ json_t *twins_overview(const BuildOptions *options, bool makes, Connection *conn
 	g_autoptr(json_t) last = *options->operands || options->install || options->local_repo
 					 ? NULL
 					 : document_load(path, RECORD_SIZE_LIMIT, NULL);
-	g_autoptr(json_t) request = last ? request_with(options, profile, last, connection, NULL) : NULL;
+	g_autoptr(json_t) request = extras_format(last) == EXTRAS_FORMAT
+					    ? request_with(options, profile, last, connection, NULL)
+					    : NULL;
 	g_autoptr(json_t) record = survey(request, connection, NULL);
 	/* Its packages may be gone. */
 	if (!record) {

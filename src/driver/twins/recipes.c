@@ -4,6 +4,7 @@
 
 #include "base/digest.h"
 #include "base/files.h"
+#include "driver/jobs/downloads.h"
 #include "driver/jobs/jobs.h"
 #include "driver/replay/past_build.h"
 #include "driver/request/build_request.h"
@@ -68,22 +69,6 @@ static PastBuild *find_build(const Workshop *workshop, const json_t *order, GErr
 	return NULL;
 }
 
-static json_t *ask_for_offers(const Workshop *workshop, json_t *dependencies, GError **error)
-{
-	bool asks_here = connection_host(workshop->connection)->downloads_by_driver;
-	g_autoptr(Host) here = asks_here ? host_find(NULL, NULL, NULL) : NULL;
-	g_autoptr(Connection) own = here ? connection_new(here, NULL) : NULL;
-	Connection *connection = own ?: workshop->connection;
-
-	if (!jobs_upload(connection, profile_files(workshop->host->document), error))
-		return NULL;
-	json_t *call = call_new(CALL_OFFERS, NULL);
-	call_profile_set(call, json_deep_copy(workshop->host->document));
-	profile_restore_mirrors(call_profile(call));
-	call_dependencies_set(call, json_incref(dependencies));
-	return connection_call(connection, call, error);
-}
-
 static json_t *find_own_package(const json_t *record, const char *name)
 {
 	packages_each(package, record_installed(record))
@@ -125,7 +110,9 @@ static bool list_needs(const Workshop *workshop, const json_t *built, json_t *ne
 	}
 	g_auto(GStrv) asked = document_sorted_keys(own);
 	g_autoptr(json_t) question = document_new_strings((const char *const *)asked);
-	g_autoptr(json_t) offers = *asked ? ask_for_offers(workshop, question, error) : json_array();
+	g_autoptr(json_t) offers = *asked ? downloads_ask_offers(connection_host(workshop->connection),
+								 workshop->host, question, own, error)
+					  : json_array();
 	packages_each(offer, offers)
 		if (*offer.version)
 			package_set_add(offered, repo_package_from_json(offer.document));

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/child.h"
 #include "base/digest.h"
 
 typedef struct Stanza {
@@ -17,6 +18,7 @@ struct DebianIndex {
 	GPtrArray *stanzas;
 	GHashTable *by_name;
 	GHashTable *by_source, *by_provision; /* arrays of Stanzas; made when they are first needed */
+	GPtrArray *names;		      /* sorted, and made likewise */
 };
 
 static void package_free(DebianPackage *package)
@@ -58,6 +60,7 @@ void debian_index_free(DebianIndex *index)
 	g_hash_table_unref(index->by_name);
 	g_clear_pointer(&index->by_source, g_hash_table_unref);
 	g_clear_pointer(&index->by_provision, g_hash_table_unref);
+	g_clear_pointer(&index->names, g_ptr_array_unref);
 	g_ptr_array_unref(index->stanzas);
 	g_ptr_array_unref(index->lists);
 	g_free(index);
@@ -111,6 +114,7 @@ void debian_index_add(DebianIndex *index, GBytes *list)
 	g_ptr_array_add(index->lists, g_bytes_ref(list));
 	g_clear_pointer(&index->by_source, g_hash_table_unref);
 	g_clear_pointer(&index->by_provision, g_hash_table_unref);
+	g_clear_pointer(&index->names, g_ptr_array_unref);
 	while (size > 0 && line < text + size) {
 		Stanza *stanza = g_new0(Stanza, 1);
 		stanza->text = line;
@@ -266,17 +270,39 @@ GPtrArray *debian_index_built_from(DebianIndex *index, const char *source)
 	return packages_of(index, g_hash_table_lookup(index->by_source, source));
 }
 
+/* The position of the first name that does not sort before `prefix`. */
+static unsigned find_names_from(DebianIndex *index, const char *prefix)
+{
+	GHashTableIter iterator;
+	void *name;
+
+	if (!index->names) {
+		index->names = g_ptr_array_new();
+		for (g_hash_table_iter_init(&iterator, index->by_name);
+		     g_hash_table_iter_next(&iterator, &name, NULL);)
+			g_ptr_array_add(index->names, name);
+		g_ptr_array_sort(index->names, strings_compare);
+	}
+	unsigned low = 0, high = index->names->len;
+	while (low < high) {
+		unsigned middle = low + (high - low) / 2;
+		if (strcmp(index->names->pdata[middle], prefix) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
 GPtrArray *debian_index_search(DebianIndex *index, const char *prefix, const char *regex)
 {
 	g_autoptr(GRegex) compiled = g_regex_new(regex, G_REGEX_RAW, 0, NULL);
 	g_autoptr(GPtrArray) stanzas = g_ptr_array_new();
-	GHashTableIter iterator;
-	void *name, *stanza;
 
-	g_hash_table_iter_init(&iterator, index->by_name);
-	while (compiled && g_hash_table_iter_next(&iterator, &name, &stanza))
-		if (g_str_has_prefix(name, prefix) && g_regex_match(compiled, name, 0, NULL))
-			g_ptr_array_add(stanzas, stanza);
+	for (unsigned i = find_names_from(index, prefix);
+	     compiled && i < index->names->len && g_str_has_prefix(index->names->pdata[i], prefix); i++)
+		if (g_regex_match(compiled, index->names->pdata[i], 0, NULL))
+			g_ptr_array_add(stanzas, g_hash_table_lookup(index->by_name, index->names->pdata[i]));
 	return packages_of(index, stanzas);
 }
 

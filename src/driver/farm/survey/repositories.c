@@ -1,7 +1,6 @@
 #include "driver/farm/survey/survey.h"
 
 #include "driver/jobs/downloads.h"
-#include "driver/jobs/jobs.h"
 
 static void add_depends(GPtrArray *dependencies, const PackageSet *set)
 {
@@ -58,22 +57,23 @@ static json_t *list_dependencies(const Survey *survey, const char *local_repo, R
 	return dependencies;
 }
 
-static json_t *ask(const Host *host, const Profile *profile, json_t *dependencies, GError **error)
+static json_t *list_own_names(const Survey *survey)
 {
-	g_autoptr(Connection) connection = connection_new(host, NULL);
+	json_t *names = json_object();
 
-	connection_set_patience(connection, 0);
-	if (!jobs_upload(connection, profile_files(profile->document), error))
-		return NULL;
-	json_t *call = call_new(CALL_OFFERS, NULL);
-	call_profile_set(call, json_incref(profile->document));
-	call_is_offline_set(call, profile->is_offline);
-	call_dependencies_set(call, json_incref(dependencies));
-	return connection_call(connection, call, error);
+	for (guint i = 0; i < survey->recipes->len; i++) {
+		g_auto(GStrv) pkgnames = srcinfo_pkgnames(((Recipe *)survey->recipes->pdata[i])->srcinfo);
+
+		for (char **name = pkgnames; *name; name++)
+			json_object_set_new(names, *name, json_true());
+	}
+	return names;
 }
 
-static json_t *ask_any(const GPtrArray *hosts, const Profile *profile, json_t *dependencies, GError **error)
+static json_t *ask_any(const Survey *survey, const GPtrArray *hosts, const Profile *profile,
+		       json_t *dependencies, GError **error)
 {
+	g_autoptr(json_t) own = list_own_names(survey);
 	g_autoptr(GError) fault = NULL;
 
 	for (guint i = 0; i < hosts->len && !error_is(fault, ERROR_INTERRUPTED); i++) {
@@ -83,7 +83,7 @@ static json_t *ask_any(const GPtrArray *hosts, const Profile *profile, json_t *d
 			continue;
 		g_clear_error(&fault);
 
-		json_t *offers = ask(downloads_host(host->host), profile, dependencies, &fault);
+		json_t *offers = downloads_ask_offers(host->host, profile, dependencies, own, &fault);
 		if (offers)
 			return offers;
 	}
@@ -108,7 +108,7 @@ bool survey_ask_repositories(Survey *survey, const BuildSettings *settings, cons
 
 	g_autoptr(json_t) dependencies = list_dependencies(survey, local_repo, reporter, error);
 	g_autoptr(json_t) offers =
-		dependencies ? ask_any(hosts, settings->profile, dependencies, error) : NULL;
+		dependencies ? ask_any(survey, hosts, settings->profile, dependencies, error) : NULL;
 
 	document_each(offer, offers)
 		if (document_string(offer, "explanation"))

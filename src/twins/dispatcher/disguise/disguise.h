@@ -31,7 +31,7 @@ const Disguise *disguise_get(void);
  * anew, emulated. Otherwise the agent is told, and a build ends here, since it is void. */
 void disguise_fall_short(const char *what, const char *name);
 
-/* Whether this thread of an interpreter or of awk has made a number that the target's would make otherwise. */
+/* Whether this thread of an interpreter or of awk has made a number unlike the target's. */
 bool invalid_is_raised(void);
 void invalid_forget(void);
 
