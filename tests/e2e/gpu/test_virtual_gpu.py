@@ -42,6 +42,15 @@ def test_every_bundle_is_loaded_on_every_gpu_that_has_code_of_its_own(driver, tm
     assert (result.record["gpu"]["status"], result.record["error"]["cause"]) == ("skipped", "gpu-absent")
 
 
+def test_a_detached_build_loads_its_code_before_another_host_tests_it(driver, tmp_path):
+    recipe = code_recipe(tmp_path / "recipe", {"k.so": loadable_library(tmp_path / "k.so", ["gfx1100"]).read_bytes()})
+    job = driver.detach(recipe, "--gpu-host=local")
+    driver.wait_for_log(job, "HIP loaded 1 code object")
+    result = driver.collect("attach", job).expect()
+    assert outcomes(result) == [("gfx1100", "loaded", 1, 1)]
+    assert result.record["gpu"]["job"] != job and result.record["gpu"]["status"] == "skipped"
+
+
 def test_refused_code_is_neither_signed_nor_published(driver, tmp_path, refused):
     recipe = code_recipe(tmp_path / "recipe", {"k.hsaco": refused})
     with Signer() as signer:

@@ -226,14 +226,15 @@ def own_twins_cache(folder, shared):
     return folder
 
 
-def test_a_farm_makes_the_twin_of_a_porters_tool_once(driver, tmp_path):
+@pytest.mark.parametrize("downloads", ["host", "driver"])
+def test_a_farm_makes_the_twin_of_a_porters_tool_once(driver, tmp_path, downloads):
     shared = driver.cache
     driver.environment["XDG_CACHE_HOME"] = str(own_twins_cache(tmp_path / "driver", shared))
     # It runs the command that ssh would, with the folders of the host that it is given.
     ssh = tmp_path / "ssh"
     ssh.write_text(f'#!/bin/sh\nshift $(($# - 2))\nXDG_CACHE_HOME={tmp_path}/$1 XDG_STATE_HOME={tmp_path}/$1/state exec sh -c "$2"\n')
     ssh.chmod(0o755)
-    sections = "".join(f"[{name}]\nLabels = {name}\nAgentPath = {PKGFERRY}\n" for name in ("a", "b"))
+    sections = "".join(f"[{name}]\nLabels = {name}\nAgentPath = {PKGFERRY}\nDownloads = {downloads}\n" for name in ("a", "b"))
     (driver.config / "pkgferry/hosts.conf").write_text(f"[pkgferry]\nFormat = 1\n{sections}")
     recipes = tmp_path / "recipes"
     library = """build() { echo 'int answer(void) { return 42; }' | cc -x c -shared - -o libanswer.so; }
@@ -290,3 +291,13 @@ def test_gcc_gets_the_options_and_findings_of_the_targets(tmp_path):
     assert options[:3] == ["--enable-default-ssp", "--with-pkgversion=A 1", "--disable-bootstrap"]
     assert "--target=riscv64-unknown-linux-gnu" in options
     assert (tmp_path / "src/twin-build/gcc/auto-host.h").read_text() == "#define HAVE_AS_TLS 1\n"
+
+
+@pytest.mark.parametrize("given, passed", [("AMDGPU;Native", "AMDGPU;Native;Native;RISCV"), ("all", "all")])
+def test_a_porters_llvm_gets_the_targets_back_end(tmp_path, given, passed):
+    (tmp_path / "subject.sh").write_text("_subject_arch=riscv64")
+    (tmp_path / "cmake").write_text('#!/bin/sh\nprintf "%s\\n" "$@"')
+    (tmp_path / "cmake").chmod(0o755)
+    script = f'PATH=.; source {SHIPPED}/twins/twin-recipes/own/rocm-llvm.sh; cmake -S "a b" -D LLVM_TARGETS_TO_BUILD="{given}"'
+    said = subprocess.run(["bash", "-ec", script], cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    assert said.splitlines() == ["-S", "a b", "-D", f"LLVM_TARGETS_TO_BUILD={passed}"]
