@@ -137,7 +137,8 @@ def test_the_tables_make_no_build_stale(driver, tmp_path):
 
 
 def test_rocms_compiler_is_where_arch_has_it(driver, tmp_path):
-    body = """makedepends=(rocm-llvm)
+    body = """makedepends=(rocm-llvm rocm-device-libs)
 build() { echo 'int main() { delete new int; }' | /opt/rocm/lib/llvm/bin/amdclang++ -xc++ - -fuse-ld=lld && ./a.out
+  ROCM_PATH=/opt/rocm /opt/rocm/llvm/bin/clang --target=amdgcn-amd-amdhsa -mcpu=gfx1030 -xcl -c - <<<'kernel void k() {}'
   test -f /opt/rocm/llvm/lib/cmake/llvm/LLVMConfig.cmake; }"""
     driver.build(write_recipe(tmp_path / "a", body)).expect()
