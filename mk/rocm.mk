@@ -2,7 +2,7 @@
 ROCM_OUTPUT ?= $(BUILD)/rocm
 ROCM_PROFILE ?= debian-riscv64
 ROCM_SOURCES = $(or $(SRCDEST),$(abspath $(ROCM_OUTPUT))/sources)
-ROCM_RECIPES = $(addprefix examples/rocm/,hsakmt-roct hsa-rocr rocminfo hip-runtime-amd rccl)
+ROCM_RECIPES = $(addprefix examples/rocm/,hsakmt-roct hsa-rocr rocminfo hip-runtime-amd rocprim rocrand rocblas rccl)
 
 .PHONY: rocm run-rocm check-rocm
 
@@ -19,7 +19,7 @@ run-rocm:
 	status=$$?; \
 	$(BUILD)/pkgferry report -o $(ROCM_OUTPUT)/site --title 'ROCm, $(ROCM_PROFILE)' $(ROCM_OUTPUT)/results; \
 	exit $$status
-	$(BUILD)/pkgferry targets --expect gfx1030 $(ROCM_OUTPUT)/repo/rccl-*.pkg.tar.zst
+	$(BUILD)/pkgferry targets --expect gfx1030 $(patsubst %,$(ROCM_OUTPUT)/repo/%-*.pkg.tar.zst,rocrand rocblas rccl)
 
 check-rocm:
 	ROCM_OUTPUT=$(abspath $(ROCM_OUTPUT)) $(MAKE) check TESTS=tests/e2e/gpu/long_rocm.py

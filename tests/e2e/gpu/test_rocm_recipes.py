@@ -14,8 +14,9 @@ ROCM = CHECKOUT / "examples/rocm"
 
 def ported(name, folder):
     shutil.copytree(ROCM / name, folder)
-    shutil.copytree(ROCM / "ports" / name, folder, dirs_exist_ok=True)
-    subprocess.run(["patch", "-p0", "--fuzz=0", "-i", "riscv64.patch"], cwd=folder, check=True)
+    if (ROCM / "ports" / name).exists():
+        shutil.copytree(ROCM / "ports" / name, folder, dirs_exist_ok=True)
+        subprocess.run(["patch", "-p0", "--fuzz=0", "-i", "riscv64.patch"], cwd=folder, check=True)
     return folder
 
 
@@ -24,7 +25,7 @@ def in_recipe(folder, script):
                           stdout=subprocess.PIPE).stdout
 
 
-@pytest.mark.parametrize("name", sorted(os.listdir(ROCM / "ports")))
+@pytest.mark.parametrize("name", sorted(path.parent.name for path in ROCM.glob("*/PKGBUILD")))
 def test_checksums_match_the_recipes_own_files(name, tmp_path):
     folder = ported(name, tmp_path / name)
     sums = dict(zip(in_recipe(folder, 'echo "${source[@]}"').split(),
