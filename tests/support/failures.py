@@ -27,6 +27,7 @@ FAILURES = [
     ("wrong-machine-object", "»/usr/bin/ld: vendor/libx.a(x.o): Relocations in generic ELF (EM: 62)"),
     ("wrong-machine-object", "»ld.lld: error: host.o is incompatible with elf64-littleriscv"),
     ("wrong-machine-object", "»/bin/sh: line 1: tools/protoc: cannot execute binary file: Exec format error"),
+    ("script-error", "»OSError: [Errno 8] Exec format error: '/opt/rocm/bin/hipcc.bat'"),
     ("outdated-config-guess", "»configure: error: cannot guess build type; you must specify one"),
     ("relocation-truncated", "»ld.lld: error: big.o:(.text+0x8): relocation R_RISCV_PCREL_HI20 out of range: 600000 is not in [-524288, 524287]"),
     ("unsupported-relocation", "»/usr/bin/ld: s.o: relocation R_RISCV_HI20 against `a local symbol' can not be used when making a shared object; recompile with -fPIC"),
