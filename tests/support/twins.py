@@ -3,9 +3,11 @@
 import shutil
 
 from support import CHECKOUT
+from support.machines import write_recipe
 
 EMULATED = "debian-riscv64"
 RECIPES = CHECKOUT / "tests/fixtures/twins"
+USES_PORTERS_TOOL = 'makedepends=(patchelf)\npackage() { patchelf || echo $? >"$pkgdir/status"; }'
 
 
 def copy_recipe(name, folder, **files):
@@ -62,3 +64,15 @@ def hip_library_for_rocm_llvm(folder, files=10):
 
 def origins(twins):
     return {twin["name"]: twin["origin"] for twin in twins["used"]}
+
+
+def write_porters_tool(recipes, mark=""):
+    """A patchelf that ends with status 42, and the library that it needs. A new mark needs new twins."""
+    library = f"""pkgdesc='{mark}'
+    build() {{ echo 'int answer(void) {{ return 42; }}' | cc -x c -shared - -o libanswer.so; }}
+    package() {{ install -D libanswer.so -t "$pkgdir/usr/lib"; }}"""
+    tool = f"""pkgdesc='{mark}' depends=(own-answer)
+    build() {{ echo 'int answer(void); int main(void) {{ return answer(); }}' | cc -x c - -lanswer -o patchelf; }}
+    package() {{ install -D patchelf -t "$pkgdir/usr/bin"; }}"""
+    write_recipe(recipes / "own-answer", library, "own-answer")
+    write_recipe(recipes / "patchelf", tool, "patchelf")

@@ -1,8 +1,13 @@
 """Run by `make check-made-twins`. The first run builds gcc, which takes about half an hour of processor time."""
 
 import json
+import uuid
 
-from support.twins import EMULATED, RECIPES, assert_same_packages_without_twins, hip_library_for_rocm_llvm, origins, runs_of
+import pytest
+from support.machines import IS_ROOT, package_file, write_recipe
+from support.slurm import Cluster
+from support.twins import (EMULATED, RECIPES, USES_PORTERS_TOOL, assert_same_packages_without_twins, hip_library_for_rocm_llvm,
+                           origins, runs_of, write_porters_tool)
 
 HOURS = 4 * 3600
 
@@ -30,3 +35,21 @@ def test_a_porters_own_rocm_llvm(driver, tmp_path):
         native, emulated = runs_of(fast, program)
         assert native > 0 and emulated == 0, program
     assert fast.record["artifacts"] == plain.record["artifacts"]
+
+
+@pytest.mark.skipif(not IS_ROOT, reason="slurmd needs root")
+def test_a_cluster_makes_a_twin_behind_its_plan(driver, small_cache, tmp_path):
+    recipes = tmp_path / "recipes"
+    write_porters_tool(recipes, mark=uuid.uuid4().hex)
+    user = write_recipe(recipes / "user", USES_PORTERS_TOOL, "user")
+    driver.environment["PKGFERRY_MAKE_TWINS"] = "yes"
+    (driver.config / "pkgferry/hosts.conf").write_text("[cluster]\nLauncher = slurm\nSbatch = --mem=1500M\n")
+    options = ("-H", "cluster", "--local-repo", tmp_path / "port")
+    with Cluster() as cluster:
+        first = driver.know(cluster.login).build(recipes, *options, profile=EMULATED).expect()
+        cluster.wait_until_empty()
+        assert {"own-answer-twin", "patchelf-twin"} <= set(cluster.jobs())
+        second = driver.build(user, *options, "--rebuild", profile=EMULATED).expect()
+    assert "patchelf" not in origins(first.records[-1]["twins"])
+    assert origins(second.record["twins"])["patchelf"] == "made" and runs_of(second, "patchelf") == (1, 0)
+    assert package_file(second.packages[0], "status") == b"42\n"

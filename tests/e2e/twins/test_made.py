@@ -12,7 +12,7 @@ from support.http_server import HttpServer
 from support.machines import NATIVE, Driver, package_file, write_recipe
 from support.packages import write_package
 from support.signer import Signer
-from support.twins import EMULATED, origins, runs_of
+from support.twins import EMULATED, USES_PORTERS_TOOL, origins, runs_of, write_porters_tool
 from support.upstreams import Distribution, git
 
 pytestmark = pytest.mark.skipif(os.uname().machine == "riscv64", reason="riscv64 is not emulated here")
@@ -237,17 +237,10 @@ def test_a_farm_makes_the_twin_of_a_porters_tool_once(driver, tmp_path, download
     sections = "".join(f"[{name}]\nLabels = {name}\nAgentPath = {PKGFERRY}\nDownloads = {downloads}\n" for name in ("a", "b"))
     (driver.config / "pkgferry/hosts.conf").write_text(f"[pkgferry]\nFormat = 1\n{sections}")
     recipes = tmp_path / "recipes"
-    library = """build() { echo 'int answer(void) { return 42; }' | cc -x c -shared - -o libanswer.so; }
-    package() { install -D libanswer.so -t "$pkgdir/usr/lib"; }"""
-    tool = """depends=(own-answer)
-    build() { echo 'int answer(void); int main(void) { return answer(); }' | cc -x c - -lanswer -o patchelf; }
-    package() { install -D patchelf -t "$pkgdir/usr/bin"; }"""
-    write_recipe(recipes / "own-answer", library, "own-answer")
-    write_recipe(recipes / "patchelf", tool, "patchelf")
+    write_porters_tool(recipes)
     for name in "a", "b":
         own_twins_cache(tmp_path / name, shared)
-        body = 'makedepends=(patchelf)\npackage() { patchelf || echo $? >"$pkgdir/status"; }'
-        write_recipe(recipes / name, body, name, {"pkgferry.conf": f"[port]\nLabels = {name}\n"})
+        write_recipe(recipes / name, USES_PORTERS_TOOL, name, {"pkgferry.conf": f"[port]\nLabels = {name}\n"})
 
     env = {**MAKING, "PKGFERRY_SSH": ssh}
     result = driver.build(recipes, "-H", "a", "-H", "b", profile=EMULATED, env=env).expect()
