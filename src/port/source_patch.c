@@ -7,6 +7,10 @@
 #include "recipe/checksum.h"
 
 #define PREPARE_HEAD "^(?:function[ \\t]+)?prepare[ \\t]*\\(\\)"
+/* A definition may follow another command on its line. */
+#define COMMAND_START "(?<!\\S)#.*(*SKIP)(*FAIL)|(?:^|[;&|{)]|\\b(?:then|else)\\b)[ \\t]*"
+#define ANY_PREPARE COMMAND_START "(?:function[ \\t]+prepare\\b|prepare[ \\t]*\\(\\))"
+#define ARRAY_FORMAT COMMAND_START "(?:declare[ \\t]+-\\w+[ \\t]+|\\w+=\\S*[ \\t]+)*%s\\+?="
 
 /* Where the first match ends, or -1. */
 static int find(const char *pattern, const char *text)
@@ -48,7 +52,7 @@ static void add_to_prepare(GString *pkgbuild, const char *name, const char *comm
 	if (closing >= 0 && !strstr(pkgbuild->str, "declare -f prepare")) {
 		g_autofree char *line = g_strconcat(indent, command, "\n", NULL);
 		g_string_insert(pkgbuild, closing, line);
-	} else if (find("^\\s*(?:function[ \\t]+prepare\\b|prepare[ \\t]*\\(\\))", pkgbuild->str) >= 0) {
+	} else if (find(ANY_PREPARE, pkgbuild->str) >= 0) {
 		g_autofree char *alias = g_strcanon(g_strconcat("_before_", name, "_", NULL),
 						    G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS, '_');
 		g_string_append_printf(
@@ -67,7 +71,7 @@ static bool add_source(GString *pkgbuild, const char *path, const char *name, GE
 	bool any = false;
 
 	for (int kind = 0; kind < CHECKSUM_KINDS; kind++) {
-		g_autofree char *pattern = g_strdup_printf("^[ \\t]*%s\\+?=", checksum_array_name(kind));
+		g_autofree char *pattern = g_strdup_printf(ARRAY_FORMAT, checksum_array_name(kind));
 		used.values[kind] = find(pattern, pkgbuild->str) >= 0 ? "" : NULL;
 		any |= used.values[kind] != NULL;
 	}

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import uuid
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -166,6 +167,27 @@ def test_shell_and_resume_get_more_packages(site, tmp_path):
     resumed = site.driver.run("build", "--resume", job, "--detach").stdout.strip()
     await_end(site, resumed)
     assert f"extra {site.mark}" in site.driver.collect("attach", resumed).expect().log
+
+
+def test_it_tests_what_another_host_has_built(site, tmp_path):
+    files = {"test.sh": "cat /usr/share/for-the-test # hipcc\n", "pkgferry.conf": "[port]\nGpuLoad = no\n"}
+    recipe = write_recipe(tmp_path / "r", "package() { depends=(for-the-test); }", files=files)
+    record = site.driver.build(recipe, "--gpu-host", "board", "--gpu-test-prefix", "env", profile="signed").expect().record
+    assert record["gpu"]["status"] == "passed" and record["gpu"]["job"].endswith("@board")
+    assert f"for-the-test {site.mark}" in site.driver.run("log", record["gpu"]["job"]).stdout
+
+
+def test_edits_in_its_tree_become_a_port(site, tmp_path):
+    (tmp_path / "code").mkdir()
+    (tmp_path / "code/text").write_text(f"wrong {site.mark}\n")
+    archive = Path(shutil.make_archive(tmp_path / "code", "tar", tmp_path, "code"))
+    recipe = write_recipe(tmp_path / "r", source(site, "code.tar", archive.read_bytes()) + "build() { grep right code/text; }")
+    (tmp_path / "ports").mkdir()
+    job = build(site, recipe, "--ports", tmp_path / "ports").expect(1).record["job"]
+    assert site.driver.run("shell", job, "--", "sed", "-i", "s/wrong/right/", "code/text").returncode == 0
+    saved = site.driver.run("port", "save", job, "word")
+    assert saved.returncode == 0, saved.stderr
+    assert f"right {site.mark}" in build(site, recipe, "--ports", tmp_path / "ports").expect().log
 
 
 def test_gc_keeps_what_was_gathered_for_the_gpu_test(site, tmp_path):

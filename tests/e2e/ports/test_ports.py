@@ -168,17 +168,17 @@ def test_loong64s_layout(driver, tmp_path):
     assert gnu_patch(tmp_path, RECIPE, (tmp_path / "ports/p/loong.patch").read_text(), strip=1)[1] == RECIPE + "a=2\n"
 
 
-@pytest.mark.parametrize("prepare", ["prepare() {\n  cd sample-1\n  echo prepared >> notes\n}", "prepare() { cd sample-1; echo prepared >> notes; }"])
+@pytest.mark.parametrize("prepare", ["prepare() {\n  cd sample-1\n  echo prepared >> notes\n}", "_n=1; prepare() { cd sample-1; echo prepared >> notes; }"])
 def test_edits_in_a_shell_become_a_source_patch(driver, tmp_path, prepare):
     (tmp_path / "sample-1").mkdir()
     for name in ("notes", "rewritten", "a file", "uses", "tool"):
         (tmp_path / "sample-1" / name).write_text("broken\n")
     body = f"""source=(sample.tar); md5sums=(SKIP)
-b2sums=(SKIP)
+b2sums=(SKIP) # once sha1sums=(SKIP)
 {prepare}
 build() {{ cd sample-1; date > rewritten; touch generated; test -x tool; cat new.h; ! grep broken notes 'a file'; }}
 package() {{ cp -r sample-1 "$pkgdir"; }}"""
-    recipe = write_recipe(tmp_path / "sample", body.replace("; md5sums", "\nmd5sums"))
+    recipe = write_recipe(tmp_path / "sample", body)
     with tarfile.open(recipe / "sample.tar", "w") as archive:
         archive.add(tmp_path / "sample-1", "sample-1")
     ports = tmp_path / "ports"
@@ -194,6 +194,7 @@ package() {{ cp -r sample-1 "$pkgdir"; }}"""
     assert "made.txt" not in source_patch
     port_patch = (ports / f"sample/{NATIVE.split('-')[1]}.patch").read_text()
     assert "+md5sums+=('" in port_patch and "+b2sums+=('" in port_patch and "sample-$pkgver" in port_patch
+    assert "+sha1sums" not in port_patch
 
     result = driver.build(recipe, "--ports", ports).expect()
     assert package_file(result.packages[0], "sample-1/notes") == b"mended\nprepared\n"
