@@ -46,7 +46,7 @@ unsigned field_choice(const char *const *names, const json_t *value);
 /* The getter lends, and the setter takes the reference. NAME_open() adds an empty one if there is none. */
 #define CONTAINER_FIELD(name, is_kind, make, ...)                                                            \
 	FIELD(json_t *, name, value, value, __VA_ARGS__);                                                    \
-	static inline json_t *name##_open(json_t *document)                                                  \
+	G_GNUC_UNUSED static inline json_t *name##_open(json_t *document)                                    \
 	{                                                                                                    \
 		if (!is_kind(name(document)))                                                                \
 			name##_set(document, make());                                                        \

@@ -134,7 +134,7 @@ static json_t *ask_for_list(Wire *wire, void *data, GError **error)
 
 static bool list(Listing listing, GError **error)
 {
-	g_autoptr(GHashTable) seen = listing.seen = g_hash_table_new(NULL, NULL);
+	G_GNUC_UNUSED g_autoptr(GHashTable) seen = listing.seen = g_hash_table_new(NULL, NULL);
 	g_autoptr(json_t) reply = connection_retry(listing.connection, ask_for_list, &listing, error);
 
 	return reply;
@@ -221,7 +221,7 @@ static json_t *follow_and_serve(Follow *follow, GError **error)
 
 static json_t *follow_from_start(Follow *follow, GError **error)
 {
-	g_autoptr(Digest) digest = follow->digest = digest_new();
+	G_GNUC_UNUSED g_autoptr(Digest) digest = follow->digest = digest_new();
 	follow->offset = 0;
 	g_autoptr(json_t) record =
 		accept_record(follow->connection, follow_and_serve(follow, error), follow->id, error);

@@ -293,8 +293,8 @@ void gc_make_room(const Room *room, Reporter *reporter)
 	Clearing clearing = { *room, hold_oldest(), (g_get_real_time() - G_USEC_PER_SEC) * 1000 };
 	g_autoptr(GPtrArray) items = gc_list(1U << GARBAGE_LEFTOVER | 1U << GARBAGE_LAYER |
 					     1U << GARBAGE_INCOMING | 1U << GARBAGE_COMPILER_CACHE);
-	g_autoptr(GPtrArray) jobs = clearing.jobs = job_index_list(job_folder_load, false);
-	g_autoptr(json_t) awaited = clearing.awaited = json_object();
+	G_GNUC_UNUSED g_autoptr(GPtrArray) jobs = clearing.jobs = job_index_list(job_folder_load, false);
+	G_GNUC_UNUSED g_autoptr(json_t) awaited = clearing.awaited = json_object();
 
 	survey_unfinished(&clearing);
 	remove_unused(&clearing, items, GARBAGE_LEFTOVER);
