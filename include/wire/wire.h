@@ -34,6 +34,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Wire, wire_free)
 
 void wire_set_timeout(Wire *wire, int timeout);
 
+bool wire_is_closed(const Wire *wire);
+
 /* The end of what the peer wrote to its standard error. */
 const char *wire_complaints(Wire *wire);
 

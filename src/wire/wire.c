@@ -55,6 +55,11 @@ void wire_set_timeout(Wire *wire, int timeout)
 	wire->timeout = timeout;
 }
 
+bool wire_is_closed(const Wire *wire)
+{
+	return poll(&(struct pollfd){ wire->input, POLLRDHUP }, 1, 0) > 0;
+}
+
 static void read_complaints(Wire *wire)
 {
 	char block[COMPLAINT_LIMIT];

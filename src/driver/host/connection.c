@@ -308,6 +308,9 @@ static bool wait_to_retry(Connection *connection, Outage *outage, const GError *
 
 json_t *connection_retry(Connection *connection, Exchange *exchange, void *data, GError **error)
 {
+	/* An agent leaves when it has had no call for long, which is no outage. */
+	if (connection->wire && wire_is_closed(connection->wire))
+		hang_up(connection);
 	for (Outage outage = { 0 };;) {
 		g_autoptr(GError) fault = NULL;
 

@@ -6,6 +6,7 @@ import os
 import pty
 import re
 import signal
+from pathlib import Path
 
 from support.boards import Running
 from support.farms import built, pacman_lists, states
@@ -180,3 +181,25 @@ def test_what_the_profiles_repositories_hold_is_left_out(farm, tmp_path):
     (farm.ports / "old/fix.patch").write_text("")
     assert plan("--ports", farm.ports, old="pkgver = 1") == ([("old", [])], []), "upstream may lack the port's change"
     assert plan(app="pkgver = 1\ndepends = middle>=2") == ([("app", [])], ["middle>=2"])
+
+
+def test_an_agent_that_left_during_a_long_build_is_no_lost_link(farm, tmp_path):
+    """An agent leaves after a quarter of an hour without a call. One that answers a call has a second thread."""
+    gate = farm.recipes.add_gated("long")
+    farm.recipes.add("short")
+    for name in "left", "right":
+        farm.recipes.add(name, "depends=(long)")
+
+    def agents(threads):
+        children = [pid for path in Path(f"/proc/{run.pid}/task").glob("*/children") for pid in path.read_text().split()]
+        return [int(pid) for pid in children if len(os.listdir(f"/proc/{pid}/task")) == threads]
+
+    with (tmp_path / "messages").open("w") as messages, farm.start(*gate.bind, stderr=messages) as run:
+        gate.wait_until_reached()
+        wait_for(lambda: "Built short" in (tmp_path / "messages").read_text() and agents(threads=2), "one job left to follow")
+        idle = agents(threads=1)
+        for pid in idle:
+            os.kill(pid, signal.SIGKILL)
+        gate.open()
+    text = (tmp_path / "messages").read_text()
+    assert idle and run.returncode == 0 and "4 built" in text and "Lost the link" not in text, text
