@@ -108,6 +108,15 @@ def test_rccl_is_for_riscv64_and_gfx1030(driver, made):
     assert [(file["path"], file["targets"]) for file in files] == [(path, ["gfx1030"])]
 
 
+def test_rocblas_has_tensiles_kernels_and_all_of_them_load(made):
+    [package] = made.glob("repo/rocblas-*.pkg.tar.zst")
+    names = subprocess.check_output(["bsdtar", "-tf", package, "opt/rocm/lib/rocblas/library"], text=True).split()
+    loose = [name for name in names if name.endswith((".co", ".hsaco"))]
+    assert any(name.endswith("_gfx1030.co") for name in loose) and any(name.endswith(".dat") for name in names)
+    [run] = json.loads(max(made.glob("results/rocblas-*.ferry.json")).read_text())["gpu"]["load"]["runs"]
+    assert run["status"] == "loaded" and run["kernels"] > run["objects"] > len(loose)
+
+
 def test_no_package_has_an_empty_file(made):
     for package in made.glob("repo/*.pkg.tar.zst"):
         listing = subprocess.run(["bsdtar", "-tvf", package], capture_output=True, text=True, check=True).stdout
