@@ -307,14 +307,7 @@ static Offer offer_again(const char *id)
 
 static GStrv list_held(void)
 {
-	g_autofree char *folder = held_path(NULL);
-	g_auto(GStrv) names = folder_list(folder);
-	g_autoptr(GStrvBuilder) ids = g_strv_builder_new();
-
-	for (char **name = names; *name; name++)
-		if (job_id_is_valid(*name))
-			g_strv_builder_add(ids, *name);
-	return g_strv_builder_end(ids);
+	return job_ids_in_state("slurm/held");
 }
 
 /* Returns whether any job has stopped being held. */
