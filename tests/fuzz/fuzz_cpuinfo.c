@@ -11,12 +11,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	g_autofree char *cpuinfo = g_build_filename(g_get_user_cache_dir(), "cpuinfo", NULL);
 	g_autofree char *tree = g_build_filename(g_get_user_cache_dir(), "device-tree", NULL);
 	g_autofree char *names = g_build_filename(tree, "compatible", NULL);
-	const char *bytes = size ? (const char *)data : "";
 
 	g_setenv("PKGFERRY_CPUINFO", cpuinfo, TRUE);
-	g_assert_true(folder_make(tree, NULL) &&
-		      g_file_set_contents_full(cpuinfo, bytes, (gssize)size, 0, 0600, NULL) &&
-		      g_file_set_contents_full(names, bytes, (gssize)size, 0, 0600, NULL));
+	g_assert_true(folder_make(tree, NULL) && file_write(cpuinfo, data, (gssize)size, 0600, NULL) &&
+		      file_write(names, data, (gssize)size, 0600, NULL));
 	g_auto(Cpu) cpu = cpu_describe();
 	const char *const *traits = (const char *const *)cpu.traits;
 	g_assert_cmpuint(cpu.address_bits, >, 0);

@@ -17,8 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 					       "sv39-makedepends-" PORT_BLACKLIST);
 	     *name; name++) {
 		g_autofree char *path = g_build_filename(ports, *name, NULL);
-		g_assert_true(g_file_set_contents_full(path, size ? (const char *)data : "", (gssize)size, 0,
-						       0600, NULL));
+		g_assert_true(file_write(path, data, (gssize)size, 0600, NULL));
 	}
 	bool is_read = port_lists_note(settings, ports, "rccl", NULL);
 	bool is_named = document_string(settings, "UpdateConfig");

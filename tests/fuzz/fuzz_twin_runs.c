@@ -14,8 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	/* Inputs are far smaller than the file, so one copy goes into each part that is read. */
 	for (size_t i = 0; i < MIN(size, sizeof(RunsReport)); i++)
 		runs[offsetof(Runs, programs) + i] = runs[offsetof(Runs, audited) + i] = (char)data[i];
-	g_assert_true(folder_make(folder, NULL) &&
-		      g_file_set_contents_full(path, runs, sizeof(Runs), 0, 0600, NULL));
+	g_assert_true(folder_make(folder, NULL) && file_write(path, runs, sizeof(Runs), 0600, NULL));
 	g_autoptr(json_t) summary = twins_kit_read_runs(folder, NULL);
 	g_autofree char *text = document_format(summary);
 	g_assert_true(g_utf8_validate(text, -1, NULL));

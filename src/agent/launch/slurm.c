@@ -305,11 +305,6 @@ static Offer offer_again(const char *id)
 	return answer;
 }
 
-static GStrv list_held(void)
-{
-	return job_ids_in_state("slurm/held");
-}
-
 /* Returns whether any job has stopped being held. */
 static bool offer_in_turn(char **ids)
 {
@@ -329,7 +324,7 @@ static bool offer_in_turn(char **ids)
 static void feed(void)
 {
 	for (unsigned pause = 1;;) {
-		g_auto(GStrv) ids = list_held();
+		g_auto(GStrv) ids = job_ids_in_state("slurm/held");
 		g_auto(Fd) lock = *ids ? try_feeders_lock() : -1;
 
 		if (lock < 0)
