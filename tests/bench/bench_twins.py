@@ -40,16 +40,18 @@ def bench_gcc(bench: Bench) -> None:
     recipe = CHECKOUT / "examples/rocm/hsakmt-roct"
     subprocess.run([CHECKOUT / "examples/rocm/fetch-sources", SOURCES, recipe], check=True)
 
-    def build(disabled: str) -> Result:
+    def build(disabled: str, profile: str = EMULATED) -> Result:
         bench.environment["PKGFERRY_DISABLE"] = disabled
-        return bench.once(recipe, EMULATED)
+        return bench.once(recipe, profile)
 
     bench.environment["PKGFERRY_DISABLE"] = "cross"
     make(bench)
-    made, found = map(median, map(list, zip(*((build("cross"), build("")) for _ in range(1 + RUNS)))))
+    rounds = [(build("cross"), build(""), build("", NATIVE)) for _ in range(1 + RUNS)]
+    made, found, native = (median(list(results)) for results in zip(*rounds))
     assert origins(made.record["twins"])["gcc"] == origins(made.record["twins"])["binutils"] == "made"
     show_ours("hsakmt-roct with made gcc and binutils", made)
-    show("Debian's cross gcc", found.seconds, made, f"(the made ones take {made.seconds / found.seconds:.2f} x that)")
+    for name, other in ("Debian's cross gcc", found), ("native build", native):
+        show(name, other.seconds, made, f"(the made ones take {made.seconds / other.seconds:.2f} x that)")
     bench.compare_with_off(recipe, made)
 
 

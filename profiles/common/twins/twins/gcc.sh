@@ -11,6 +11,7 @@ search_list gcc -x c
 search_list gcc -x c++
 gcc -dumpmachine
 gcc -print-search-dirs
+gcc -print-sysroot
 topic the preprocessed text
 g++ -E corpus.cpp
 topic the objects

@@ -40,6 +40,33 @@ _list_language_specs() {
 	done
 }
 
+# usage: _make_with FLAGS TARGET...
+# The flags spare the generated and the rarely used objects, which take half of the time and are so built once.
+_make_with() {
+	# shellcheck disable=SC2016 # for the make in gcc/
+	local flags='$$(if $$(filter-out build/% insn-% gimple-match-% generic-match-% analyzer/% fortran/%,$$@),'$1')'
+
+	make all-gcc TARGET-gcc="${*:2} COVERAGE_FLAGS='$flags' lang_specs_files='$(_list_language_specs "$tree")'"
+}
+
+# usage: _train LANGUAGE SUFFIX FOLDER...
+# Compiles libraries of gcc's own tree with this machine's headers. A few files suit only its processor, and fail.
+_train() {
+	local folder source options searched
+	mapfile -t searched < <(gcc -x"$1" -E -v /dev/null 2>&1 | sed -n 's|^ \(/[^ ]*\)$|-isystem\1|p')
+
+	for folder in "${@:3}"; do
+		for source in "$tree/$folder"/*."$2"; do
+			[[ -e $folder/$(basename "$source" "$2")o ]] || continue
+			for options in -fno-lto -flto; do
+				gcc/xgcc -Bgcc -S -O2 -g -fPIC "$options" -nostdinc "${searched[@]}" -D"__${CARCH}__" \
+					-DHAVE_CONFIG_H -I"$folder" -I"$tree"/{include,"$folder"{,/include}} "$source" \
+					-o training.s 2>/dev/null || :
+			done
+		done
+	done
+}
+
 build() {
 	local tree headers triplet release configured
 	tree=$(_find_tree gcc/BASE-VER)
@@ -55,7 +82,15 @@ build() {
 		cp "$headers"/{auto-host,configargs}.h gcc/
 		touch configured
 	fi
-	make all-gcc TARGET-gcc="${_drivers[*]%=*} ${_helpers[*]} lang_specs_files='$(_list_language_specs "$tree")'"
+	# Distributions optimise their compilers with a profile of a first build. Without one a twin is a fifth slower.
+	if [[ ! -e trained ]]; then
+		_make_with -fprofile-generate xgcc cc1 cc1plus
+		_train c c libiberty libbacktrace libdecnumber
+		_train c++ cc libcpp libcody
+		find gcc -name '*.o' -exec grep -q __gcov_init {} \; -delete
+		touch trained
+	fi
+	_make_with '-fprofile-use -fprofile-partial-training -Wno-missing-profile' "${_drivers[@]%=*}" "${_helpers[@]}"
 }
 
 package() {
