@@ -454,7 +454,8 @@ static void add_rules(GString *routing, const Scope *scope)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
 		/* The twin of a recipe has the target's paths compiled in. */
-		if (scope->uses_recipe && g_strv_contains(STRINGS("Replace", "Includes"), lists[i].key))
+		if (scope->uses_recipe &&
+		    g_strv_contains(STRINGS("Replace", "Borrow", "Includes"), lists[i].key))
 			continue;
 		g_auto(GStrv) items = get_list(scope, lists[i].key);
 		for (char **item = items; *item; item++)

@@ -109,6 +109,20 @@ static void borrow(const Disguise *disguise, char *start, size_t size, int prote
 	protect(own, room, protection);
 }
 
+static bool is_constant(const ElfW(Phdr) * segment)
+{
+	return segment->p_type == PT_LOAD && !(segment->p_flags & PF_W);
+}
+
+/* Strings follow the code, in its segment or in the next. */
+static bool may_hold_strings(const struct dl_phdr_info *program, int index)
+{
+	const ElfW(Phdr) *segment = &program->dlpi_phdr[index];
+
+	return is_constant(segment) &&
+	       !(segment->p_flags & PF_X && index + 1 < program->dlpi_phnum && is_constant(segment + 1));
+}
+
 static int replace_in_program(struct dl_phdr_info *program, size_t size, void *data)
 {
 	const Disguise *disguise = data;
@@ -116,7 +130,7 @@ static int replace_in_program(struct dl_phdr_info *program, size_t size, void *d
 	(void)size;
 	for (int i = 0; i < program->dlpi_phnum; i++) {
 		const ElfW(Phdr) *segment = &program->dlpi_phdr[i];
-		if (segment->p_type != PT_LOAD || (segment->p_flags & PF_W))
+		if (!may_hold_strings(program, i))
 			continue;
 		char *start = segment_start(program, segment);
 		routing_each(rule, disguise->twin.part, ROUTING_REDIRECT)
@@ -150,19 +164,19 @@ static GccInclude parse_include(const char *entry)
 
 void disguise_set_includes(const Disguise *disguise)
 {
-	const ElfW(Sym) *symbol = NULL;
-	Dl_info where;
-	size_t count = 0;
+	size_t count = 0, room = 0;
 
 	if (!routing_get(disguise->twin.part, ROUTING_INCLUDE))
 		return;
 	GccInclude *table = dlsym(RTLD_DEFAULT, "cpp_include_defaults");
-	if (!table || !dladdr1(table, &where, (void **)&symbol, RTLD_DL_SYMENT) || !symbol)
+	if (!table)
 		abort();
+	while (table[room].folder)
+		room++;
 	/* The pages may hold code too. They stay writable, which harms nothing. */
-	protect(table, symbol->st_size, PROT_READ | PROT_WRITE | PROT_EXEC);
+	protect(table, (room + 1) * sizeof(*table), PROT_READ | PROT_WRITE | PROT_EXEC);
 	routing_each(entry, disguise->twin.part, ROUTING_INCLUDE) {
-		if ((count + 2) * sizeof(*table) > symbol->st_size)
+		if (count == room)
 			abort();
 		table[count++] = parse_include(entry);
 	}
