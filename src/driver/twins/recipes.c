@@ -211,8 +211,11 @@ static json_t *request_of_distribution(const Workshop *workshop, const json_t *o
 	if (!folder || !(is_whole ? folder_make(folder, error) && tree_write(files, folder, -1, -1, error)
 				  : check_out(workshop, order, scratch, error)))
 		return NULL;
+	/* Until twin.sh ends it, the profile's PKGBUILD may be one that makepkg complains of. */
+	g_autoptr(Connection) quiet =
+		is_whole ? connection_new(connection_host(workshop->connection), NULL) : NULL;
 	return build_request_new(&(BuildSettings){ workshop->target, is_whole ? NULL : workshop->ports },
-				 folder, workshop->connection, error);
+				 folder, quiet ?: workshop->connection, error);
 }
 
 /* Adds the files, whose twin.sh is to end the PKGBUILD, and one that says what the twin is of. */

@@ -14,8 +14,8 @@ HOURS = 4 * 3600
 
 def test_gcc_and_binutils_from_the_roots_own_source(driver, tmp_path):
     driver.environment["PKGFERRY_DISABLE"] = "cross"
-    run = driver.run("twins", "-p", EMULATED, "--make", "--json", timeout=HOURS)
-    assert run.returncode == 0, run.stderr[-6000:]
+    run = driver.run("twins", "-p", EMULATED, "--make", "--json", env={"SRCDEST": tmp_path}, timeout=HOURS)
+    assert run.returncode == 0 and "==> ERROR" not in run.stderr, run.stderr[-6000:]
     assert json.loads(run.stdout)["unused"] == []
     found = origins(assert_same_packages_without_twins(driver, "make", tmp_path).record["twins"])
     assert (found["gcc"], found["binutils"], found["bash"]) == ("made", "made", "repository")
