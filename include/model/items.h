@@ -47,6 +47,7 @@ void package_store(const Package *package);
 #define packages_each(item, array) field_each(Package, package_from_json, item, array)
 
 /* For a package whose other fields stay as they are. */
+TEXT_FIELD(package_name, "name");
 OPTIONAL_FIELD(package_signature, "signature");
 TEXT_FIELD(package_origin, "origin");
 FLAG_FIELD(package_is_base, "base");

@@ -21,9 +21,9 @@ void root_free(Root *root)
 
 json_t *root_package(const Root *root, const char *name)
 {
-	packages_each(package, root->installed)
-		if (g_str_equal(package.name, name))
-			return package.document;
+	document_each(package, root->installed)
+		if (g_str_equal(package_name(package), name))
+			return package;
 	return NULL;
 }
 

@@ -113,7 +113,7 @@ static bool can_run_here(Test *test)
 }
 
 /* "name" from "name-1.0-1-any.pkg.tar.zst". */
-static char *package_name(const char *file)
+static char *name_in_file(const char *file)
 {
 	char *name = g_strdup(file);
 
@@ -131,14 +131,14 @@ static json_t *list_installs(const Job *job, GError **error)
 	json_t *path;
 
 	json_object_foreach(packages, file, path) {
-		g_autofree char *name = package_name(file);
+		g_autofree char *name = name_in_file(file);
 		json_object_set_new(names, name, json_true());
 		if (!g_str_has_suffix(name, "-debug") &&
 		    !tree_add_file(tree, file, json_string_value(path), error))
 			return NULL;
 	}
 	files_each(entry, given) {
-		g_autofree char *name = package_name(entry.name);
+		g_autofree char *name = name_in_file(entry.name);
 		if (!json_object_get(names, name))
 			json_array_append(tree, entry.document);
 	}
