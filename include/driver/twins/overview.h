@@ -1,4 +1,4 @@
-/* The twins that a profile has on a host, for `pkgferry twins`. */
+/* The twins that a profile has on a host, for `pkgferry twins` and `plan`. */
 #pragma once
 
 #include "driver/request/build_options.h"
@@ -10,3 +10,11 @@ json_t *twins_overview(const BuildOptions *options, bool makes, Connection *conn
 
 /* Notes what such a build had in its root. */
 void twins_overview_remember(const json_t *record);
+
+/* The outcomes of the orders for the base root with the tools of -I and of --local-repo, but for those whose
+ * names are keys of `ignored`. It makes nothing. */
+json_t *twins_lacking(const BuildOptions *options, const Profile *profile, const json_t *ignored,
+		      Connection *connection, GError **error);
+
+/* The names of those Packages that the profile's table has a twin for. */
+GPtrArray *twins_tools_among(const Profile *profile, const json_t *packages, GError **error);

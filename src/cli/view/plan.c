@@ -1,6 +1,7 @@
 #include "cli/view/results.h"
 
 #include "cli/view/print.h"
+#include "driver/twins/orders.h"
 #include "repo/local_repo.h"
 #include "root/stage0/stage0.h"
 
@@ -178,6 +179,35 @@ void plan_print_omissions(FILE *stream, const json_t *plan)
 	print_problems(stream, plan);
 }
 
+static char *twin_remark(const json_t *outcome)
+{
+	const json_t *step = json_array_get(json_object_get(outcome, "after"), 0);
+
+	if (step)
+		return g_strdup_printf(", after step %d", (int)json_integer_value(step) + 1);
+	if (outcome_state(outcome) == SUPPLY_MAKING)
+		return g_strdup_printf(": job %s is making it", made_job(outcome));
+	if (outcome_state(outcome) == SUPPLY_FAILED)
+		return g_strconcat(": ", twins_reason(outcome), NULL);
+	return g_strdup(", before the first step that uses it");
+}
+
+/* A tool and the libraries that it loads have an outcome each, and share a line. */
+static void print_twins(FILE *stream, const json_t *outcomes)
+{
+	g_autoptr(GHashTable) lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+	if (outcomes)
+		print(stream, HEADING(GREEN, "Twins to make:"));
+	document_each(outcome, outcomes) {
+		g_autofree char *tools = join_some(order_tools(outcome));
+		g_autofree char *remark = twin_remark(outcome);
+
+		if (g_hash_table_add(lines, g_strconcat(tools, remark, NULL)))
+			print(stream, "      " BOLD "%s" PLAIN "%s\n", tools, remark);
+	}
+}
+
 void plan_print_text(FILE *stream, const json_t *plan)
 {
 	const json_t *steps = json_object_get(plan, "steps");
@@ -187,6 +217,7 @@ void plan_print_text(FILE *stream, const json_t *plan)
 	      document_text(plan, "arch"));
 	for (size_t i = 0; i < count; i++)
 		print_step(stream, steps, i);
+	print_twins(stream, json_object_get(plan, "twins"));
 	plan_print_omissions(stream, plan);
 }
 

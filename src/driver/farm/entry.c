@@ -1,7 +1,7 @@
 #include "driver/farm/entry.h"
 
 #include "base/interrupt.h"
-#include "driver/farm/survey/survey.h"
+#include "driver/farm/forecast.h"
 #include "port/port.h"
 
 bool farm_is_wanted(const BuildOptions *options)
@@ -76,7 +76,17 @@ static bool read_recipes(const BuildOptions *options, Reporter *reporter, Survey
 			       error);
 }
 
-static Survey *survey_with_hosts(const BuildOptions *options, Reporter *reporter, GError **error)
+static json_t *make_plan(const BuildOptions *options, Survey *survey, GError **error)
+{
+	g_autoptr(LocalRepo) repo =
+		options->local_repo ? local_repo_open(options->local_repo, survey->arch, error) : NULL;
+
+	if (repo)
+		json_decref(survey_recall(survey, repo, options->output));
+	return repo || !options->local_repo ? survey_plan(survey, repo, options->rebuild) : NULL;
+}
+
+static json_t *preview_with_hosts(const BuildOptions *options, Reporter *reporter, GError **error)
 {
 	interrupt_catch();
 
@@ -90,20 +100,16 @@ static Survey *survey_with_hosts(const BuildOptions *options, Reporter *reporter
 	if (!hosts || !read_recipes(options, reporter, survey, &settings, hosts, error) ||
 	    !survey_ask_repositories(survey, &settings, hosts, options->local_repo, reporter, error))
 		return NULL;
-	return g_steal_pointer(&survey);
+	g_autoptr(json_t) plan = make_plan(options, survey, error);
+	return plan && forecast_twins(plan, survey, options, profile, hosts, reporter, error)
+		       ? g_steal_pointer(&plan)
+		       : NULL;
 }
 
 json_t *farm_preview(const BuildOptions *options, Reporter *reporter, GError **error)
 {
-	bool is_alone = options->trusts_srcinfo && !options->profile && !options->hosts;
-	g_autoptr(Survey) survey = is_alone ? survey_alone(options, reporter, error)
-					    : survey_with_hosts(options, reporter, error);
-
-	if (!survey)
-		return NULL;
-	g_autoptr(LocalRepo) repo =
-		options->local_repo ? local_repo_open(options->local_repo, survey->arch, error) : NULL;
-	if (repo)
-		json_decref(survey_recall(survey, repo, options->output));
-	return repo || !options->local_repo ? survey_plan(survey, repo, options->rebuild) : NULL;
+	if (!options->trusts_srcinfo || options->profile || options->hosts)
+		return preview_with_hosts(options, reporter, error);
+	g_autoptr(Survey) survey = survey_alone(options, reporter, error);
+	return survey ? make_plan(options, survey, error) : NULL;
 }

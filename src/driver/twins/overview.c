@@ -40,32 +40,42 @@ void twins_overview_remember(const json_t *record)
 		document_save(extras, path, NULL);
 }
 
-static GPtrArray *list_tools(const Profile *profile, const LocalRepo *repo, GError **error)
+GPtrArray *twins_tools_among(const Profile *profile, const json_t *packages, GError **error)
 {
 	g_autofree char *path = profile_file(profile, TWINS_TABLE_FILE);
 	g_autoptr(TwinsTable) table = path ? twins_table_load(path, profile->machine, error) : NULL;
-	const GPtrArray *all = package_set_list(local_repo_packages(repo));
-	g_autoptr(json_t) packages = json_array();
 
 	if (!table)
 		return path ? NULL : g_ptr_array_new_with_free_func(g_free);
-	for (guint i = 0; i < all->len; i++)
-		json_array_append_new(packages, repo_package_to_json(all->pdata[i]));
 	twins_table_fit(table, packages, NULL);
 	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-	for (guint i = 0; i < table->entries->len; i++) {
-		const char *name = *((TwinEntry *)table->entries->pdata[i])->packages;
-		if (package_set_find(local_repo_packages(repo), name))
-			g_ptr_array_add(names, g_strdup(name));
-	}
+	packages_each(package, packages)
+		for (guint i = 0; i < table->entries->len; i++)
+			if (g_str_equal(package.name, *((TwinEntry *)table->entries->pdata[i])->packages)) {
+				g_ptr_array_add(names, g_strdup(package.name));
+				break;
+			}
 	return names;
 }
 
+static GPtrArray *list_tools(const Profile *profile, const LocalRepo *repo, const json_t *ignored,
+			     GError **error)
+{
+	const GPtrArray *all = package_set_list(local_repo_packages(repo));
+	g_autoptr(json_t) packages = json_array();
+
+	for (guint i = 0; i < all->len; i++)
+		if (!json_object_get(ignored, ((RepoPackage *)all->pdata[i])->name))
+			json_array_append_new(packages, repo_package_to_json(all->pdata[i]));
+	return twins_tools_among(profile, packages, error);
+}
+
 /* Its tools, and the rest in case the base or the tools need it. */
-static bool add_repository(json_t *extras, const Profile *profile, const char *folder, GError **error)
+static bool add_repository(json_t *extras, const Profile *profile, const char *folder, const json_t *ignored,
+			   GError **error)
 {
 	g_autoptr(LocalRepo) repo = local_repo_open(folder, profile->arch, error);
-	g_autoptr(GPtrArray) tools = repo ? list_tools(profile, repo, error) : NULL;
+	g_autoptr(GPtrArray) tools = repo ? list_tools(profile, repo, ignored, error) : NULL;
 
 	for (guint i = 0; tools && i < tools->len; i++)
 		json_array_append_new(extras_names_open(extras), json_string(tools->pdata[i]));
@@ -83,7 +93,7 @@ static bool add_repository(json_t *extras, const Profile *profile, const char *f
 }
 
 static json_t *request_with(const BuildOptions *options, const Profile *profile, const json_t *extras,
-			    Connection *connection, GError **error)
+			    bool renews, Connection *connection, GError **error)
 {
 	g_autoptr(Scratch) folder = store_scratch(error);
 	g_autofree char *path = folder ? g_build_filename(folder, "PKGBUILD", NULL) : NULL;
@@ -104,7 +114,7 @@ static json_t *request_with(const BuildOptions *options, const Profile *profile,
 	if (request && extras_install(extras))
 		request_install_set(request, json_incref(extras_install(extras)));
 	if (request)
-		request_renews_twins_set(request, true);
+		request_renews_twins_set(request, renews);
 	return request;
 }
 
@@ -152,14 +162,15 @@ json_t *twins_overview(const BuildOptions *options, bool makes, Connection *conn
 	g_autoptr(json_t) extras = json_object();
 
 	extras_names_set(extras, document_new_strings((const char *const *)options->operands));
-	if (!profile || (options->local_repo && !add_repository(extras, profile, options->local_repo, error)))
+	if (!profile ||
+	    (options->local_repo && !add_repository(extras, profile, options->local_repo, NULL, error)))
 		return NULL;
 	g_autofree char *path = extras_path(profile->name);
 	g_autoptr(json_t) last = *options->operands || options->install || options->local_repo
 					 ? NULL
 					 : document_load(path, RECORD_SIZE_LIMIT, NULL);
 	g_autoptr(json_t) request = extras_format(last) == EXTRAS_FORMAT
-					    ? request_with(options, profile, last, connection, NULL)
+					    ? request_with(options, profile, last, true, connection, NULL)
 					    : NULL;
 	g_autoptr(json_t) record = survey(request, connection, NULL);
 	/* Its packages may be gone. */
@@ -167,8 +178,21 @@ json_t *twins_overview(const BuildOptions *options, bool makes, Connection *conn
 		if (last)
 			folder_remove(path, NULL);
 		json_decref(request);
-		request = request_with(options, profile, extras, connection, error);
+		request = request_with(options, profile, extras, true, connection, error);
 		record = survey(request, connection, error);
 	}
 	return record ? make_and_tell(options, makes, request, record, connection, error) : NULL;
+}
+
+json_t *twins_lacking(const BuildOptions *options, const Profile *profile, const json_t *ignored,
+		      Connection *connection, GError **error)
+{
+	const TwinSupply supply = { connection, .only_looks = true };
+	g_autoptr(json_t) extras = json_object();
+
+	if (options->local_repo && !add_repository(extras, profile, options->local_repo, ignored, error))
+		return NULL;
+	g_autoptr(json_t) request = request_with(options, profile, extras, false, connection, error);
+	g_autoptr(json_t) record = survey(request, connection, error);
+	return record ? twin_survey_fill(&supply, request, options->ports, record, error) : NULL;
 }

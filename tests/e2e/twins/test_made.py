@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import uuid
 
 import pytest
 from support import CHECKOUT, PKGFERRY
@@ -251,6 +252,27 @@ def test_a_farm_makes_the_twin_of_a_porters_tool_once(driver, tmp_path, download
     jobs = json.loads(driver.run("jobs", "--json", "-H", "a", "-H", "b", env=env).stdout)["jobs"]
     assert sorted(job["name"] for job in jobs) == ["a", "b", "own-answer", "own-answer-twin", "patchelf", "patchelf-twin"]
     assert [twin["state"] for twin in json.loads(result.stdout)["plan"]["twins"]] == ["made", "made"]
+
+
+def test_a_plan_lists_the_twins_that_its_run_would_make(driver, tmp_path):
+    recipes, repo = tmp_path / "recipes", ("--local-repo", tmp_path / "repo")
+    write_porters_tool(recipes, mark=uuid.uuid4().hex)
+    write_recipe(recipes / "user", USES_PORTERS_TOOL, "user")
+
+    def plan(*options, env=MAKING):
+        run = driver.run("plan", "-p", EMULATED, recipes, *repo, *options, env=env)
+        assert run.returncode == 0 and "WARNING" not in run.stderr, run.stderr
+        return json.loads(run.stdout).get("twins") if "--json" in options else run.stdout
+
+    assert plan("--json") == [{"tools": ["patchelf"], "state": "missing", "after": [1]}]
+    assert plan().endswith("Twins to make:\n      patchelf, after step 2\n")
+    assert plan("--json", env={}) is plan("--json", "--twins", "off") is plan("--json", "--offline") is None
+
+    driver.build(recipes / "own-answer", recipes / "patchelf", *repo, profile=EMULATED).expect()
+    assert [(twin["tools"], twin["state"]) for twin in plan("--json")] == [(["patchelf"], "missing")] * 2
+    assert "Twins to make:\n      patchelf, before the first step that uses it\n==>" in plan()
+    assert plan("--rebuild").endswith("Twins to make:\n      patchelf, after step 2\n")
+    assert len(json.loads(driver.run("jobs", "--json").stdout)["jobs"]) == 2
 
 
 def configure_like_arch(folder, name, marker, build):

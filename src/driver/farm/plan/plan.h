@@ -49,7 +49,7 @@ void plan_add_package(Plan *plan, bool is_local, const char *name, const char *v
 json_t *plan_solve(Plan *plan);
 
 /* What the farm reads of that. */
-ARRAY_FIELD(plan_twins, "twins"); /* of a run: the outcomes of driver/twins/orders.h */
+ARRAY_FIELD(plan_twins, "twins"); /* outcomes of driver/twins/orders.h, maybe with plan_entry_after() */
 ARRAY_FIELD(plan_steps, "steps");
 ARRAY_FIELD(plan_held, "held");
 ARRAY_FIELD(plan_cycles, "cycles");
