@@ -1,4 +1,4 @@
-"""Run by `make check-made-twins`. The first run builds gcc, which takes about half an hour of processor time."""
+"""Run by `make check-made-twins`. The first run builds gcc, which takes about 40 minutes on two cores."""
 
 import json
 import uuid

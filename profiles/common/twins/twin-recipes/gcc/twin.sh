@@ -41,7 +41,7 @@ _list_language_specs() {
 }
 
 # usage: _make_with FLAGS TARGET...
-# The flags spare the generated and the rarely used objects, which take half of the time and are so built once.
+# The flags spare the generated and the rarely used objects, which are so built only once.
 _make_with() {
 	# shellcheck disable=SC2016 # for the make in gcc/
 	local flags='$$(if $$(filter-out build/% insn-% gimple-match-% generic-match-% analyzer/% fortran/%,$$@),'$1')'
@@ -82,7 +82,7 @@ build() {
 		cp "$headers"/{auto-host,configargs}.h gcc/
 		touch configured
 	fi
-	# Distributions optimise their compilers with a profile of a first build. Without one a twin is a fifth slower.
+	# Distributions optimise their compilers with a profile of a first build. A twin without one is slower than theirs.
 	if [[ ! -e trained ]]; then
 		_make_with -fprofile-generate xgcc cc1 cc1plus
 		_train c c libiberty libbacktrace libdecnumber
