@@ -41,6 +41,8 @@ CASES = {
         "7ff8000000000000\n255 255 False\n0\nyaml 7ff8000000000000\n7ff8000000000000\n3fff8000",
         "\n0 114 -2147483647\n", "wrapped in pack at -e line 1.\n2c\n97,98\n",
     ],
+    "python_nans": ["7ff8000000000000 " * 15],
+    "perl_nans": ["7ff8000000000000\n" * 4 + "000000000000f87f\n0\n1\n0\n0\n1.5\n"],
     "own_modules": [
         "loaded\nonce 18 []\ndynamic module does not define",
         "input\n ['script.py', 'argument']\nTrue\nloaded\nonce ./mine",
@@ -191,18 +193,22 @@ with concurrent.futures.{}PoolExecutor(1) as pool:
 
 @pytest.mark.parametrize("command, text", [
     ("awk 'BEGIN { infinite = 2^9999; print infinite - infinite }'", b"+nan\n"),
+    ("echo -nan | awk '{ print $1 * 2 }'", b"+nan\n"),
     (f"python3 -c '{NAN_IN_WORKER.format('Thread')}'", b"7ff8000000000000\n"),
     (f"python3 -c '{NAN_IN_WORKER.format('Process')}'", b"7ff8000000000000\n"),
-], ids=["awk", "thread", "process"])
+], ids=["awk", "awk-text", "thread", "process"])
 def test_a_nan_has_the_targets_sign(driver, tmp_path, command, text):
     body = f"""makedepends=(python3)\npackage() {{ {command} >"$pkgdir/nan"; }}"""
     result = driver.build(write_recipe(tmp_path, body), profile=EMULATED).expect()
     assert package_file(result.packages[0], "nan") == text
 
 
-def test_importing_yaml_or_posix_keeps_the_twin(driver, tmp_path):
+def test_common_modules_and_plain_numbers_keep_the_twin(driver, tmp_path):
     body = """makedepends=(python3 python-yaml)
-    build() { python3 -c 'import locale, yaml'; perl -MPOSIX -e 'print pack "A", floor(1.5)'; }"""
+    build() {
+        python3 -c 'import json, locale, yaml; print(json.loads("NaN") + 1)'
+        perl -MPOSIX -MStorable=dclone -e 'print pack "Ad", floor(1.5), dclone([2.5])->[0]'
+    }"""
     result = driver.build(write_recipe(tmp_path, body), profile=EMULATED).expect()
     assert rules_of(result, "python3.13") == {"PKGFERRY_TWINS is off"} and runs_of(result, "perl") == (1, 0)
 

@@ -9,17 +9,31 @@ sub cannot_use {
 	die "the twin of perl cannot use $_[0]\n";
 }
 
-# These answer for the host's char, long double and floating-point unit.
-sub disown_posix {
-	for my $name (grep { /^(?:CHAR_M|LDBL_|FE_|FP_ILOGB|ilogb$|strtold$|fe[gs]etround$)/ } keys %POSIX::) {
-		my $refuse = sub { cannot_use("POSIX::$name") };
-		delete $POSIX::{$name};
-		*{"POSIX::$name"} = $name =~ /^[A-Z]/ ? sub () { &$refuse } : $refuse;
+# These answer for the host's char, long double and floating-point unit, or show the bits of a NaN.
+my %host_names = (
+	POSIX => qr/^(?:CHAR_M|LDBL_|FE_|FP_ILOGB)|^(?:ilogb|strtold|fe[gs]etround|fmin|fmax|copysign|signbit|getpayload|issignaling)$/,
+	Storable => qr/^[mp]store$/,
+);
+
+sub disown {
+	my ($module) = @_;
+	my $pattern = delete $host_names{$module} or return;
+	for my $name (grep { /$pattern/ } keys %{"${module}::"}) {
+		my $refuse = sub { cannot_use("${module}::$name") };
+		undef *{"${module}::$name"};
+		*{"${module}::$name"} = $name =~ /^[A-Z]/ ? sub () { &$refuse } : $refuse;
 	}
 }
 
 sub check_template {
 	cannot_use('a long double') if defined $_[0] && $_[0] =~ tr/D//;
+}
+
+# An object may turn out to be a NaN, and so may the text 1.#IND.
+sub check_numbers {
+	return unless defined $_[0] && $_[0] =~ tr/dfF//;
+	my (undef, @numbers) = @_;
+	cannot_use('the bits of a NaN') if grep { ref || defined && /nan|#ind/i } @numbers;
 }
 
 sub import {
@@ -35,10 +49,11 @@ sub import {
 		cannot_use("the folder $archname") if -d "$folder/$archname" || -d "$folder/$version/$archname";
 	}
 	*CORE::GLOBAL::syscall = sub { cannot_use('system calls by their numbers') };
-	*CORE::GLOBAL::pack = sub ($@) { &check_template; goto &CORE::pack };
+	*CORE::GLOBAL::pack = sub ($@) { &check_template; &check_numbers; goto &CORE::pack };
 	*CORE::GLOBAL::unpack = sub ($_) { &check_template; goto &CORE::unpack };
-	my $has_posix;
-	${^HOOK}{require__after} = sub { disown_posix() if $_[0] eq 'POSIX.pm' && !$has_posix++ };
+	# Whoever names these has them compiled again, which the disguise sees.
+	delete @CORE::{'pack', 'unpack'};
+	${^HOOK}{require__after} = sub { disown(substr $_[0], 0, -length '.pm') };
 }
 
 1;

@@ -31,8 +31,9 @@ const Disguise *disguise_get(void);
  * anew, emulated. Otherwise the agent is told, and a build ends here, since it is void. */
 void disguise_fall_short(const char *what, const char *name);
 
-/* Whether this thread of an interpreter or of awk has made a number unlike the target's. */
+/* Whether an interpreter or awk has made a number that may be unlike the target's. */
 bool invalid_is_raised(void);
+void invalid_note_nan(void);
 void invalid_forget(void);
 
 /* Falls short if so. */
@@ -57,4 +58,5 @@ void disguise_start_anew(const char *what, const char *name);
 void disguise_replace_strings(const Disguise *disguise);
 void disguise_set_includes(const Disguise *disguise);
 void disguise_set_make_host(const Disguise *disguise);
+void disguise_hook_perl(const Disguise *disguise);
 void disguise_hook_python(const Disguise *disguise);

@@ -1,8 +1,12 @@
 /* The sign of a NaN and the integer for a number out of range are the processor's choice. Both raise a flag
- * of the thread, which stays up. It is looked at before such a number can leave the thread. */
+ * of the thread, which stays up. It is looked at before such a number can leave the thread.
+ * Arithmetic on a NaN raises no flag, though x86 keeps its sign and payload and riscv64 drops them. So a NaN
+ * that may have either is noted as it is made. */
 #include <errno.h>
 #include <fenv.h>
+#include <math.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -14,9 +18,16 @@
 
 ssize_t __write(int fd, const void *data, size_t size);
 
+static atomic_bool has_odd_nan;
+
+void invalid_note_nan(void)
+{
+	has_odd_nan = true;
+}
+
 bool invalid_is_raised(void)
 {
-	if (!fetestexcept || !fetestexcept(FE_INVALID))
+	if (!has_odd_nan && (!fetestexcept || !fetestexcept(FE_INVALID)))
 		return false;
 	const Disguise *disguise = disguise_get();
 	return disguise && (disguise->interprets || routing_get(disguise->twin.part, ROUTING_COMPUTES));
@@ -24,7 +35,9 @@ bool invalid_is_raised(void)
 
 void invalid_forget(void)
 {
-	feclearexcept(FE_INVALID);
+	has_odd_nan = false;
+	if (feclearexcept)
+		feclearexcept(FE_INVALID);
 }
 
 __attribute__((destructor)) void invalid_check(void)
@@ -71,6 +84,17 @@ EXPORTED int pthread_create(pthread_t *id, const pthread_attr_t *attributes, voi
 	if (failure)
 		free(thread);
 	return failure;
+}
+
+/* awk gets a NaN without the flag only from text, and may negate it unseen. */
+EXPORTED double strtod(const char *text, char **end)
+{
+	double number = strtof64(text, end);
+	const Disguise *disguise = isnan(number) ? disguise_get() : NULL;
+
+	if (disguise && routing_get(disguise->twin.part, ROUTING_COMPUTES))
+		invalid_note_nan();
+	return number;
 }
 
 EXPORTED ssize_t write(int fd, const void *data, size_t size)
