@@ -15,7 +15,7 @@
 #define TWIN_PREFIX "twin "
 #define PART_KEYS                                                                                            \
 	"Programs* Folder TwinFolder Arguments ArgumentFiles EmulateArguments* EmulateVariables* Scripts* "  \
-	"Commands* BuildCommands Defaults Startup Modules LibraryFolders "                                   \
+	"Commands* BuildCommands* Defaults Startup Modules LibraryFolders "                                  \
 	"ModuleOptions ModuleFolders ReadsLibraryPath Preloads PreloadFolders Audit "                        \
 	"AuditArguments Triple Replace Redirect Borrow EmulateFiles Computes Includes*"
 

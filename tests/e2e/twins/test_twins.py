@@ -41,6 +41,11 @@ CASES = {
         "7ff8000000000000\n255 255 False\n0\nyaml 7ff8000000000000\n7ff8000000000000\n3fff8000",
         "\n0 114 -2147483647\n", "wrapped in pack at -e line 1.\n2c\n97,98\n",
     ],
+    "long_doubles_of_modules": [
+        "3fff8000" + "0" * 24 + "\n1.0\n('2.550690257394216899e+206',)\n40004000" + "0" * 24 + "\n3ff0000000000001\n"
+    ],
+    "processor_settings": ["255 0\n['']\n"],
+    "kernel_constants": ["O_DIRECTORY=65536\n", "TIOCGWINSZ=21523\n"],
     "python_nans": ["7ff8000000000000 " * 15],
     "perl_nans": ["7ff8000000000000\n" * 4 + "000000000000f87f\n0\n1\n0\n0\n1.5\n"],
     "own_modules": [
@@ -104,6 +109,7 @@ def test_the_record_says_by_which_rule_a_call_was_emulated(witness):
         "PKGFERRY_TWINS is off",
         "its twin cannot load mine.cpython-313-riscv64-linux-gnu.so",
         "its twin cannot compute a NaN or an integer out of range as the target does",
+        "its twin cannot use a long double",
     }
     assert "an argument matches -print-sysroot*" in rules_of(witness, "gcc-14")
     costliest = witness.record["twins"]["runs"]["programs"][0]

@@ -62,7 +62,7 @@ def with_targets_constants(execute: "Callable[[ModuleType], int]") -> "Callable[
             mend_locale(module)
         elif name == "mmap":
             vars(module).pop("MAP_32BIT", None)
-        elif name.startswith(("_test", "_tracemalloc")):
+        elif name.startswith(("_sqlite3", "_test", "_tracemalloc")):
             # The disguise sees this, and hands the call to the target's python.
             posix.open(f"/run/pkgferry/twin-kit/cannot/{name}", posix.O_RDONLY)
         return result

@@ -36,7 +36,11 @@ bool invalid_is_raised(void);
 void invalid_note_nan(void);
 void invalid_forget(void);
 
-/* Falls short if so. */
+/* Whether this thread has used a long double unlike the target's since it last forgot so. */
+bool long_double_was_used(void);
+void long_double_forget(void);
+
+/* Falls short for such a number of either kind. */
 void invalid_check(void);
 
 /* Notes from now on whether the process does something that must not be done twice. */

@@ -42,6 +42,12 @@ void invalid_forget(void)
 
 __attribute__((destructor)) void invalid_check(void)
 {
+	const Disguise *disguise = disguise_get();
+
+	if (disguise && disguise->interprets && long_double_was_used()) {
+		long_double_forget();
+		disguise_fall_short("use", "a long double");
+	}
 	if (!invalid_is_raised())
 		return;
 	invalid_forget();

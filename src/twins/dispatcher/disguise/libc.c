@@ -1,5 +1,5 @@
 /* The functions of libc through which a twin would notice what it is. */
-#undef _FORTIFY_SOURCE /* it defines readlink() as an inline function */
+#undef _FORTIFY_SOURCE /* it defines readlink() and confstr() as inline functions */
 
 #include <elf.h>
 #include <errno.h>
@@ -35,6 +35,30 @@ EXPORTED int uname(struct utsname *names)
 		snprintf(names->machine, sizeof(names->machine), "%s",
 			 routing_get(disguise->routing.general, ROUTING_MACHINE));
 	return 0;
+}
+
+static void check_setting(bool is_processors, const char *function)
+{
+	const Disguise *disguise = is_processors ? disguise_get() : NULL;
+
+	if (disguise && disguise->interprets)
+		disguise_fall_short("describe the processor with", function);
+}
+
+EXPORTED long sysconf(int name)
+{
+	check_setting(name == _SC_CHAR_MAX || name == _SC_CHAR_MIN || name == _SC_MINSIGSTKSZ ||
+			      (name >= _SC_LEVEL1_ICACHE_SIZE && name <= _SC_LEVEL4_CACHE_LINESIZE),
+		      "sysconf");
+	/* An allocator asks this as it starts, and dlsym() may allocate. */
+	return __sysconf(name);
+}
+
+/* The others are compilers' options, such as -m64. */
+EXPORTED size_t confstr(int name, char *text, size_t size)
+{
+	check_setting(name > _CS_GNU_LIBPTHREAD_VERSION, "confstr");
+	return NEXT(confstr)(name, text, size);
 }
 
 /* clang and perl find their files, and run themselves again, by /proc/self/exe. */
