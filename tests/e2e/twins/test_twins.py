@@ -165,6 +165,14 @@ def test_a_module_that_no_rule_foresees_makes_the_build_run_again(driver, tmp_pa
     assert [twin["name"] for twin in result.record["twins"]["unused"]] == ["make"]
 
 
+@pytest.mark.parametrize("words, unused", [("b zñ aé", []), ("b é a", ["make"])])
+def test_make_sorts_as_the_target_does(driver, tmp_path, words, unused):
+    body = f"""package() {{ echo 'all:; @echo $(sort {words})' | make -f - >"$pkgdir/sorted"; }}"""
+    result = driver.build(write_recipe(tmp_path, body), profile=EMULATED).expect()
+    assert package_file(result.packages[0], "sorted").decode().split() == sorted(words.split())
+    assert [twin["name"] for twin in result.record["twins"]["unused"]] == unused
+
+
 def test_an_interpreter_that_has_acted_is_not_started_twice(driver, tmp_path):
     body = r"""
     build() {
