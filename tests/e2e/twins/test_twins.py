@@ -44,6 +44,7 @@ CASES = {
     "long_doubles_of_modules": [
         "3fff8000" + "0" * 24 + "\n1.0\n('2.550690257394216899e+206',)\n40004000" + "0" * 24 + "\n3ff0000000000001\n"
     ],
+    "plain_numbers": ["first\n1.00 0.333333 0.101\nfirst\n1.00 2.0 -0.5 0.001 0.1 2\n"],
     "processor_settings": ["255 0\n['']\n"],
     "kernel_constants": ["O_DIRECTORY=65536\n", "TIOCGWINSZ=21523\n"],
     "python_nans": ["7ff8000000000000 " * 15],

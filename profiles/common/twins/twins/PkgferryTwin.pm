@@ -11,7 +11,7 @@ sub cannot_use {
 
 # These answer for the host's char, long double and floating-point unit, or show the bits of a NaN.
 my %host_names = (
-	POSIX => qr/^(?:CHAR_M|LDBL_|FE_|FP_ILOGB)|^(?:ilogb|fe[gs]etround|fmin|fmax|copysign|signbit|getpayload|issignaling)$/,
+	POSIX => qr/^(?:CHAR_M|LDBL_|FE_|FP_ILOGB)|^(?:ilogb|strtold|fe[gs]etround|fmin|fmax|copysign|signbit|getpayload|issignaling)$/,
 	Storable => qr/^[mp]store$/,
 );
 
@@ -23,6 +23,10 @@ sub disown {
 		undef *{"${module}::$name"};
 		*{"${module}::$name"} = $name =~ /^[A-Z]/ ? sub () { &$refuse } : $refuse;
 	}
+}
+
+sub check_template {
+	cannot_use('a long double') if defined $_[0] && $_[0] =~ tr/D//;
 }
 
 # An object may turn out to be a NaN, and so may the text 1.#IND.
@@ -45,9 +49,10 @@ sub import {
 		cannot_use("the folder $archname") if -d "$folder/$archname" || -d "$folder/$version/$archname";
 	}
 	*CORE::GLOBAL::syscall = sub { cannot_use('system calls by their numbers') };
-	*CORE::GLOBAL::pack = sub ($@) { &check_numbers; goto &CORE::pack };
-	# Whoever names it has it compiled again, which the disguise sees.
-	delete $CORE::{pack};
+	*CORE::GLOBAL::pack = sub ($@) { &check_template; &check_numbers; goto &CORE::pack };
+	*CORE::GLOBAL::unpack = sub ($_) { &check_template; goto &CORE::unpack };
+	# Whoever names these has them compiled again, which the disguise sees.
+	delete @CORE::{'pack', 'unpack'};
 	${^HOOK}{require__after} = sub { disown(substr $_[0], 0, -length '.pm') };
 }
 

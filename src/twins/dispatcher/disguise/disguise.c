@@ -65,9 +65,7 @@ __attribute__((constructor)) static void put_on(int argc, char **argv)
 	disguise_set_make_host(disguise);
 	disguise_hook_perl(disguise);
 	disguise_hook_python(disguise);
-	if (disguise->interprets) {
-		long_double_forget();
+	if (disguise->interprets)
 		effects_watch();
-	}
 	errno = 0;
 }

@@ -36,9 +36,9 @@ bool invalid_is_raised(void);
 void invalid_note_nan(void);
 void invalid_forget(void);
 
-/* Whether this thread has used a long double unlike the target's since it last forgot so. */
+/* Whether this thread has used a long double unlike the target's since the watch began, or began anew. */
 bool long_double_was_used(void);
-void long_double_forget(void);
+void long_double_watch(void);
 
 /* Falls short for such a number of either kind. */
 void invalid_check(void);

@@ -42,10 +42,8 @@ void invalid_forget(void)
 
 __attribute__((destructor)) void invalid_check(void)
 {
-	const Disguise *disguise = disguise_get();
-
-	if (disguise && disguise->interprets && long_double_was_used()) {
-		long_double_forget();
+	if (long_double_was_used()) {
+		long_double_watch();
 		disguise_fall_short("use", "a long double");
 	}
 	if (!invalid_is_raised())

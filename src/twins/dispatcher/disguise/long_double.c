@@ -1,5 +1,6 @@
 /* x86 has a long double of its own, and computes with it in registers that serve nothing else. They keep a
- * number after it has been taken off their stack, so a mark in them shows whether any module has used one. */
+ * number after it has been taken off their stack, so a mark in them shows whether any of python's
+ * modules has used one. perl is not watched so: its printf passes every number through them, unharmed. */
 #include <float.h>
 #include <string.h>
 #include <sys/ucontext.h>
@@ -14,8 +15,11 @@ enum {
 
 static const long double MARK = -LDBL_MAX / 3, ZERO = 0;
 
-void long_double_forget(void)
+static bool is_watching;
+
+void long_double_watch(void)
 {
+	is_watching = true;
 	__asm__ volatile(".rept 8; fldt %0; .endr; .rept 8; fstp %%st(0); .endr"
 			 :
 			 : "m"(MARK)
@@ -28,6 +32,8 @@ bool long_double_was_used(void)
 	const size_t count = sizeof(state._st) / sizeof(*state._st);
 	size_t marks = 0, zeros = 0;
 
+	if (!is_watching)
+		return false;
 	__asm__ volatile("fxsave %0" : "=m"(state));
 	for (size_t i = 0; i < count; i++) {
 		marks += memcmp(&state._st[i], (const void *)&MARK, REGISTER_SIZE) == 0;
@@ -39,7 +45,7 @@ bool long_double_was_used(void)
 
 #else /* The other hosts' long double is the targets'. */
 
-void long_double_forget(void)
+void long_double_watch(void)
 {
 }
 

@@ -5,25 +5,17 @@
 #include "disguise.h"
 
 typedef void *(*Checker)(void *interpreter, void *operation);
-typedef void *(*Runner)(void *interpreter);
 
 extern OPTIONAL const char *const PL_op_name[];
 extern OPTIONAL Checker PL_check[];
-extern OPTIONAL Runner PL_ppaddr[];
 OPTIONAL void *Perl_get_cv(void *interpreter, const char *name, int flags);
 
-static size_t find_code(const char *name)
+static Checker replace_checker(const char *name, Checker checker)
 {
 	size_t code = 0;
 
 	while (strcmp(PL_op_name[code], name) != 0)
 		code++;
-	return code;
-}
-
-static Checker replace_checker(const char *name, Checker checker)
-{
-	size_t code = find_code(name);
 	Checker replaced = PL_check[code];
 	PL_check[code] = checker;
 	return replaced;
@@ -40,23 +32,14 @@ static Checker replace_checker(const char *name, Checker checker)
 	}
 
 CHECKER(pack)
+CHECKER(unpack)
 CHECKER(syscall)
-
-static Runner next_exec;
-
-/* A number can leave in the arguments, and the check at the process's end would not run. */
-static void *run_exec(void *interpreter)
-{
-	invalid_check();
-	return next_exec(interpreter);
-}
 
 void disguise_hook_perl(const Disguise *disguise)
 {
 	if (!disguise->interprets || !PL_check)
 		return;
 	next_pack = replace_checker("pack", check_pack);
+	next_unpack = replace_checker("unpack", check_unpack);
 	next_syscall = replace_checker("syscall", check_syscall);
-	next_exec = PL_ppaddr[find_code("exec")];
-	PL_ppaddr[find_code("exec")] = run_exec;
 }

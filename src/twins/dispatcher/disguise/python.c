@@ -116,7 +116,10 @@ void disguise_hook_python(const Disguise *disguise)
 {
 	const char *startup = routing_get(disguise->twin.part, ROUTING_STARTUP);
 
+	if (!startup || !PySys_AddAuditHook)
+		return;
+	long_double_watch();
 	errno = ENOSYS;
-	if (startup && PySys_AddAuditHook && PySys_AddAuditHook(on_event, (void *)startup) < 0)
+	if (PySys_AddAuditHook(on_event, (void *)startup) < 0)
 		die("cannot watch python");
 }
