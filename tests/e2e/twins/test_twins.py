@@ -33,7 +33,7 @@ CASES = {
     "search_variables": ["RISC-V"],
     "preload": ["loaded\n", "grep: symbol lookup error"],
     "plugin": ["gcc plug-in\nld plug-in\n97\n", r'"\301"'],
-    "clang": ["RVC, double-float ABI", "Flags:                             0x0\n"],
+    "clang": ["RVC, double-float ABI", "Flags:                             0x0\n", r'%"struct.\C3\A9"'],
     "hip": ["RISC-V"],
     "interpreters": ["/usr/bin/perl riscv64 argument\nriscv64-linux-gnu", "riscv64 /usr/bin/python3 ", "313-riscv64"],
     "python": ["['.cpython-313-riscv64-linux-gnu.so', ", "tagged.cpython-313.pyc"],
@@ -45,6 +45,7 @@ CASES = {
         "3fff8000" + "0" * 24 + "\n1.0\n('2.550690257394216899e+206',)\n40004000" + "0" * 24 + "\n3ff0000000000001\n"
     ],
     "plain_numbers": ["first\n1.00 0.333333 0.101\nfirst\n1.00 2.0 -0.5 0.001 0.1 2\n"],
+    "awk_order": ["é bü 中 ß aé 文 Ωx a ü b zñ c ñ \n" * 4 + " 00\n"],
     "processor_settings": ["255 0\n['']\n"],
     "kernel_constants": ["O_DIRECTORY=65536\n", "TIOCGWINSZ=21523\n"],
     "python_nans": ["7ff8000000000000 " * 15],
@@ -164,6 +165,25 @@ def test_a_module_that_no_rule_foresees_makes_the_build_run_again(driver, tmp_pa
     assert package_file(result.packages[0], "loaded") == b"loaded mine.so\n"
     assert "building again with make emulated: its twin cannot load /build/sample/src/mine.so" in result.log
     assert [twin["name"] for twin in result.record["twins"]["unused"]] == ["make"]
+
+
+CMAKE_SORT = """printf '%s\\n' 'set(l é a aé)' 'list(SORT l COMPARE {})' 'message("${{l}}")' >a; cmake -P a 2>&1"""
+
+
+@pytest.mark.parametrize("script, unused", [
+    ('declare -A a; for k in é ü 中 aé b; do a[$k]=$k; done; echo "${!a[@]}"', ["bash"]),
+    ('f() { local -A a=([é]=1 [ü]=2 [中]=3 [aé]=4 [b]=5); v="${a[*]}"; }; f; echo "$v"', ["bash"]),
+    ("alias é=x a=y; alias", ["bash"]),
+    ('declare -A a=([x]=é [y]=中); b=(é ü); echo "${a[@]}" "${b[@]}"', []),
+    (CMAKE_SORT.format("NATURAL"), ["cmake"]),
+    (CMAKE_SORT.format("STRING"), []),
+], ids=["keys", "local-values", "aliases", "ascii-keys", "cmake-natural", "cmake-string"])
+def test_text_outside_ascii_has_the_targets_order(driver, tmp_path, script, unused):
+    body = """makedepends=(cmake)
+    package() { for way in off on; do PKGFERRY_TWINS=$way bash "$startdir/script" >"$pkgdir/$way"; done; }"""
+    result = driver.build(write_recipe(tmp_path, body, files={"script": script}), profile=EMULATED).expect()
+    assert package_file(result.packages[0], "on") == package_file(result.packages[0], "off") != b""
+    assert [twin["name"] for twin in result.record["twins"]["unused"]] == unused
 
 
 @pytest.mark.parametrize("words, unused", [("b zñ aé", []), ("b é a", ["make"])])

@@ -63,6 +63,7 @@ __attribute__((constructor)) static void put_on(int argc, char **argv)
 	disguise_replace_strings(disguise);
 	disguise_set_includes(disguise);
 	disguise_set_make_host(disguise);
+	disguise_watch_order(disguise);
 	disguise_hook_perl(disguise);
 	disguise_hook_python(disguise);
 	if (disguise->interprets)

@@ -16,6 +16,9 @@
 /* For what only some programs have. Its address is NULL in the others. */
 #define OPTIONAL __attribute__((weak, visibility("default")))
 
+/* Only bash has it. */
+extern OPTIONAL void *shell_builtins;
+
 typedef struct {
 	Routing routing;
 	Twin twin;
@@ -58,9 +61,13 @@ void disguise_remember_call(const Disguise *disguise, char **argv);
 /* Becomes the emulated program, and returns only if it cannot. */
 void disguise_start_anew(const char *what, const char *name);
 
+/* Makes the program's own calls of a library's function go to another. It must be linked with -z now. */
+void disguise_repoint(const void *function, const void *other);
+
 /* Each changes the twin's memory before its main() runs. */
 void disguise_replace_strings(const Disguise *disguise);
 void disguise_set_includes(const Disguise *disguise);
 void disguise_set_make_host(const Disguise *disguise);
+void disguise_watch_order(const Disguise *disguise);
 void disguise_hook_perl(const Disguise *disguise);
 void disguise_hook_python(const Disguise *disguise);

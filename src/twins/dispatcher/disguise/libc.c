@@ -1,7 +1,6 @@
 /* The functions of libc through which a twin would notice what it is. */
 #undef _FORTIFY_SOURCE /* it defines readlink() and confstr() as inline functions */
 
-#include <ctype.h>
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -23,9 +22,6 @@
 extern const ElfW(Ehdr) __ehdr_start;
 
 ssize_t __readlink_chk(const char *path, char *buffer, size_t size, size_t room);
-
-/* Only make has it. */
-OPTIONAL int alpha_compare(const void *word, const void *other);
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved ones */
 
@@ -63,21 +59,6 @@ EXPORTED size_t confstr(int name, char *text, size_t size)
 {
 	check_setting(name > _CS_GNU_LIBPTHREAD_VERSION, "confstr");
 	return NEXT(confstr)(name, text, size);
-}
-
-/* make's $(sort) compares the words' first bytes as C's char, whose sign depends on the processor. */
-EXPORTED void qsort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))
-{
-	static __typeof__(qsort) *_Atomic next;
-	size_t beyond_ascii = 0;
-
-	if (!next)
-		next = NEXT(qsort);
-	for (size_t i = 0; compare == alpha_compare && i < count; i++)
-		beyond_ascii += !isascii(((const char **)items)[i][0]);
-	if (beyond_ascii > 0 && beyond_ascii < count)
-		disguise_fall_short("sort", "words that begin outside ASCII");
-	next(items, count, size, compare);
 }
 
 /* clang and perl find their files, and run themselves again, by /proc/self/exe. */

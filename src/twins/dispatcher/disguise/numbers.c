@@ -55,9 +55,6 @@ int __printf_chk(int level, const char *format, ...);
 int __vprintf_chk(int level, const char *format, va_list arguments);
 int __vsnprintf_chk(char *text, size_t size, int level, size_t room, const char *format, va_list arguments);
 
-/* Only bash has it. */
-extern OPTIONAL void *shell_builtins;
-
 static struct {
 	bool is_unprinted;
 	_Float128 value;

@@ -49,8 +49,8 @@ static char *segment_start(const struct dl_phdr_info *program, const ElfW(Phdr) 
 	return (char *)(program->dlpi_addr + segment->p_vaddr);
 }
 
-/* Makes the program's variables that point at one string point at another. */
-static void repoint(const struct dl_phdr_info *program, const char *old, const char *new)
+/* Makes the program's variables that point at one thing point at another. */
+static void repoint(const struct dl_phdr_info *program, const void *old, const void *new)
 {
 	for (int i = 0; i < program->dlpi_phnum; i++) {
 		const ElfW(Phdr) *segment = &program->dlpi_phdr[i];
@@ -62,6 +62,20 @@ static void repoint(const struct dl_phdr_info *program, const char *old, const c
 			memcpy(at, &new, sizeof(new));
 		}
 	}
+}
+
+static int repoint_in_program(struct dl_phdr_info *program, size_t size, void *data)
+{
+	const void **pair = data;
+
+	(void)size;
+	repoint(program, pair[0], pair[1]);
+	return 1;
+}
+
+void disguise_repoint(const void *function, const void *other)
+{
+	dl_iterate_phdr(repoint_in_program, (const void *[]){ function, other });
 }
 
 /* A rule is OLD=>NEW, for a whole string. NEW may be longer, since OLD stays where it is. */
