@@ -34,6 +34,9 @@ const Disguise *disguise_get(void);
  * anew, emulated. Otherwise the agent is told, and a build ends here, since it is void. */
 void disguise_fall_short(const char *what, const char *name);
 
+/* The same, but other twins go on. */
+void disguise_interpreter_falls_short(const char *what, const char *name);
+
 /* Whether an interpreter or awk has made a number that may be unlike the target's. */
 bool invalid_is_raised(void);
 void invalid_note_nan(void);

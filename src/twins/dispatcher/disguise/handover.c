@@ -90,6 +90,14 @@ void disguise_fall_short(const char *what, const char *name)
 	errno = saved_errno;
 }
 
+void disguise_interpreter_falls_short(const char *what, const char *name)
+{
+	const Disguise *disguise = disguise_get();
+
+	if (disguise && disguise->interprets)
+		disguise_fall_short(what, name);
+}
+
 /* Standard input cannot be read again, nor preprocessed text taken back. A compiler writes its other results
  * only after it has read all headers and modules. */
 static bool compiler_can_start_anew(void)

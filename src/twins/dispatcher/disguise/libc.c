@@ -37,19 +37,11 @@ EXPORTED int uname(struct utsname *names)
 	return 0;
 }
 
-static void check_setting(bool is_processors, const char *function)
-{
-	const Disguise *disguise = is_processors ? disguise_get() : NULL;
-
-	if (disguise && disguise->interprets)
-		disguise_fall_short("describe the processor with", function);
-}
-
 EXPORTED long sysconf(int name)
 {
-	check_setting(name == _SC_CHAR_MAX || name == _SC_CHAR_MIN || name == _SC_MINSIGSTKSZ ||
-			      (name >= _SC_LEVEL1_ICACHE_SIZE && name <= _SC_LEVEL4_CACHE_LINESIZE),
-		      "sysconf");
+	if (name == _SC_CHAR_MAX || name == _SC_CHAR_MIN || name == _SC_MINSIGSTKSZ ||
+	    (name >= _SC_LEVEL1_ICACHE_SIZE && name <= _SC_LEVEL4_CACHE_LINESIZE))
+		disguise_interpreter_falls_short("describe the processor with", "sysconf");
 	/* An allocator asks this as it starts, and dlsym() may allocate. */
 	return __sysconf(name);
 }
@@ -57,7 +49,8 @@ EXPORTED long sysconf(int name)
 /* The others are compilers' options, such as -m64. */
 EXPORTED size_t confstr(int name, char *text, size_t size)
 {
-	check_setting(name > _CS_GNU_LIBPTHREAD_VERSION, "confstr");
+	if (name > _CS_GNU_LIBPTHREAD_VERSION)
+		disguise_interpreter_falls_short("describe the processor with", "confstr");
 	return NEXT(confstr)(name, text, size);
 }
 
@@ -119,8 +112,8 @@ EXPORTED void *dlopen(const char *path, int flags)
 	char resolved[PATH_MAX], twin[PATH_MAX];
 	Twin module;
 
-	if (disguise && path && !strchr(path, '/') && disguise->interprets)
-		disguise_fall_short("load", path);
+	if (path && !strchr(path, '/'))
+		disguise_interpreter_falls_short("load", path);
 	if (disguise && path && strchr(path, '/') && path_resolve(path, resolved)) {
 		if (routing_find(&disguise->routing, resolved, &module))
 			path = module.path;

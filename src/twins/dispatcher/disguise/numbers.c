@@ -12,20 +12,12 @@
 
 #include "disguise.h"
 
-static void check_function(const char *name)
-{
-	const Disguise *disguise = disguise_get();
-
-	if (disguise && disguise->interprets)
-		disguise_fall_short("round like the target's", name);
-}
-
 /* libm's last bit depends on the processor in these. The interpreters' probes compare the others. */
 /* NOLINTBEGIN(bugprone-macro-parentheses,readability-inconsistent-declaration-parameter-name) */
 #define INEXACT(name, parameters, arguments)                                                                 \
 	EXPORTED double name parameters                                                                      \
 	{                                                                                                    \
-		check_function(#name);                                                                       \
+		disguise_interpreter_falls_short("round like the target's", #name);                          \
 		return NEXT(name) arguments;                                                                 \
 	}
 
